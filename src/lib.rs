@@ -1,0 +1,1 @@
+//! Leaderboards as a native data type for Redis and Valkey.
