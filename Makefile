@@ -1,0 +1,71 @@
+# `make help` lists the targets. The work is done by cargo and by scripts/.
+
+PORT ?= 6379
+PREFIX ?= /usr/local
+SOAK_SECONDS ?= 60
+CARGO_TARGET_DIR ?= $(CURDIR)/target
+
+LIBRARY := librankboard.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
+RANKBOARD_MODULE ?= $(abspath $(CARGO_TARGET_DIR))/release/$(LIBRARY)
+
+export CARGO_TARGET_DIR RANKBOARD_MODULE SOAK_SECONDS
+
+.PHONY: all help build rankctl server run cluster test test-server lint bench soak dist install uninstall clean
+.NOTPARALLEL:
+
+all: build rankctl ## Build the module and rankctl
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@echo "RANKBOARD_SERVER=/path/to/valkey-server chooses the server program."
+
+# The packages build apart, so that rankctl's dependencies add no features to the module's.
+build: ## Build the module
+	@scripts/require.sh cargo cc libclang
+	cargo build --release --locked -p rankboard
+
+rankctl: ## Build the command-line tool
+	@scripts/require.sh cargo cc
+	cargo build --release --locked -p rankctl
+
+server:
+	@scripts/require.sh server
+
+run: server build ## Start a server with the module (PORT=6379)
+	@PORT=$(PORT) scripts/run.sh
+
+cluster: server build ## Start three primaries with replicas
+	@scripts/cluster.sh
+
+test: server build ## Run the tests, which start their own servers
+	cargo test --locked --workspace --no-fail-fast
+
+test-server: server build ## Run only the tests that use a server
+	cargo test --locked --workspace --no-fail-fast --test '*'
+
+lint: ## Check the format, and lint the Rust and shell code
+	@scripts/require.sh cargo cc libclang shellcheck
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+
+bench: server build ## Measure beside the sorted set (ARGS= go to the benchmark)
+	cargo bench --locked -p rankboard --bench '*' -- $(ARGS)
+
+soak: server build ## Run the long tests and the fuzzers (SOAK_SECONDS=60 each)
+	cargo test --locked --workspace --no-fail-fast --test '*' -- --ignored --nocapture --test-threads=1 soak
+	fuzz/run.sh
+
+dist: all ## Pack the module, rankctl, a configuration and the docs into dist/
+	@scripts/package.sh dist
+
+# Under sudo there is usually no cargo, so what `make` built is installed as it is.
+install: $(if $(shell command -v cargo),all) ## Install (PREFIX=/usr/local, DESTDIR=)
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/package.sh install
+
+uninstall: ## Remove what `make install` put in place
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/package.sh uninstall
+
+clean: ## Delete what was built; data/ stays
+	cargo clean
+	rm -rf dist
