@@ -1,1 +1,32 @@
-//! A client for Rankboard boards.
+//! A client for Rankboard boards: one key or many shards, on a server, Sentinel or Cluster.
+//!
+//! ```no_run
+//! use rankctl::{Client, Definition, Query, Shards, Write};
+//!
+//! let client = Client::connect("redis://127.0.0.1:7000")?;
+//! let board = client.create("lb", Shards::Count(16), &Definition::new())?;
+//! board.write(&Write::incr("ann", [50]))?;
+//! for row in board.top(10, &Query::new())? {
+//!     println!("{} {}", row.rank, String::from_utf8_lossy(&row.member));
+//! }
+//! # Ok::<(), rankctl::Error>(())
+//! ```
+//!
+//! `client` finds the node for a key, pipelines and retries. `board` knows the `RANK.*` commands
+//! and merges shards. `docs/scaling.md` says what holds while writes are in flight.
+
+#![warn(missing_docs)]
+
+mod board;
+mod client;
+mod error;
+mod reply;
+
+pub use board::{
+    Board, Definition, Extra, Field, FieldType, Info, Outcome, Period, Query, Row, Rows, Schema,
+    Shards, Snapshot, SnapshotReport, Status, TieBreak, Ties, Unit, View, Write,
+};
+pub use client::{Call, Client};
+pub use error::{Error, Result};
+/// The crate whose commands and values a raw [`Call`] uses.
+pub use redis;

@@ -1,0 +1,79 @@
+//! The command-line tool. Each subcommand is a module with its `Args` and a `run`.
+
+mod get;
+mod near;
+mod options;
+mod output;
+mod secrets;
+mod top;
+
+use clap::{Parser, Subcommand};
+use options::Options;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+/// Any error ends the tool with its message and status 1.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+const EXAMPLES: &str = "\
+Examples:
+  rankctl top lb --count 20 --view day:-1
+  rankctl near lb ann --in city=Oslo
+  rankctl --url redis://127.0.0.1:7000 --shards 16 get lb ann --format json";
+
+/// Reads and maintains Rankboard leaderboards, on one server, Sentinel or Cluster
+#[derive(Parser)]
+#[command(name = "rankctl", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Top(top::Args),
+    Near(near::Args),
+    Get(get::Args),
+}
+
+fn run(Cli { command, options }: Cli) -> Result<()> {
+    match command {
+        Command::Top(args) => top::run(&args, &options),
+        Command::Near(args) => near::run(&args, &options),
+        Command::Get(args) => get::run(&args, &options),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(usage) => {
+            report(usage.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+    };
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as in `rankctl top lb | head -1`.
+        Err(error) if error.downcast_ref().is_some_and(is_broken_pipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            report(&format!("rankctl: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_broken_pipe(error: &std::io::Error) -> bool {
+    error.kind() == ErrorKind::BrokenPipe
+}
+
+/// Writes to standard error, without passwords or control characters.
+fn report(message: &str) {
+    for line in secrets::hide(message).lines() {
+        // With standard error closed there is nobody left to tell.
+        let _ = writeln!(std::io::stderr(), "{}", output::printable(line.as_bytes()));
+    }
+}
