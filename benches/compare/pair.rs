@@ -1,0 +1,168 @@
+//! Filling boards and sorted sets with the same members, and checking that they still agree.
+
+use std::fmt::Write;
+use std::iter;
+
+use crate::Job;
+use crate::measure::{Both, Samples, Side};
+use crate::options::Options;
+use crate::players::{Players, Scores, Shape};
+use crate::rig::Rig;
+
+const BATCH: usize = 1000;
+
+/// The keys `board` and `zset` in one server.
+pub struct Pair {
+    pub rig: Rig,
+    pub players: Players,
+    /// What each took when it was built, per member.
+    pub bytes: Samples,
+}
+
+impl Pair {
+    /// The board gets as many random writes as it has members. The sorted set's size does not
+    /// depend on its past, so it gets the resulting scores directly, which saves minutes.
+    pub fn build(job: &Job, shape: Shape) -> Pair {
+        let options = job.options;
+        let mut rig = Rig::start(options);
+        if shape.replica {
+            rig.add_replica(options);
+        }
+        let mut players = Players::new(shape, job.members);
+        let mut marks = vec![rig.used_memory()];
+        if options.has(Side::Board) {
+            if shape.three_fields {
+                let fields = "FIELD points FIELD wins FIELD seconds ASC";
+                rig.control.ok(format!("RANK.CREATE board {fields}"));
+            }
+            fill_board(&rig, &players, "board", 0..job.members);
+            if shape.scores != Scores::Equal {
+                churn(&rig, &mut players, "board", job.members);
+            }
+        }
+        marks.push(rig.used_memory());
+        if options.has(Side::Zset) {
+            fill_zset(&rig, &players, "zset", 0..job.members);
+        }
+        marks.push(rig.used_memory());
+        let taken = Both {
+            board: marks[1] - marks[0],
+            zset: marks[2] - marks[1],
+        };
+        let mut bytes = Samples::default();
+        for &side in &options.sides {
+            bytes[side].push(taken[side] / job.members as f64);
+        }
+        Pair {
+            rig,
+            players,
+            bytes,
+        }
+    }
+
+    pub fn verify(&mut self, options: &Options) {
+        verify(&options.sides, &mut self.rig, &self.players, "", "zset", 1);
+    }
+}
+
+/// Commands that each take up to a thousand `items`: `head` of their number, then the items.
+pub fn batches<T>(
+    items: impl IntoIterator<Item = T>,
+    head: impl Fn(usize) -> String,
+    mut item: impl FnMut(&mut String, T) -> std::fmt::Result,
+) -> impl Iterator<Item = String> {
+    let mut items = items.into_iter();
+    iter::from_fn(move || {
+        let (mut tail, mut count) = (String::new(), 0);
+        for next in items.by_ref().take(BATCH) {
+            tail.push(' ');
+            item(&mut tail, next).expect("writing to memory");
+            count += 1;
+        }
+        (count > 0).then(|| head(count) + &tail)
+    })
+}
+
+/// Commands that add members to every open view of a board.
+pub fn additions(
+    players: &Players,
+    key: &str,
+    ids: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = String> {
+    batches(
+        ids,
+        move |count| format!("RANK.MINCR {key} {count}"),
+        |line, id| {
+            let values = players.values(players.scores[id]);
+            write!(line, "{} {values}", players.name(id))
+        },
+    )
+}
+
+pub fn fill_board(rig: &Rig, players: &Players, key: &str, ids: impl IntoIterator<Item = usize>) {
+    rig.wire().stream(additions(players, key, ids));
+}
+
+pub fn fill_zset(rig: &Rig, players: &Players, key: &str, ids: impl IntoIterator<Item = usize>) {
+    let mut wire = rig.wire();
+    let mut count = 0;
+    wire.stream(batches(
+        ids.into_iter().inspect(|_| count += 1),
+        |_| format!("ZADD {key}"),
+        |line, id| write!(line, "{} {}", players.scores[id], players.name(id)),
+    ));
+    finish_rehash(rig, key, count);
+}
+
+/// A sorted set in mid-rehash would look larger and slower than it is. Each lookup takes a step.
+pub fn finish_rehash(rig: &Rig, key: &str, buckets: usize) {
+    let head = |_| format!("ZMSCORE {key}");
+    rig.wire()
+        .stream(batches(0..buckets, head, |line, _| line.write_char('-')));
+}
+
+/// Writes to random members of a board.
+pub fn churn(rig: &Rig, players: &mut Players, key: &str, writes: usize) {
+    let command = match players.shape.scores {
+        Scores::Rising => "RANK.MSET",
+        _ => "RANK.MINCR",
+    };
+    let head = |count| format!("{command} {key} {count}");
+    rig.wire().stream(batches(0..writes, head, |line, _| {
+        let id = players.anyone();
+        let amount = players.write(id);
+        write!(line, "{} {}", players.name(id), players.values(amount))
+    }));
+}
+
+/// Checks that both sides did the work: `board`, read with the options `within`, and `zset` hold
+/// every `stride`th member, and a sample of them has the right scores.
+pub fn verify(
+    sides: &[Side],
+    rig: &mut Rig,
+    players: &Players,
+    within: &str,
+    zset: &str,
+    stride: usize,
+) {
+    let ids = (0..players.len()).step_by(stride);
+    let count = Both {
+        board: format!("RANK.COUNT board {within}"),
+        zset: format!("ZCARD {zset}"),
+    };
+    for &side in sides {
+        assert_eq!(rig.control.ok(&count[side]), ids.len(), "{}", count[side]);
+        for id in ids.clone().step_by(ids.len().div_ceil(200)) {
+            let name = players.name(id);
+            let score = match side {
+                Side::Zset => rig.control.ok(format!("ZSCORE {zset} {name}")).as_f64(),
+                Side::Board => {
+                    let row = rig.control.ok(format!("RANK.GET board {name} {within}"));
+                    let first = row[2].as_str().or(row[2][0].as_str());
+                    first.and_then(|text| text.parse().ok())
+                }
+            };
+            assert_eq!(score, Some(players.scores[id] as f64), "score of {name}");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! A section's results as a Markdown table, padded so that it also reads well in a terminal.
+
+use crate::figure::{Figure, Unit, rounded};
+use crate::measure::Side;
+use crate::watch::{Pause, Tail};
+
+/// No command or slice may take longer.
+const PAUSE_LIMIT_MICROS: f64 = 10_000.0;
+
+type Column<T> = (&'static str, fn(&T) -> String);
+
+const FIGURE_COLUMNS: &[Column<Figure>] = &[
+    ("Work", |it| it.row.work.clone()),
+    ("Beside", |it| it.row.beside.to_owned()),
+    ("Board", |it| it.shown(Side::Board)),
+    ("Sorted set", |it| it.shown(Side::Zset)),
+    ("Ratio", Figure::ratio),
+    ("Runs", runs),
+    ("Target", Figure::goal),
+    ("Result", Figure::verdict),
+    ("Against the main table", growth),
+];
+
+const PAUSE_COLUMNS: &[Column<Pause>] = &[
+    ("Situation", |it| it.situation.clone()),
+    ("Commands: 99.9%, max", |it| tail(it.commands)),
+    ("Slices: 99.9%, max", |it| {
+        it.slices.map_or_else(|| "none".into(), tail)
+    }),
+    ("Within 10 ms", |it| {
+        let longest = it.commands.max.max(it.slices.map_or(0.0, |tail| tail.max));
+        match longest <= PAUSE_LIMIT_MICROS {
+            true => "met".into(),
+            false => "**missed**".into(),
+        }
+    }),
+    ("Longest round trip", |it| Unit::Micros.show(it.round_trip)),
+    ("Background work", |it| {
+        format!("{:.1} s", it.background.as_secs_f64())
+    }),
+    ("Memory", |it| format!("{:+.0} MB", -it.freed_bytes / 1e6)),
+];
+
+/// Holds figures or pauses.
+#[derive(Default)]
+pub struct Table {
+    pub figures: Vec<Figure>,
+    pub pauses: Vec<Pause>,
+}
+
+impl Table {
+    /// Puts the figures in the order of `rows`, and holds each against its twin in `smaller`.
+    pub fn arrange(&mut self, rows: &str, smaller: &[Figure]) {
+        self.figures
+            .sort_by_key(|figure| rows.split(' ').position(|row| row == figure.row.name));
+        for figure in &mut self.figures {
+            if let Some(twin) = smaller.iter().find(|it| it.row.work == figure.row.work) {
+                figure.compare_with(twin);
+            }
+        }
+    }
+
+    pub fn markdown(&self) -> String {
+        match self.pauses.is_empty() {
+            true => render(FIGURE_COLUMNS, &self.figures),
+            false => render(PAUSE_COLUMNS, &self.pauses),
+        }
+    }
+}
+
+pub fn pause_summary(pause: &Pause) -> String {
+    let cells = PAUSE_COLUMNS[1..].iter().map(|(_, cell)| cell(pause));
+    cells.collect::<Vec<_>>().join(" | ")
+}
+
+fn runs(figure: &Figure) -> String {
+    match figure.spread() {
+        Some((least, most)) => format!("{}: {}–{}×", figure.runs(), rounded(least), rounded(most)),
+        None => figure.runs().to_string(),
+    }
+}
+
+fn growth(figure: &Figure) -> String {
+    match figure.growth {
+        None => String::new(),
+        Some(1.0..) => "no worse".into(),
+        Some(share) => format!("**{:.1}% worse**", 100.0 * (1.0 - share)),
+    }
+}
+
+fn tail(tail: Tail) -> String {
+    [tail.p999, tail.max]
+        .map(|micros| Unit::Micros.show(micros))
+        .join(", ")
+}
+
+/// Columns with nothing in them are left out.
+fn render<T>(columns: &[Column<T>], items: &[T]) -> String {
+    let mut lines = vec![String::from("|"); items.len() + 2];
+    for (title, cell) in columns {
+        let mut cells: Vec<_> = items.iter().map(cell).collect();
+        if cells.iter().all(String::is_empty) {
+            continue;
+        }
+        let widths = cells.iter().map(|cell| cell.chars().count());
+        let width = widths.fold(title.len(), usize::max);
+        cells.splice(..0, [(*title).to_owned(), "-".repeat(width)]);
+        for (line, cell) in lines.iter_mut().zip(cells) {
+            *line += &format!(" {cell:width$} |");
+        }
+    }
+    lines.join("\n") + "\n"
+}
