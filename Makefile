@@ -6,7 +6,8 @@ SOAK_SECONDS ?= 60
 CARGO_TARGET_DIR ?= $(CURDIR)/target
 
 LIBRARY := librankboard.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
-RANKBOARD_MODULE ?= $(abspath $(CARGO_TARGET_DIR))/release/$(LIBRARY)
+RELEASE := $(abspath $(CARGO_TARGET_DIR))/release
+RANKBOARD_MODULE ?= $(RELEASE)/$(LIBRARY)
 
 export CARGO_TARGET_DIR RANKBOARD_MODULE SOAK_SECONDS
 
@@ -49,8 +50,10 @@ lint: ## Check the format, and lint the Rust and shell code
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 
-bench: server build ## Measure beside the sorted set (ARGS= go to the benchmark)
-	cargo bench --locked -p rankboard --bench '*' -- $(ARGS)
+# Redis 8 has the fastest sorted set, so it is the one to measure against where it can be had.
+bench: server all ## Measure beside the sorted set (ARGS= go to the benchmark)
+	RANKBOARD_SERVER="$${RANKBOARD_SERVER:-$$(scripts/fetch-server.sh redis8 || echo redis-server)}" \
+	RANKCTL="$(RELEASE)/rankctl" cargo bench --locked -p rankboard --bench compare -- $(ARGS)
 
 soak: server build ## Run the long tests and the fuzzers (SOAK_SECONDS=60 each)
 	cargo test --locked --workspace --no-fail-fast --test '*' -- --ignored --nocapture --test-threads=1 soak

@@ -1,0 +1,57 @@
+//! The scripts in `examples/`.
+
+use std::process::Command;
+
+use testkit::repo_root;
+
+use crate::support::Db;
+
+/// Runs a script twice, since a reader will, and gives the server as it leaves it.
+fn run(script: &str) -> Db {
+    let db = Db::new();
+    for _ in 0..2 {
+        let output = Command::new(repo_root().join("examples").join(script))
+            .env("PORT", db.server.port().to_string())
+            .output()
+            .expect("running the script");
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{output:?}"
+        );
+    }
+    db
+}
+
+#[test]
+fn game() {
+    let mut db = run("game.sh");
+    db.is("RANK.TOP example:game SINCE season-1", "1 pia 25 4");
+    db.is("RANK.TOP example:game 2 VIEW day", "1 rui 320; 2 sol 150");
+}
+
+#[test]
+fn shop() {
+    let mut db = run("shop.sh");
+    db.is(
+        "RANK.TOP example:shop",
+        "1 mug [100 8.50]; 2 rug [60 129.00]; 3 lamp [60 49.90]",
+    );
+    db.part_is(
+        "RANK.GET example:shop lamp WITHMETA",
+        "3",
+        "Brass desk lamp",
+    );
+}
+
+#[test]
+fn riders() {
+    let mut db = run("riders.sh");
+    db.is(
+        "RANK.GET example:riders ben IN city porto",
+        "1 ben [143.30 53 104.6 1]",
+    );
+    db.is(
+        "RANK.GET example:riders cem IN district porto/bonfim",
+        "2 cem [126.50 35 143.0 1]",
+    );
+}

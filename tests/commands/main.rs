@@ -1,0 +1,25 @@
+//! Every command and option, through a real server. `support` explains the notation.
+
+mod support;
+
+mod alerts;
+mod caps;
+mod clock;
+mod conditions;
+mod deadlines;
+mod examples;
+mod extras;
+mod groups;
+mod json;
+mod limits;
+mod numbers;
+mod periods;
+mod protocol;
+mod reads;
+mod removal;
+mod schema;
+mod shards;
+mod snapshots;
+mod sorted_sets;
+mod transcripts;
+mod writes;
