@@ -3,7 +3,7 @@
 //! ```no_run
 //! use rankctl::{Client, Definition, Query, Shards, Write};
 //!
-//! let client = Client::connect("redis://127.0.0.1:7000")?;
+//! let client = Client::connect("redis://127.0.0.1:7001")?;
 //! let board = client.create("lb", Shards::Count(16), &Definition::new())?;
 //! board.write(&Write::incr("ann", [50]))?;
 //! for row in board.top(10, &Query::new())? {

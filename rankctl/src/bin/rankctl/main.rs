@@ -19,7 +19,7 @@ const EXAMPLES: &str = "\
 Examples:
   rankctl top lb --count 20 --view day:-1
   rankctl near lb ann --in city=Oslo
-  rankctl --url redis://127.0.0.1:7000 --shards 16 get lb ann --format json";
+  rankctl --url redis://127.0.0.1:7001 --shards 16 get lb ann --format json";
 
 /// Reads and maintains Rankboard leaderboards, on one server, Sentinel or Cluster
 #[derive(Parser)]
