@@ -1,11 +1,14 @@
 //! `rankctl top`
 
 use crate::options::Options;
-use crate::{Result, output};
+use crate::{Result, jobs, output};
+use std::time::Duration;
 
 /// Print the best rows, or a page at any depth
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  rankctl top lb --count 20 --offset 1000000 --shards 16")]
+#[command(
+    after_help = "Examples:\n  rankctl top lb --count 20 --offset 1000000 --shards 16\n  rankctl top lb --watch"
+)]
 pub struct Args {
     /// The board
     key: String,
@@ -15,10 +18,20 @@ pub struct Args {
     /// How many rows to pass over first
     #[arg(long, value_name = "N", default_value_t = 0)]
     offset: u64,
+    /// Keep the table up to date, with arrows for movement
+    #[arg(long)]
+    watch: bool,
+    /// The time between looks, with --watch
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = jobs::duration, requires = "watch")]
+    interval: Duration,
 }
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     let board = options.lookup(&args.key)?;
-    let rows = board.page(args.offset, args.count, &options.query())?;
+    let read = || board.page(args.offset, args.count, &options.query());
+    if args.watch {
+        return jobs::watch::run(&board, options, args.interval, read);
+    }
+    let rows = read()?;
     Ok(output::print_rows(options.format(), board.schema(), &rows)?)
 }

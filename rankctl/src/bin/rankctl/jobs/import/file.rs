@@ -1,0 +1,193 @@
+//! Imports a file in three readings: one to learn its conventions, one to check it, one to write.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+
+use super::load::{Loader, Mode};
+use super::survey::{Survey, exported_definition};
+use super::{Args, Destination, Outcome, Repeats};
+use crate::jobs::cell::quoted;
+use crate::jobs::columns::Columns;
+use crate::jobs::entry::{Entry, Reader};
+use crate::jobs::input::Table;
+use crate::jobs::input::date::{self, Dates};
+use crate::jobs::progress::Progress;
+use crate::jobs::sorter::{Sorter, split_number};
+use crate::jobs::{print, server};
+
+pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Outcome> {
+    let table = Table::open(path, &args.dialect, |cell| args.names.names_member(cell))?;
+    if table.header.is_empty() && destination.board.is_some() {
+        return Ok(Outcome {
+            rows: 0,
+            capped: 0,
+            created: None,
+        });
+    }
+    let mode = match args.repeats {
+        _ if args.incr => Mode::Add,
+        Some(Repeats::Best) => Mode::Best,
+        _ => Mode::Set,
+    };
+    let (reader, rows) = understand(args, &table, destination)?;
+    ensure!(
+        mode != Mode::Best || reader.partial_fields().is_none(),
+        "--repeats best needs a column for every field"
+    );
+    let extremes = check(
+        &table,
+        &reader,
+        rows,
+        mode == Mode::Set && args.repeats.is_none(),
+    )?;
+    for (time, line) in extremes.into_iter().flatten() {
+        let column = reader.columns.time.unwrap_or_default() + 1;
+        try_time(destination, mode, time)
+            .with_context(|| format!("line {line}, column {column}"))?;
+    }
+    for (_, column) in &reader.columns.rest {
+        let name = quoted(&table.header[*column]);
+        print::note(format!(
+            "column {} ({name}) is not imported; --field, --group, --meta or --time would use it",
+            column + 1
+        ));
+    }
+
+    let (board, created) = destination.open(&reader.board)?;
+    let mut loader = Loader::new(
+        &board,
+        mode,
+        destination.view.as_deref(),
+        reader.partial_fields(),
+        rows,
+    )?;
+    let progress = Progress::new("writing", Some(rows));
+    table.for_each(|row| {
+        progress.add(1);
+        loader.push(reader.read(row)?)
+    })?;
+    loader.flush()?;
+    Ok(Outcome {
+        rows: loader.rows,
+        capped: loader.capped,
+        created,
+    })
+}
+
+/// Works out how to read the rows, and counts them.
+fn understand(args: &Args, table: &Table, destination: &Destination) -> Result<(Reader, u64)> {
+    let known = match destination.definition()? {
+        Some(board) => Some(board),
+        None => exported_definition(table)?,
+    };
+    let columns = Columns::find(&table.header, &args.names, known.as_ref());
+    let mut columns = columns.with_context(|| format!("line {}", table.header_line.max(1)))?;
+    let zone = match (&args.tz, &destination.board) {
+        (Some(zone), _) => zone.clone(),
+        (None, Some(board)) if columns.time.is_some() => {
+            date::zone(&board.schema().tz).context("give --tz")?
+        }
+        _ => jiff::tz::TimeZone::UTC,
+    };
+    let mut dates = Dates::new(args.date_order, zone);
+    let mut survey = Survey::take(table, &columns, known.as_ref(), &mut dates)?;
+    ensure!(
+        survey.rows > 0 || known.is_some(),
+        "there are no rows to infer a new board's fields from"
+    );
+    if columns.fields.is_empty() {
+        survey.choose_fields(&mut columns)?;
+    }
+    let mark = args
+        .decimal
+        .map_or_else(|| survey.mark(&columns, table.delimiter), Ok)?;
+    let within = destination.options.group.clone();
+    let board = known.unwrap_or_else(|| {
+        let mut board = survey.new_board(&columns, mark);
+        board.groups.extend(
+            within
+                .clone()
+                .map(|(group, _)| group)
+                .filter(|group| !board.groups.contains(group)),
+        );
+        board
+    });
+    within
+        .iter()
+        .try_for_each(|(group, _)| board.require_group(group))?;
+    Ok((
+        Reader {
+            board,
+            columns,
+            mark,
+            dates,
+            within,
+        },
+        survey.rows,
+    ))
+}
+
+/// Reads every row, and gives the earliest and the latest time with their lines.
+fn check(
+    table: &Table,
+    reader: &Reader,
+    rows: u64,
+    unique: bool,
+) -> Result<[Option<(i64, u64)>; 2]> {
+    let progress = Progress::new("checking", Some(rows));
+    let (mut members, mut earliest, mut latest) = (Sorter::new(), None, None);
+    table.for_each(|row| {
+        let entry = reader.read(row)?;
+        if let Some(time) = entry.time.map(|time| (time, row.line)) {
+            (earliest, latest) = (
+                Some(earliest.map_or(time, |other| time.min(other))),
+                latest.max(Some(time)),
+            );
+        }
+        progress.add(1);
+        if unique {
+            members.push(&entry.member, &row.line.to_be_bytes())
+        } else {
+            Ok(())
+        }
+    })?;
+    let mut members = members.finish()?;
+    while let Some((member, line)) = members.next().transpose()? {
+        if members.peek() == Some(&member) {
+            let (_, again) = members.next().transpose()?.unwrap_or_default();
+            bail!(
+                "line {}, column {}: {} is also on line {}; give --incr to add them up, or --repeats last or best",
+                split_number(&again).0,
+                reader.columns.member + 1,
+                quoted(&member),
+                split_number(&line).0,
+            );
+        }
+    }
+    Ok([earliest, latest])
+}
+
+/// Asks the server whether it takes a write at this time, with one that `XX` stops.
+fn try_time(destination: &Destination, mode: Mode, time: i64) -> Result<()> {
+    let key = match &destination.board {
+        Some(board) => &board.keys()[0],
+        None if time > Timestamp::now().as_microsecond() => destination.key,
+        None => return Ok(()),
+    };
+    let entry = Entry {
+        member: server::token().into_bytes(),
+        values: vec!["0".to_owned()],
+        time: Some(time),
+        ..Entry::default()
+    };
+    let mut command = entry.command(mode.verb(), key, None)?;
+    server::ask(
+        &destination.client,
+        key,
+        command
+            .arg("XX")
+            .arg(destination.view.as_ref().map(|view| ("VIEW", view))),
+    )
+}

@@ -1,0 +1,178 @@
+//! Sends entries to a board's shards, in pipelined slices.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use rankctl::{Board, Call, TieBreak};
+use redis::{Cmd, Value};
+
+use crate::jobs::entry::Entry;
+use crate::jobs::server::{self, Held};
+
+/// How much is sent before the replies are awaited.
+const ROUND_ROWS: usize = 4000;
+const ROUND_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Set,
+    Best,
+    Add,
+}
+
+impl Mode {
+    pub fn verb(self) -> &'static str {
+        if self == Self::Add {
+            "RANK.INCR"
+        } else {
+            "RANK.SET"
+        }
+    }
+}
+
+pub struct Loader<'a> {
+    board: &'a Board,
+    mode: Mode,
+    view: Option<&'a str>,
+    /// The fields that entries have values for, unless that is all of them.
+    fields: Option<Vec<String>>,
+    slice: usize,
+    /// The time for the next entry that has none, where the server's own would order ties wrongly.
+    clock: Option<i64>,
+    waiting: Vec<Entry>,
+    bytes: usize,
+    pub rows: u64,
+    pub capped: u64,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(
+        board: &'a Board,
+        mode: Mode,
+        view: Option<&'a str>,
+        fields: Option<Vec<String>>,
+        rows: u64,
+    ) -> Result<Self> {
+        // Shards take their slices in no particular order, so only explicit times keep the file's.
+        let ordered = board.keys().len() == 1 || board.schema().tiebreak == TieBreak::Member;
+        let now = (!ordered)
+            .then(|| Held::take(board, None)?.taken())
+            .transpose()?;
+        let clock = now.map(|now| now.as_microsecond() - rows as i64);
+        let slice = server::slice(board);
+        Ok(Self {
+            board,
+            mode,
+            view,
+            fields,
+            slice,
+            clock,
+            waiting: Vec::new(),
+            bytes: 0,
+            rows: 0,
+            capped: 0,
+        })
+    }
+
+    pub fn push(&mut self, mut entry: Entry) -> Result<()> {
+        if let Some(clock) = &mut self.clock {
+            entry.time.get_or_insert(*clock);
+            *clock += 1;
+        }
+        let carried = entry
+            .groups
+            .iter()
+            .map(|(_, value)| value)
+            .chain(&entry.meta);
+        self.bytes += entry.member.len() + carried.map(Vec::len).sum::<usize>();
+        self.waiting.push(entry);
+        if self.waiting.len() >= ROUND_ROWS || self.bytes >= ROUND_BYTES {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        let entries = std::mem::take(&mut self.waiting);
+        let (first, last) = (self.rows + 1, self.rows + entries.len() as u64);
+        let counts_caps = self.mode == Mode::Add
+            && self
+                .board
+                .schema()
+                .fields
+                .iter()
+                .any(|field| field.cap.is_some());
+        let bare =
+            |entry: &Entry| entry.groups.is_empty() && entry.meta.is_none() && entry.time.is_none();
+        let batched = self.fields.is_none() && !counts_caps && entries.iter().all(bare);
+        let calls = if batched {
+            self.batches(&entries)
+        } else {
+            self.singles(&entries)?
+        };
+        let stopped = || {
+            format!(
+                "stopped part-way: {} rows are written, and rows {first} to {last} may be",
+                first - 1
+            )
+        };
+        server::require_shards(self.board).with_context(stopped)?;
+        for reply in self.board.client().pipeline(&calls) {
+            let reply = reply.with_context(stopped)?;
+            if counts_caps {
+                let outcome: HashMap<String, Value> = server::parse(reply)?;
+                self.capped += u64::from(outcome.contains_key("added"));
+            }
+        }
+        (self.rows, self.bytes) = (last, 0);
+        Ok(())
+    }
+
+    fn singles(&self, entries: &[Entry]) -> Result<Vec<Call>> {
+        let call = |entry: &Entry| {
+            let key = &self.board.keys()[self.board.shard_of(&entry.member)];
+            Ok(self.finish(
+                key,
+                entry.command(self.mode.verb(), key, self.fields.as_deref())?,
+            ))
+        };
+        entries.iter().map(call).collect()
+    }
+
+    fn batches(&self, entries: &[Entry]) -> Vec<Call> {
+        let mut shards = vec![Vec::new(); self.board.keys().len()];
+        entries
+            .iter()
+            .for_each(|entry| shards[self.board.shard_of(&entry.member)].push(entry));
+        let mut calls = Vec::new();
+        for (key, entries) in self.board.keys().iter().zip(shards) {
+            for slice in entries.chunks(self.slice) {
+                let mut command = redis::cmd(if self.mode == Mode::Add {
+                    "RANK.MINCR"
+                } else {
+                    "RANK.MSET"
+                });
+                command.arg(key).arg(slice.len());
+                for entry in slice {
+                    command.arg(&entry.member).arg(&entry.values);
+                }
+                calls.push(self.finish(key, command));
+            }
+        }
+        calls
+    }
+
+    fn finish(&self, key: &str, mut command: Cmd) -> Call {
+        command
+            .arg(self.view.map(|view| ("VIEW", view)))
+            .arg((self.mode == Mode::Best).then_some("BEST"));
+        let call = Call::new(key, &command);
+        // An increment whose reply is lost must not be sent again.
+        if self.mode == Mode::Add {
+            call
+        } else {
+            call.repeatable()
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! CSV and its relatives: finds the delimiter and the header, and reads rows with their lines.
+
+use std::io::{self, Read};
+
+use anyhow::{Result, bail};
+use csv::ByteRecord;
+
+use super::MAX_ROW_BYTES;
+use super::number::{Mark, Number};
+use crate::jobs::cell::{quoted, trim};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How many rows may stand above the header.
+const MAX_TITLE_ROWS: usize = 50;
+/// A row put after the text. It goes missing when a quote is left open, which `csv` lets pass.
+const END: &[u8] = b"\n\0end\n";
+
+#[derive(Clone)]
+pub struct Layout {
+    pub delimiter: u8,
+    pub header: Vec<String>,
+    /// 0 where the file has none.
+    pub header_line: u64,
+}
+
+pub struct Rows<R> {
+    reader: csv::Reader<io::Take<io::Chain<R, &'static [u8]>>>,
+    ended: bool,
+}
+
+impl<R: Read> Rows<R> {
+    pub fn new(text: R, delimiter: u8) -> Self {
+        let mut builder = csv::ReaderBuilder::new();
+        builder
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true);
+        Self {
+            reader: builder.from_reader(text.chain(END).take(0)),
+            ended: false,
+        }
+    }
+
+    /// Reads a row and gives the line on which it starts.
+    pub fn read(&mut self, row: &mut ByteRecord) -> Result<Option<u64>> {
+        self.reader.get_mut().set_limit(MAX_ROW_BYTES as u64);
+        if self.ended || !self.reader.read_byte_record(row)? {
+            return Ok(None);
+        }
+        let inner_lines = row.as_slice().iter().filter(|&&byte| byte == b'\n').count();
+        let line = self.reader.position().line() - inner_lines as u64;
+        if row.as_slice().ends_with(END) || self.reader.get_ref().limit() == 0 {
+            bail!(
+                "line {line}, column {}: a quote is never closed, or the row is over 4 MiB",
+                row.len()
+            );
+        }
+        self.ended = row.as_slice() == END.trim_ascii();
+        Ok((!self.ended).then_some(line - 1))
+    }
+}
+
+/// The first rows that hold anything, with their lines.
+fn first_rows(sample: &[u8], delimiter: u8) -> Vec<(u64, Vec<String>)> {
+    let (mut reader, mut row, mut rows) =
+        (Rows::new(sample, delimiter), ByteRecord::new(), Vec::new());
+    while let (Ok(Some(line)), true) = (reader.read(&mut row), rows.len() < MAX_TITLE_ROWS) {
+        let cells: Vec<String> = row
+            .iter()
+            .map(|cell| trim(&String::from_utf8_lossy(cell)).to_owned())
+            .collect();
+        if filled(&cells) > 0 {
+            rows.push((line, cells));
+        }
+    }
+    rows
+}
+
+fn filled(cells: &[String]) -> usize {
+    cells.iter().filter(|cell| !cell.is_empty()).count()
+}
+
+fn numbers(cells: &[String]) -> usize {
+    let is_number = |cell: &&String| {
+        [Mark::Point, Mark::Comma]
+            .iter()
+            .any(|&mark| Number::parse(cell, mark).is_some())
+    };
+    cells.iter().filter(is_number).count()
+}
+
+/// The header is the widest row that names a member column, before the first numbers below one.
+pub fn find_header(
+    sample: &[u8],
+    delimiter: Option<u8>,
+    names_member: impl Fn(&str) -> bool,
+) -> Result<Layout> {
+    let mut best: Option<Layout> = None;
+    for delimiter in delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]) {
+        let mut found = false;
+        for (header_line, header) in first_rows(sample, delimiter) {
+            if found && numbers(&header) > 0 {
+                break;
+            }
+            if filled(&header) - numbers(&header) >= 2
+                && header.iter().any(|cell| names_member(cell))
+            {
+                found = true;
+                if best
+                    .as_ref()
+                    .is_none_or(|best| filled(&best.header) <= filled(&header))
+                {
+                    best = Some(Layout {
+                        delimiter,
+                        header,
+                        header_line,
+                    });
+                }
+            }
+        }
+    }
+    match (best, first_rows(sample, b'\n').first()) {
+        (Some(layout), _) => Ok(layout),
+        (None, _) if sample.trim_ascii().is_empty() => bail!("the file is empty"),
+        (None, first) => bail!(
+            "line {}: found no header with a member column and a score column in {}; name the column with \
+             --member COLUMN, or give a file without a header --columns member,score",
+            first.map_or(1, |(line, _)| *line),
+            quoted(
+                sample
+                    .trim_ascii()
+                    .split(|&byte| byte == b'\n')
+                    .next()
+                    .unwrap_or_default()
+            ),
+        ),
+    }
+}
+
+/// The layout of a file that has no header of its own.
+pub fn with_header(sample: &[u8], delimiter: Option<u8>, header: Vec<String>) -> Layout {
+    // A comma is tried last, as it also occurs in the numbers of the other dialects.
+    let fits = |&delimiter: &u8| {
+        first_rows(sample, delimiter)
+            .first()
+            .is_some_and(|(_, row)| row.len() >= header.len())
+    };
+    let delimiter = delimiter
+        .or_else(|| b"\t;|".iter().copied().find(fits))
+        .unwrap_or(b',');
+    Layout {
+        delimiter,
+        header,
+        header_line: 0,
+    }
+}

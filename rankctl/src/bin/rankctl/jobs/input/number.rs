@@ -1,0 +1,294 @@
+//! Numbers as people write them, read exactly.
+
+use std::fmt;
+
+/// The character between the whole part and the fraction. The other one may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mark {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+impl Mark {
+    fn char(self) -> char {
+        match self {
+            Self::Point => '.',
+            Self::Comma => ',',
+        }
+    }
+}
+
+/// How a field stores its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Int,
+    Decimal(u32),
+    Float,
+}
+
+impl Kind {
+    /// The digits after the point, where the type is exact.
+    pub fn digits(self) -> Option<u32> {
+        match self {
+            Self::Int => Some(0),
+            Self::Decimal(digits) => Some(digits),
+            Self::Float => None,
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Int => f.write_str("INT"),
+            Self::Decimal(digits) => write!(f, "DECIMAL {digits}"),
+            Self::Float => f.write_str("FLOAT"),
+        }
+    }
+}
+
+/// `digits` × 10^`exponent`, with the trailing zeros that it was written with.
+#[derive(Clone, Copy, Debug)]
+pub struct Number {
+    digits: i128,
+    exponent: i32,
+    /// Digits beyond the 36th were dropped, and not all were zero.
+    rounded: bool,
+}
+
+impl Number {
+    pub fn parse(text: &str, mark: Mark) -> Option<Self> {
+        if let Ok(whole) = text.parse::<i64>() {
+            return Some(Self {
+                digits: whole.into(),
+                exponent: 0,
+                rounded: false,
+            });
+        }
+        let (negative, text) = split_sign(text);
+        let (text, exponent) = match text.split_once(['e', 'E']) {
+            Some((text, exponent)) => (text, exponent.parse::<i16>().ok()?),
+            None => (text, 0),
+        };
+        let (whole, fraction) = text.split_once(mark.char()).unwrap_or((text, ""));
+        let empty = whole.is_empty() && fraction.is_empty();
+        if empty || text.len() > 2000 || !all_digits(fraction) || !well_grouped(whole) {
+            return None;
+        }
+        let exponent = i32::from(exponent) - fraction.len() as i32;
+        let mut number = Self {
+            digits: 0,
+            exponent,
+            rounded: false,
+        };
+        for digit in whole
+            .bytes()
+            .chain(fraction.bytes())
+            .filter(u8::is_ascii_digit)
+        {
+            if number.digits < 10_i128.pow(35) {
+                number.digits = number.digits * 10 + i128::from(digit - b'0');
+            } else {
+                number.exponent += 1;
+                number.rounded |= digit != b'0';
+            }
+        }
+        if negative {
+            number.digits = -number.digits;
+        }
+        Some(number)
+    }
+
+    /// The decimals as written.
+    pub fn decimals(self) -> u32 {
+        self.exponent.min(0).unsigned_abs()
+    }
+
+    /// The value in units of 10^-`digits`, if that is exact and fits 64 bits.
+    pub fn scaled(self, digits: u32) -> Option<i64> {
+        let shift = self.exponent + digits as i32;
+        if self.digits == 0 {
+            return Some(0);
+        }
+        let power = 10_i128.checked_pow(shift.unsigned_abs())?;
+        let value = match shift {
+            _ if self.rounded => None,
+            0.. => self.digits.checked_mul(power),
+            _ => (self.digits % power == 0).then(|| self.digits / power),
+        };
+        value?.try_into().ok()
+    }
+
+    pub fn float(self) -> Option<f64> {
+        let value: f64 = format!("{}e{}", self.digits, self.exponent).parse().ok()?;
+        // Adding zero turns -0 into 0.
+        value.is_finite().then_some(value + 0.0)
+    }
+
+    /// The one spelling of this value in a field of `kind`, if it fits there.
+    pub fn spell(self, kind: Kind) -> Option<String> {
+        let Some(digits) = kind.digits() else {
+            return self.float().map(|value| format!("{value:?}"));
+        };
+        let value = self.scaled(digits)?;
+        if digits == 0 {
+            return Some(value.to_string());
+        }
+        let (size, unit) = (value.unsigned_abs(), 10_u64.checked_pow(digits)?);
+        let sign = if value < 0 { "-" } else { "" };
+        Some(format!(
+            "{sign}{}.{:02$}",
+            size / unit,
+            size % unit,
+            digits as usize
+        ))
+    }
+}
+
+fn split_sign(text: &str) -> (bool, &str) {
+    const MINUS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
+    // Accounting formats put the sign last, or use brackets.
+    let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
+    let negative = text
+        .strip_prefix(MINUS)
+        .or_else(|| text.strip_suffix(MINUS));
+    match negative.or_else(bracketed) {
+        Some(size) => (true, size),
+        None => (false, text.strip_prefix('+').unwrap_or(text)),
+    }
+}
+
+fn all_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `whole` is digits, perhaps in thousands (or in lakhs: 12,34,567) with one separator.
+fn well_grouped(whole: &str) -> bool {
+    let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else {
+        return true;
+    };
+    let groups: Vec<&str> = whole.split(separator).collect();
+    let [first, middle @ .., last] = &groups[..] else {
+        return false;
+    };
+    let sized = |size| first.len() <= size && middle.iter().all(|group| group.len() == size);
+    ",. '_\u{a0}\u{2009}\u{202f}\u{2019}".contains(separator)
+        && groups.iter().all(|group| all_digits(group))
+        && !first.is_empty()
+        && !first.starts_with('0')
+        && last.len() == 3
+        && (sized(3) || separator == ',' && sized(2))
+}
+
+/// Finds the narrowest type that holds every value of a column.
+#[derive(Clone, Copy, Default)]
+pub struct Inference {
+    decimals: u32,
+    fractional: bool,
+    /// The most decimals at which every value still fits 64 bits is 9 minus this.
+    crowding: u32,
+}
+
+impl Inference {
+    pub fn see(&mut self, number: Number) {
+        self.decimals = self.decimals.max(number.decimals());
+        self.fractional |= number.decimals() > 0 && number.scaled(0).is_none();
+        while self.crowding < 9 && self.decimals <= 9 && number.scaled(9 - self.crowding).is_none()
+        {
+            self.crowding += 1;
+        }
+    }
+
+    /// A whole number beyond 64 bits stays `INT`, to be refused, since `FLOAT` would round it.
+    pub fn kind(self) -> Kind {
+        match self.decimals {
+            // Data frames write whole numbers as 5.0.
+            0 | 1 if !self.fractional => Kind::Int,
+            decimals if decimals <= 9 - self.crowding => Kind::Decimal(decimals),
+            10.. if self.fractional => Kind::Float,
+            decimals if self.fractional => Kind::Decimal(decimals),
+            _ => Kind::Int,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spell(text: &str, mark: Mark, kind: Kind) -> Option<String> {
+        Number::parse(text, mark)?.spell(kind)
+    }
+
+    #[test]
+    fn spellings_of_one_value_agree() {
+        let point = [
+            "-1234567.5",
+            "-1,234,567.50",
+            "(12,34,567.5)",
+            "−1 234 567.5",
+            "-1.2345675E+6",
+        ];
+        let comma = [
+            "-1234567,5",
+            "1.234.567,50-",
+            "-1'234'567,5",
+            "-1\u{202f}234\u{202f}567,5",
+        ];
+        for (texts, mark) in [(&point[..], Mark::Point), (&comma[..], Mark::Comma)] {
+            for text in texts {
+                assert_eq!(
+                    spell(text, mark, Kind::Decimal(2)).unwrap(),
+                    "-1234567.50",
+                    "{text}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn what_is_no_number_or_does_not_fit_is_refused() {
+        let wrong = [
+            "",
+            "-",
+            ".",
+            "1,23",
+            "0,123",
+            "1234,567",
+            "1.2.3",
+            "1,234 567",
+            "--1",
+            "nan",
+            "inf",
+            "1e",
+            "5%",
+        ];
+        let unfit = [
+            "0.5",
+            "9223372036854775808",
+            "1e400",
+            "1.00000000000000000000000000000000000000001",
+        ];
+        for text in wrong.iter().chain(&unfit) {
+            assert_eq!(spell(text, Mark::Point, Kind::Int), None, "{text}");
+        }
+        assert_eq!(spell("1e400", Mark::Point, Kind::Float), None);
+    }
+
+    #[test]
+    fn the_narrowest_exact_type_is_inferred() {
+        let infer = |texts: &[&str]| {
+            let mut inference = Inference::default();
+            texts
+                .iter()
+                .for_each(|text| inference.see(Number::parse(text, Mark::Point).unwrap()));
+            inference.kind()
+        };
+        assert_eq!(infer(&["9223372036854775807", "5.0", "1e3"]), Kind::Int);
+        assert_eq!(infer(&["9223372036854775807", "5.00"]), Kind::Int);
+        assert_eq!(infer(&["1", "2.50", "3.1"]), Kind::Decimal(2));
+        assert_eq!(infer(&["1", "0.30000000000000004"]), Kind::Float);
+    }
+}
