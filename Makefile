@@ -11,7 +11,7 @@ RANKBOARD_MODULE ?= $(RELEASE)/$(LIBRARY)
 
 export CARGO_TARGET_DIR RANKBOARD_MODULE SOAK_SECONDS
 
-.PHONY: all help build rankctl server run cluster test test-server lint bench soak dist install uninstall clean
+.PHONY: all help build rankctl server test-tools run cluster test test-server lint bench soak dist install uninstall clean
 .NOTPARALLEL:
 
 all: build rankctl ## Build the module and rankctl
@@ -32,16 +32,20 @@ rankctl: ## Build the command-line tool
 server:
 	@scripts/require.sh server
 
+# The tests also make TLS certificates, and run the Python and Node examples.
+test-tools:
+	@scripts/require.sh server openssl python node
+
 run: server build ## Start a server with the module (PORT=6379)
 	@PORT=$(PORT) scripts/run.sh
 
 cluster: server build ## Start three primaries with replicas
 	@scripts/cluster.sh
 
-test: server build ## Run the tests, which start their own servers
+test: test-tools build ## Run the tests, which start their own servers
 	cargo test --locked --workspace --no-fail-fast
 
-test-server: server build ## Run only the tests that use a server
+test-server: test-tools build ## Run only the tests that use a server
 	cargo test --locked --workspace --no-fail-fast --test '*'
 
 lint: ## Check the format, and lint the Rust and shell code
