@@ -1,0 +1,179 @@
+//! Counted B+trees, many in one arena.
+//!
+//! Invariants, which `check` verifies:
+//!
+//! 1. A tree's rows are in the order of their keys. The caller orders equal keys, through [`Tie`].
+//! 2. A tree's leaves are equally deep, and no node in a tree is empty.
+//! 3. A branch knows how many rows lie under each child.
+//! 4. A child's separator is at least every key before it and at most every key under it. The first
+//!    child's is unused. Separators hold no id, so they outlive the row that they came from.
+//! 5. Every node links to its parent, and in a tracked forest every row's id to its leaf. A rank is
+//!    therefore a walk up with no comparisons.
+//! 6. Nodes that `truncate` cut off lead up to [`Link::Cut`] until `sweep` frees them. Their rows
+//!    count as absent, and their ids may already live elsewhere.
+//!
+//! Links are indexes, not pointers, so they survive the copying of a shared block.
+
+mod check;
+mod insert;
+mod node;
+mod remove;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use node::{Branch, Link, Node, Root, Slab};
+pub(super) use search::narrow;
+
+use super::packed::Packed;
+use super::paged::Paged;
+use super::{Column, Id, Names, heap_fields};
+
+/// A leaf splits when it reaches this many rows.
+const LEAF_ROWS: usize = 64;
+/// A branch splits when it reaches this many children, which fill its 512-byte block.
+const BRANCH_CHILDREN: usize = 63;
+
+/// A place between two rows.
+#[derive(Clone, Copy)]
+pub struct Probe<'a> {
+    /// A key, or its first words.
+    pub words: &'a [u64],
+    pub tie: Tie<'a>,
+}
+
+/// Where a probe lies among the rows that match its words.
+#[derive(Clone, Copy)]
+pub enum Tie<'a> {
+    First,
+    Last,
+    /// Just before the row of this name, or where it would be. Needs a whole key.
+    Text(&'a Names, &'a [u8]),
+    /// The same for the name of an id, which is then read only if keys tie.
+    Name(&'a Names, Id),
+}
+
+impl Tie<'_> {
+    #[inline(always)]
+    fn follows(&self, row: impl FnOnce() -> Id) -> bool {
+        match self {
+            Self::First => false,
+            Self::Last => true,
+            Self::Text(names, name) => names.get(row()) < *name,
+            Self::Name(names, id) => names.get(row()) < names.get(*id),
+        }
+    }
+}
+
+/// Where a row is. Valid until the forest changes.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub tree: u32,
+    /// How many rows of the tree come before it.
+    pub index: usize,
+    leaf: u32,
+    row: usize,
+}
+
+#[derive(Clone)]
+pub struct Forest {
+    roots: Paged<Root>,
+    leaves: Slab<Packed>,
+    branches: Slab<Branch>,
+    /// Each id's leaf, plus one.
+    homes: Column<u32>,
+    /// The top of the stack of cut-off nodes, which is threaded through their links.
+    cut: Node,
+    /// In all trees together.
+    rows: u32,
+    width: u8,
+    tracked: bool,
+}
+
+heap_fields!(Forest: roots, leaves, branches, homes);
+
+impl Forest {
+    /// A forest with keys of `width` words, in which an id stands at most once and can be located.
+    pub fn tracked(width: usize) -> Self {
+        Self {
+            roots: Paged::default(),
+            leaves: Slab::default(),
+            branches: Slab::default(),
+            homes: Column::default(),
+            cut: Node::NONE,
+            rows: 0,
+            width: width as u8,
+            tracked: true,
+        }
+    }
+
+    /// A forest of keys alone.
+    pub fn untracked(width: usize) -> Self {
+        Self { tracked: false, ..Self::tracked(width) }
+    }
+
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        usize::from(self.width)
+    }
+
+    #[inline(always)]
+    pub fn len(&self, tree: u32) -> usize {
+        self.root(tree).len as usize
+    }
+
+    /// The rows of all trees.
+    pub fn total(&self) -> usize {
+        self.rows as usize
+    }
+
+    /// One past the highest tree that can have rows.
+    pub fn trees_end(&self) -> u32 {
+        self.roots.end()
+    }
+
+    #[inline(always)]
+    fn root(&self, tree: u32) -> Root {
+        self.roots.get(tree).copied().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn parent(&self, node: Node) -> Link {
+        Link::decode(match node.leaf() {
+            Some(leaf) => self.leaves.at(leaf).parent,
+            None => self.branches.at(node.index()).parent,
+        })
+    }
+
+    fn set_parent(&mut self, node: Node, link: Link) {
+        match node.leaf() {
+            Some(leaf) => self.leaves.edit(leaf).parent = link.encode(),
+            None => self.branches.edit(node.index()).parent = link.encode(),
+        }
+    }
+
+    /// Adds `change` to the row count of everything above `node`.
+    #[inline(always)]
+    fn recount(&mut self, mut node: Node, change: i32) {
+        self.rows = self.rows.wrapping_add_signed(change);
+        let mut link = self.parent(node);
+        while let Link::Branch(index) = link {
+            let branch = self.branches.edit(index);
+            branch.recount(branch.slot_of(node), change);
+            (node, link) = (Node::of_branch(index), Link::decode(branch.parent));
+        }
+        if let Link::Root(tree) = link {
+            let root = self.roots.edit(tree);
+            root.len = root.len.wrapping_add_signed(change);
+        }
+    }
+
+    /// Points the ids of unpacked rows at `leaf`.
+    fn rehome(&mut self, words: &[u64], leaf: u32) {
+        if self.tracked {
+            let ids = words.iter().step_by(self.width() + 1).map(|&id| id as Id);
+            ids.clone().for_each(|id| self.homes.prefetch(id));
+            ids.for_each(|id| _ = self.homes.set(id, leaf + 1));
+        }
+    }
+}

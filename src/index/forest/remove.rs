@@ -1,0 +1,173 @@
+//! Removing rows, one at a time or a whole tail at once, and merging the nodes that thin out.
+
+use super::node::{Child, Link, Node, Root};
+use super::{Forest, LEAF_ROWS, Probe, Spot};
+use crate::index::Id;
+
+/// A node with fewer entries than this joins a neighbour, if together they have at most `MERGED`.
+const THIN: usize = LEAF_ROWS / 3;
+const MERGED: usize = LEAF_ROWS * 7 / 8;
+
+impl Forest {
+    pub fn remove(&mut self, spot: Spot) {
+        if self.tracked {
+            self.homes.set(self.id(spot), 0);
+        }
+        self.take_out(spot);
+        self.reset_if_empty();
+    }
+
+    /// Moves `id`'s row from `spot` to `probe` in the same tree. Returns its new index.
+    #[inline]
+    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+        self.take_out(spot);
+        self.insert(spot.tree, id, probe)
+    }
+
+    #[inline(always)]
+    fn take_out(&mut self, spot: Spot) {
+        let leaf = self.leaves.edit(spot.leaf);
+        leaf.remove(spot.row);
+        let thin = leaf.len() < THIN;
+        self.recount(Node::of_leaf(spot.leaf), -1);
+        if thin {
+            self.rebalance(Node::of_leaf(spot.leaf));
+        }
+    }
+
+    fn reset_if_empty(&mut self) {
+        if self.rows == 0 && self.cut == Node::NONE {
+            *self = Self { tracked: self.tracked, ..Self::tracked(self.width()) };
+        }
+    }
+
+    fn entries(&self, node: Node) -> usize {
+        match node.leaf() {
+            Some(leaf) => self.leaves.at(leaf).len(),
+            None => self.branches.at(node.index()).len(),
+        }
+    }
+
+    fn free(&mut self, node: Node) {
+        match node.leaf() {
+            Some(leaf) => drop(self.leaves.take(leaf)),
+            None => drop(self.branches.take(node.index())),
+        }
+    }
+
+    /// Drops or merges `node` if it is thin, and then its ancestors in turn.
+    fn rebalance(&mut self, mut node: Node) {
+        while let Link::Branch(parent) = self.parent(node) {
+            let (entries, branch) = (self.entries(node), self.branches.at(parent));
+            let slot = branch.slot_of(node);
+            let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= MERGED;
+            if entries == 0 {
+                self.branches.edit(parent).remove(slot);
+                self.free(node);
+            } else if entries < THIN && slot > 0 && fits(slot - 1) {
+                self.merge(parent, slot - 1);
+            } else if entries < THIN && fits(slot + 1) {
+                self.merge(parent, slot);
+            } else {
+                return;
+            }
+            node = Node::of_branch(parent);
+        }
+        if let Link::Root(tree) = self.parent(node) {
+            self.lower_root(tree);
+        }
+    }
+
+    /// Moves everything in the child behind `slot` into the child at `slot`.
+    fn merge(&mut self, parent: u32, slot: usize) {
+        let branch = self.branches.edit(parent);
+        let (left, right) = (branch.child(slot), branch.remove(slot + 1));
+        branch.recount(slot, right.rows as i32);
+        if let Some(leaf) = left.leaf() {
+            let (moved, mut words) = (self.leaves.at(right.node.index()).unpack(), self.leaves.at(leaf).unpack());
+            words.extend_from_slice(&moved);
+            let columns = self.width() + 1;
+            self.leaves.edit(leaf).pack(&words, columns);
+            self.rehome(&moved, leaf);
+        } else {
+            // The first child's own separator was unused, and may be stale.
+            let from = self.branches.edit(right.node.index());
+            let first = Child { separator: right.separator, ..from.remove(0) };
+            from.insert(0, &first);
+            self.move_children(right.node.index(), 0, left.index());
+        }
+        self.free(right.node);
+    }
+
+    /// Removes a root that is empty or has one child.
+    fn lower_root(&mut self, tree: u32) {
+        let mut node = self.root(tree).node;
+        while node.leaf().is_none() && self.entries(node) == 1 {
+            node = self.branches.take(node.index()).child(0);
+            self.set_parent(node, Link::Root(tree));
+            self.roots.edit(tree).node = node;
+        }
+        if self.entries(node) == 0 {
+            self.free(node);
+            *self.roots.edit(tree) = Root::default();
+        }
+    }
+
+    /// Cuts a tree to its first `keep` rows in logarithmic time, leaving the rest to `sweep`.
+    pub fn truncate(&mut self, tree: u32, keep: usize) {
+        let root = self.root(tree);
+        if keep >= root.len as usize {
+            return;
+        }
+        if keep == 0 {
+            self.rows -= root.len;
+            *self.roots.edit(tree) = Root::default();
+            return self.push_cut(root.node);
+        }
+        let last = self.spot_at(tree, keep - 1);
+        if last.row + 1 < self.leaves.at(last.leaf).len() {
+            self.split_leaf(last.leaf, last.row + 1);
+        }
+        let mut node = Node::of_leaf(last.leaf);
+        while let Link::Branch(index) = self.parent(node) {
+            let slot = self.branches.at(index).slot_of(node);
+            for behind in (slot + 1..self.branches.at(index).len()).rev() {
+                let child = self.branches.edit(index).remove(behind);
+                self.recount(Node::of_branch(index), -(child.rows as i32));
+                self.push_cut(child.node);
+            }
+            node = Node::of_branch(index);
+        }
+        self.lower_root(tree);
+    }
+
+    fn push_cut(&mut self, node: Node) {
+        self.set_parent(node, Link::Cut(self.cut));
+        self.cut = node;
+    }
+
+    pub fn needs_sweep(&self) -> bool {
+        self.cut != Node::NONE
+    }
+
+    /// Frees one cut-off node.
+    pub fn sweep(&mut self) {
+        let node = self.cut;
+        let Some(Link::Cut(next)) = self.needs_sweep().then(|| self.parent(node)) else { return };
+        self.cut = next;
+        if let Some(leaf) = node.leaf() {
+            let rows = self.leaves.take(leaf);
+            let ids = (0..rows.len()).map(|row| rows.id(row));
+            ids.clone().for_each(|id| self.homes.prefetch(id));
+            for id in ids {
+                if self.homes.value(id) == leaf + 1 {
+                    self.homes.set(id, 0);
+                }
+            }
+        } else {
+            let branch = self.branches.take(node.index());
+            (0..branch.len()).for_each(|slot| self.push_cut(branch.child(slot)));
+        }
+        self.reset_if_empty();
+    }
+}

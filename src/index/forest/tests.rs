@@ -1,0 +1,122 @@
+//! The forest against a sorted list.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::index::Heap;
+
+const MEMBERS: usize = 9_000;
+
+#[derive(Clone)]
+struct Pair {
+    forest: Forest,
+    /// Keys and ids in order. Names are the ids in big-endian, so they sort alike.
+    list: Vec<(Vec<u64>, Id)>,
+    keys: Vec<Option<Vec<u64>>>,
+}
+
+impl Pair {
+    fn set(&mut self, names: &Names, id: Id, key: Option<Vec<u64>>) {
+        let old = std::mem::replace(&mut self.keys[id as usize], key.clone());
+        let index = old.map(|old| self.list.binary_search(&(old, id)).unwrap());
+        let spot = self.forest.locate(id);
+        assert_eq!(spot.map(|spot| spot.index), index);
+        if let Some(index) = index {
+            assert_eq!(self.forest.key(spot.unwrap())[..], self.list.remove(index).0);
+        }
+        let Some(key) = key else {
+            return spot.into_iter().for_each(|spot| self.forest.remove(spot));
+        };
+        let probe = Probe { words: &key, tie: Tie::Name(names, id) };
+        let index = match spot {
+            Some(spot) => self.forest.relocate_row(spot, id, probe),
+            None => self.forest.insert(1, id, probe),
+        };
+        assert_eq!(self.list.binary_search(&(key.clone(), id)), Err(index));
+        self.list.insert(index, (key, id));
+    }
+
+    fn truncate(&mut self, keep: usize) {
+        self.forest.truncate(1, keep);
+        self.list.drain(keep..).for_each(|(_, id)| self.keys[id as usize] = None);
+    }
+
+    fn verify(&self, names: &Names) {
+        assert_eq!(self.forest.check(Some(names)), Ok(()));
+        let mut words = vec![0; self.forest.len(1) * (self.forest.width() + 1)];
+        self.forest.read(1, 0, &mut words);
+        let rows = words.chunks(self.forest.width() + 1).map(|row| (row[1..].to_vec(), row[0] as Id));
+        assert!(rows.eq(self.list.iter().cloned()));
+        for (key, _) in self.list.iter().step_by(97) {
+            let count = |tie| self.forest.count_before(1, Probe { words: &key[..1], tie });
+            assert_eq!(count(Tie::First), self.list.partition_point(|row| row.0[0] < key[0]));
+            assert_eq!(count(Tie::Last), self.list.partition_point(|row| row.0[0] <= key[0]));
+        }
+        let mut rebuilt = Forest::tracked(self.forest.width());
+        words.chunks(1_000 * (rebuilt.width() + 1)).for_each(|rows| rebuilt.append(0, rows));
+        assert_eq!((rebuilt.check(Some(names)), rebuilt.len(0)), (Ok(()), self.list.len()));
+    }
+}
+
+fn names() -> Names {
+    let mut names = Names::default();
+    (0..MEMBERS as Id).for_each(|id| assert_eq!(names.add(&id.to_be_bytes()), id));
+    names
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 10,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn equals_a_sorted_list(
+        seed: u64,
+        bits in prop::collection::vec(prop::sample::select(vec![0, 1, 4, 9, 30, 64]), 1..5),
+    ) {
+        let (mut random, names) = (Rng::with_seed(seed), names());
+        let mut pair = Pair { forest: Forest::tracked(bits.len()), list: vec![], keys: vec![None; MEMBERS] };
+        let mut snapshots = Vec::new();
+        for (round, fill) in [1.0, 0.7, 0.9, 0.05, 0.0, 0.9].into_iter().enumerate() {
+            for step in 0..2 * MEMBERS {
+                let word = |&bits: &u32| random.u64(..).checked_shr(64 - bits).unwrap_or(0).wrapping_sub(3);
+                let key: Vec<_> = bits.iter().map(word).collect();
+                pair.set(&names, random.u32(..MEMBERS as Id), (random.f64() < fill).then_some(key));
+                if step % 200 == 0 {
+                    pair.forest.sweep();
+                }
+            }
+            prop_assert!(round > 0 || pair.forest.levels(1) >= 3);
+            snapshots.push(pair.clone());
+            if round == 1 || round == 5 {
+                pair.truncate(random.usize(..pair.list.len()));
+            }
+            pair.verify(&names);
+        }
+        snapshots.iter().for_each(|snapshot| snapshot.verify(&names));
+        pair.truncate(0);
+        while pair.forest.needs_sweep() {
+            pair.forest.sweep();
+        }
+        prop_assert_eq!(pair.forest.weigh(usize::MAX), 0.0);
+    }
+}
+
+#[test]
+fn tied_scores_with_rising_times_pack_tightly() {
+    let mut forest = Forest::tracked(2);
+    for id in 0..100_000 {
+        let words = [u64::from(id % 50), 1_700_000_000_000_000 + u64::from(id) * 1_000];
+        forest.insert(0, id, Probe { words: &words, tie: Tie::Last });
+    }
+    let per_row = forest.weigh(usize::MAX) / 100_000.0;
+    assert!(per_row < 14.0, "{per_row}");
+    let estimate = forest.weigh(128) / 100_000.0;
+    assert!((estimate / per_row - 1.0).abs() < 0.05, "{estimate} for {per_row}");
+}

@@ -1,0 +1,192 @@
+//! The hash index from a name to its id.
+//!
+//! Linear hashing chooses a bucket, and each bucket is a small open-addressed table of its own
+//! size. Growing or shrinking rebuilds one or two buckets, so there is never a rehash of the whole.
+
+use std::hash::{BuildHasher, Hasher, RandomState};
+
+use foldhash::SharedSeed;
+use foldhash::quality::FoldHasher;
+use lazy_static::lazy_static;
+
+use super::names::Texts;
+use super::paged::Paged;
+use super::{Id, Shared, heap_fields, prefetch};
+
+/// A bucket is added above this many names for each, and one is removed below a quarter of it.
+const BUCKET_NAMES: u32 = 256;
+const EMPTY: u32 = 0;
+const DELETED: u32 = u32::MAX;
+
+lazy_static! {
+    /// Users choose the names, so the seeds come from the system's randomness.
+    static ref SEEDS: (u64, SharedSeed) = {
+        let random = RandomState::new();
+        (random.hash_one(0), SharedSeed::from_u64(random.hash_one(1)))
+    };
+}
+
+/// The low bits choose the bucket, bits 32 to 47 the slot, and the high bits are a tag.
+#[inline(always)]
+pub(super) fn hash(name: &[u8]) -> u64 {
+    let (seed, shared) = &*SEEDS;
+    let mut hasher = FoldHasher::with_seed(*seed, shared);
+    hasher.write(name);
+    hasher.finish()
+}
+
+/// A slot holds its id plus one in `id_mask`, and as much of the tag as fits above.
+#[derive(Clone, Default)]
+struct Bucket {
+    slots: Shared<u32>,
+    id_mask: u32,
+    live: u16,
+    deleted: u16,
+}
+
+heap_fields!(Bucket: slots);
+
+impl Bucket {
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        (usize::from((hash >> 32) as u16) * self.slots.len()) >> 16
+    }
+
+    #[inline(always)]
+    fn tag(&self, hash: u64) -> u32 {
+        (hash >> 32) as u32 & !self.id_mask
+    }
+
+    /// The slot and the id of the first candidate that `wanted` accepts.
+    #[inline(always)]
+    fn find(&self, hash: u64, mut wanted: impl FnMut(Id) -> bool) -> Option<(usize, Id)> {
+        let (slots, tag, mut at) = (&*self.slots, self.tag(hash), self.home(hash));
+        loop {
+            let slot = *slots.get(at).filter(|&&slot| slot != EMPTY)?;
+            if slot & !self.id_mask == tag && slot != DELETED && wanted((slot & self.id_mask) - 1) {
+                return Some((at, (slot & self.id_mask) - 1));
+            }
+            at = if at + 1 == slots.len() { 0 } else { at + 1 };
+        }
+    }
+
+    fn has_room(&self, id: Id) -> bool {
+        usize::from(self.live + self.deleted + 1) * 8 <= self.slots.len() * 7 && id + 1 < self.id_mask
+    }
+
+    fn place(&mut self, hash: u64, id: Id) {
+        let (value, mut at) = (self.tag(hash) | (id + 1), self.home(hash));
+        let slots = self.slots.edit();
+        while slots[at] != EMPTY && slots[at] != DELETED {
+            at = if at + 1 == slots.len() { 0 } else { at + 1 };
+        }
+        self.deleted -= u16::from(slots[at] == DELETED);
+        slots[at] = value;
+        self.live += 1;
+    }
+
+    /// Appends the hash and id of each name. Slots are too small to keep the hashes.
+    fn entries(&self, texts: &Texts, into: &mut Vec<(u64, Id)>) {
+        let start = into.len();
+        into.reserve(usize::from(self.live) + 1);
+        for slot in self.slots.iter().filter(|&&slot| slot != EMPTY && slot != DELETED) {
+            texts.prefetch((slot & self.id_mask) - 1);
+            into.push((0, (slot & self.id_mask) - 1));
+        }
+        into[start..].iter_mut().for_each(|entry| entry.0 = hash(texts.get(entry.1)));
+    }
+
+    fn of(entries: &[(u64, Id)]) -> Self {
+        let highest = entries.iter().map(|entry| entry.1).max().unwrap_or(0);
+        // One spare bit lets ids double before the bucket has to be rebuilt for them.
+        let id_mask = u32::MAX >> ((highest + 2).leading_zeros() - 1);
+        let mut bucket = Self { id_mask: id_mask | 0xFFFF, ..Self::default() };
+        bucket.slots.resize(Shared::<u32>::capacity_for(entries.len() * 3 / 2 + 2));
+        entries.iter().for_each(|&(hash, id)| bucket.place(hash, id));
+        bucket
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Lookup {
+    buckets: Paged<Bucket>,
+    last_bucket: u32,
+    len: u32,
+}
+
+heap_fields!(Lookup: buckets);
+
+/// The bucket that `bucket` is split from, and merges back into.
+fn parent(bucket: u32) -> u32 {
+    bucket ^ (1 << bucket.ilog2())
+}
+
+impl Lookup {
+    pub(super) fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    #[inline(always)]
+    fn bucket_of(&self, hash: u64) -> u32 {
+        let mask = (self.last_bucket + 1).next_power_of_two() - 1;
+        let bucket = hash as u32 & mask;
+        std::hint::select_unpredictable(bucket > self.last_bucket, bucket & (mask >> 1), bucket)
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, hash: u64, wanted: impl FnMut(Id) -> bool) -> Option<Id> {
+        self.buckets.at(self.bucket_of(hash)).find(hash, wanted).map(|found| found.1)
+    }
+
+    pub(super) fn prefetch(&self, hash: u64) {
+        let bucket = self.buckets.at(self.bucket_of(hash));
+        prefetch(bucket.slots.as_ptr().wrapping_add(bucket.home(hash)));
+    }
+
+    pub(super) fn insert(&mut self, hash: u64, id: Id, texts: &Texts) {
+        let bucket = self.buckets.edit(self.bucket_of(hash));
+        if bucket.has_room(id) {
+            bucket.place(hash, id);
+        } else {
+            let mut entries = Vec::new();
+            bucket.entries(texts, &mut entries);
+            entries.push((hash, id));
+            *bucket = Bucket::of(&entries);
+        }
+        self.len += 1;
+        if self.len > (self.last_bucket + 1) * BUCKET_NAMES {
+            self.split(texts);
+        }
+    }
+
+    fn split(&mut self, texts: &Texts) {
+        self.last_bucket += 1;
+        let (new, mut entries) = (self.last_bucket, Vec::new());
+        self.buckets.at(parent(new)).entries(texts, &mut entries);
+        let (moved, kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| self.bucket_of(entry.0) == new);
+        *self.buckets.edit(parent(new)) = Bucket::of(&kept);
+        *self.buckets.edit(new) = Bucket::of(&moved);
+    }
+
+    pub(super) fn remove(&mut self, hash: u64, id: Id, texts: &Texts) {
+        let bucket = self.buckets.edit(self.bucket_of(hash));
+        let (at, _) = bucket.find(hash, |candidate| candidate == id).expect("an indexed name");
+        bucket.slots.edit()[at] = DELETED;
+        bucket.live -= 1;
+        bucket.deleted += 1;
+        let mut entries = Vec::new();
+        if usize::from(bucket.live) * 3 + 16 < bucket.slots.len() {
+            bucket.entries(texts, &mut entries);
+            *bucket = Bucket::of(&entries);
+            entries.clear();
+        }
+        self.len -= 1;
+        if self.len < self.last_bucket * (BUCKET_NAMES / 4) {
+            let into = parent(self.last_bucket);
+            self.buckets.pop(self.last_bucket).entries(texts, &mut entries);
+            self.buckets.at(into).entries(texts, &mut entries);
+            *self.buckets.edit(into) = Bucket::of(&entries);
+            self.last_bucket -= 1;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Copy-on-write containers. Cloning any of them takes constant time, and a write after a clone
+//! copies only the few small blocks that it touches. None grows by moving its old data.
+
+mod column;
+mod forest;
+mod heap;
+mod lookup;
+mod names;
+mod packed;
+mod paged;
+mod shared;
+
+pub use column::Column;
+pub use forest::{Forest, Probe, Spot, Tie};
+pub(crate) use heap::heap_fields;
+pub use heap::{Heap, Mover, size_class};
+pub use names::Names;
+pub use shared::Shared;
+
+/// The number that stands for a name in every other container.
+pub type Id = u32;
+
+/// Node links keep two bits for a tag, which bounds how many names a table can number.
+pub const MAX_NAMES: usize = 1_000_000_000;
+
+/// A sort key: words that compare in order, smallest first.
+pub type Key = smallvec::SmallVec<[u64; 4]>;
+
+/// The most words in a [`Key`].
+pub const MAX_KEY_WORDS: usize = 18;
+
+/// The outcome of verifying invariants: the first one found broken.
+pub type Checked = Result<(), &'static str>;
+
+/// Fails a check with `fault` unless `holds`.
+pub fn ensure(holds: bool, fault: &'static str) -> Checked {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+/// Starts fetching the cache line at `address`, so that several misses overlap.
+#[inline(always)]
+fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, and is defined for any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+    let _ = address;
+}

@@ -1,0 +1,272 @@
+//! Names and their ids, both ways.
+
+use super::lookup::{Lookup, hash};
+use super::paged::Paged;
+use super::{Checked, Column, Id, Shared, ensure, heap_fields, prefetch};
+
+/// Ids in a block. Their presence bits leave one byte of a word for the stride.
+const BLOCK_IDS: u32 = 56;
+const FULL: u64 = (1 << BLOCK_IDS) - 1;
+/// Longer names are stored apart, so that one does not widen its whole block.
+const INLINE_BYTES: usize = 63;
+/// In place of a length: the name is stored apart.
+const LONG: u8 = u8::MAX;
+
+/// The names of consecutive ids, without gaps, each as a length byte and text padded to the stride.
+/// A name's address follows from this entry alone, so reading one is a single cache miss.
+#[derive(Clone, Default)]
+struct Block {
+    present_and_stride: u64,
+    bytes: Shared<u8>,
+}
+
+heap_fields!(Block: bytes);
+
+impl Block {
+    #[inline(always)]
+    fn present(&self) -> u64 {
+        self.present_and_stride & FULL
+    }
+
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        (self.present_and_stride >> BLOCK_IDS) as usize
+    }
+
+    #[inline(always)]
+    fn offset(&self, slot: u32) -> usize {
+        let before = if self.present() == FULL { slot } else { (self.present() & ((1 << slot) - 1)).count_ones() };
+        before as usize * self.stride()
+    }
+
+    fn insert(&mut self, slot: u32, length: u8, text: &[u8]) {
+        if text.len() >= self.stride() {
+            self.widen(text.len() + 1);
+        }
+        let (at, used, stride) = (self.offset(slot), self.offset(BLOCK_IDS), self.stride());
+        let bytes = self.bytes.refit(used, used + stride);
+        bytes.copy_within(at..used, at + stride);
+        bytes[at] = length;
+        bytes[at + 1..][..text.len()].copy_from_slice(text);
+        self.present_and_stride |= 1 << slot;
+    }
+
+    fn widen(&mut self, stride: usize) {
+        let (count, old) = (self.present().count_ones() as usize, self.stride());
+        let mut wider = Shared::starting_with(&[], (count + 1) * stride);
+        for (at, to) in wider.unshared().chunks_mut(stride).take(count).enumerate() {
+            to[..old].copy_from_slice(&self.bytes[at * old..][..old]);
+        }
+        *self = Self { present_and_stride: self.present() | (stride as u64) << BLOCK_IDS, bytes: wider };
+    }
+
+    fn remove(&mut self, slot: u32) {
+        let (at, used, stride) = (self.offset(slot), self.offset(BLOCK_IDS), self.stride());
+        if used == stride {
+            *self = Self::default();
+            return;
+        }
+        self.bytes.refit(used, used).copy_within(at + stride..used, at);
+        self.present_and_stride &= !(1 << slot);
+    }
+}
+
+/// The name of each id.
+#[derive(Clone, Default)]
+pub(super) struct Texts {
+    blocks: Paged<Block>,
+    long: Option<Box<Column<Shared<u8>>>>,
+}
+
+heap_fields!(Texts: blocks, long);
+
+impl Texts {
+    #[inline(always)]
+    pub(super) fn get(&self, id: Id) -> &[u8] {
+        self.read(id, self.locate(id))
+    }
+
+    /// The bytes from `id`'s slot on, found without reading them.
+    #[inline(always)]
+    fn locate(&self, id: Id) -> &[u8] {
+        let block = self.blocks.at(id / BLOCK_IDS);
+        &block.bytes[block.offset(id % BLOCK_IDS)..]
+    }
+
+    #[inline(always)]
+    fn read<'a>(&'a self, id: Id, slot: &'a [u8]) -> &'a [u8] {
+        match slot[0] {
+            LONG => self.long.as_ref().and_then(|long| long.get(id)).expect("a long name"),
+            length => &slot[1..=usize::from(length)],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, id: Id) {
+        prefetch(self.locate(id).as_ptr());
+    }
+}
+
+/// A set of byte strings, each with a small id that is its own until it is removed.
+#[derive(Clone, Default)]
+pub struct Names {
+    texts: Texts,
+    lookup: Lookup,
+    /// A stack of the blocks that have a free id.
+    vacant: Paged<u32>,
+    vacant_len: u32,
+    blocks_len: u32,
+}
+
+heap_fields!(Names: texts, lookup, vacant);
+
+impl Names {
+    pub fn len(&self) -> usize {
+        self.lookup.len()
+    }
+
+    /// The name of an id that is in use.
+    #[inline(always)]
+    pub fn get(&self, id: Id) -> &[u8] {
+        self.texts.get(id)
+    }
+
+    /// As `get` for each id, with their cache misses overlapped.
+    #[inline(always)]
+    pub fn get_many<'a>(&'a self, ids: impl Iterator<Item = Id> + Clone, into: &mut [&'a [u8]]) {
+        for (id, slot) in ids.clone().zip(into.iter_mut()) {
+            *slot = self.texts.locate(id);
+            prefetch(slot.as_ptr());
+        }
+        ids.zip(into).for_each(|(id, slot)| *slot = self.texts.read(id, slot));
+    }
+
+    pub fn holds(&self, id: Id) -> bool {
+        let block = self.texts.blocks.get(id / BLOCK_IDS);
+        block.is_some_and(|block| block.present() >> (id % BLOCK_IDS) & 1 == 1)
+    }
+
+    /// Whether `id` is known to have the same name in `other`, without reading either.
+    pub fn shares(&self, other: &Self, id: Id) -> bool {
+        let [ours, theirs] = [self, other].map(|names| names.texts.blocks.at(id / BLOCK_IDS));
+        ours.bytes.same_block(&theirs.bytes)
+    }
+
+    /// The ids in use, ascending.
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        (0..self.blocks_len * BLOCK_IDS).filter(|&id| self.holds(id))
+    }
+
+    #[inline]
+    pub fn find(&self, name: &[u8]) -> Option<Id> {
+        self.find_with(name, |_| {})
+    }
+
+    /// As `find`. `likely` hears of an id before its name is compared, to fetch what follows.
+    #[inline(always)]
+    pub fn find_with(&self, name: &[u8], likely: impl Fn(Id)) -> Option<Id> {
+        self.lookup.find(hash(name), |id| {
+            likely(id);
+            self.get(id) == name
+        })
+    }
+
+    /// Starts fetching what `find` will read first.
+    pub fn prefetch_find(&self, name: &[u8]) {
+        self.lookup.prefetch(hash(name));
+    }
+
+    pub fn intern(&mut self, name: &[u8]) -> Id {
+        self.find(name).unwrap_or_else(|| self.add(name))
+    }
+
+    /// Adds a name that is not there.
+    pub fn add(&mut self, name: &[u8]) -> Id {
+        if self.vacant_len == 0 {
+            *self.vacant.edit(0) = self.blocks_len;
+            self.vacant_len = 1;
+            self.blocks_len += 1;
+        }
+        let index = *self.vacant.at(self.vacant_len - 1);
+        let block = self.texts.blocks.edit(index);
+        let slot = block.present().trailing_ones();
+        let id = index * BLOCK_IDS + slot;
+        if name.len() > INLINE_BYTES {
+            block.insert(slot, LONG, &[]);
+            self.texts.long.get_or_insert_default().set(id, Shared::copy_of(name));
+        } else {
+            block.insert(slot, name.len() as u8, name);
+        }
+        if block.present() == FULL {
+            self.vacant_len -= 1;
+            self.vacant.pop(self.vacant_len);
+        }
+        self.lookup.insert(hash(name), id, &self.texts);
+        id
+    }
+
+    /// Frees an id that is in use.
+    pub fn remove(&mut self, id: Id) {
+        if self.len() == 1 {
+            *self = Self::default();
+            return;
+        }
+        self.lookup.remove(hash(self.get(id)), id, &self.texts);
+        if let Some(long) = &mut self.texts.long {
+            long.set(id, Shared::default());
+        }
+        let block = self.texts.blocks.edit(id / BLOCK_IDS);
+        if block.present() == FULL {
+            *self.vacant.edit(self.vacant_len) = id / BLOCK_IDS;
+            self.vacant_len += 1;
+        }
+        block.remove(id % BLOCK_IDS);
+    }
+
+    pub fn check(&self) -> Checked {
+        ensure(self.ids().count() == self.len(), "the name count is wrong")?;
+        ensure(self.ids().all(|id| self.find(self.get(id)) == Some(id)), "a name is not found")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::index::Heap;
+
+    #[test]
+    fn equals_a_map_while_growing_and_shrinking() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let (mut names, mut model) = (Names::default(), HashMap::new());
+        for fill in [0.9, 0.5, 0.02, 0.9, 0.0] {
+            let (copy, copied) = (names.clone(), model.clone());
+            for _ in 0..40_000 {
+                let number = random.usize(..8_000);
+                let name = number.to_string().repeat(number % 23).into_bytes();
+                assert_eq!(names.find(&name), model.get(&name).copied());
+                if random.f64() < fill {
+                    let id = names.intern(&name);
+                    assert_eq!(*model.entry(name).or_insert(id), id);
+                } else if let Some(id) = model.remove(&name) {
+                    names.remove(id);
+                }
+            }
+            for (names, model) in [(&names, &model), (&copy, &copied)] {
+                assert_eq!((names.check(), names.len()), (Ok(()), model.len()));
+                assert!(model.iter().all(|(name, &id)| names.get(id) == name));
+            }
+        }
+    }
+
+    #[test]
+    fn memory_follows_removals() {
+        let mut names = Names::default();
+        let ids: Vec<_> = (0..100_000_u64).map(|number| names.add(&number.to_le_bytes())).collect();
+        let full = names.weigh(usize::MAX);
+        assert!(full < 17.0 * 100_000.0, "{full}");
+        ids.iter().filter(|&id| id % 10 != 0).for_each(|&id| names.remove(id));
+        assert!(names.weigh(usize::MAX) < full / 5.0, "{}", names.weigh(usize::MAX));
+    }
+}
