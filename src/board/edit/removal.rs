@@ -1,0 +1,156 @@
+//! Taking members out: removing, purging, hiding, trimming and expiring.
+
+use serde_bytes::Bytes;
+
+use super::Editor;
+use crate::board::effect::Details;
+use crate::board::ranking::RANKED;
+use crate::board::{Effect, OpenId, Result, ViewName, fail};
+use crate::index::{Id, MAX_NAMES};
+use crate::score::Values;
+
+/// Up to so many rows are trimmed one by one, which leaves nothing to clean up.
+const FEW_ROWS: usize = 64;
+
+/// The options of `RANK.REM`.
+#[derive(Default)]
+pub struct Removal {
+    pub view: ViewName,
+    pub version: Option<u64>,
+    pub if_equal: Option<Values>,
+}
+
+impl Editor<'_> {
+    /// Returns whether the member was in the view, or with no view named, in any open one.
+    pub fn remove(&mut self, member: &[u8], removal: &Removal) -> Result<bool> {
+        let view = self.open_id(&removal.view)?;
+        let id = self.member(member);
+        let row = self.row(view, id);
+        if removal.version.is_some_and(|version| version <= self.stored_version(member, id))
+            || removal.if_equal.as_ref().is_some_and(|values| !self.has_values(&row, values))
+        {
+            return Ok(false);
+        }
+        let (version, id) = (removal.version.unwrap_or(0), id.filter(|&id| self.board.exists(id)));
+        let Some(id) = id else {
+            if version > 0 {
+                self.remove_everywhere(member, version);
+            }
+            return Ok(false);
+        };
+        if removal.view == ViewName::Default {
+            let was_there = self.board.open.iter().any(|open| !open.parked && open.ranking.holds(id));
+            self.remove_everywhere(member, version);
+            return Ok(was_there);
+        }
+        if version > 0 {
+            let details = Details { version: removal.version, ..Details::default() };
+            self.commit(Effect::Details { member: Bytes::new(member), details, deadline: None });
+            self.intact_rows = 0;
+        }
+        if row.is_some() {
+            let watch = self.watch(member);
+            self.take_from(view, member, id);
+            self.report(watch, member);
+        }
+        Ok(row.is_some())
+    }
+
+    /// Whether a `RANK.REM` with a version would have to store something new.
+    pub fn is_unknown(&self, member: &[u8]) -> bool {
+        self.board.roster.names.find(member).is_none()
+    }
+
+    pub(super) fn remove_everywhere(&mut self, member: &[u8], version: u64) {
+        let watch = self.watch(member);
+        self.commit(Effect::Remove { member: Bytes::new(member), version, until: self.dedup_end() });
+        self.report(watch, member);
+    }
+
+    /// Takes a member from one view, and removes it if that was its last.
+    fn take_from(&mut self, view: OpenId, member: &[u8], id: Id) {
+        let member = Bytes::new(member);
+        let stays = self.board.open.iter().any(|open| open.id != view && open.ranking.holds(id));
+        self.commit(if stays {
+            Effect::Leave { member, view }
+        } else {
+            Effect::Remove { member, version: 0, until: self.dedup_end() }
+        });
+    }
+
+    /// Returns whether there was anything to forget.
+    pub fn purge(&mut self, member: &[u8]) -> bool {
+        let id = self.member(member);
+        let board = &self.board;
+        let known = id.is_some_and(|id| board.exists(id) || board.roster.is_hidden(id))
+            || board.ledgers().any(|(topic, ledger)| ledger.knows(member, self.time - board.grace(topic)))
+            || board
+                .frozen
+                .values()
+                .any(|view| view.table.roster.names.find(member).is_some_and(|id| view.table.ranking.holds(id)));
+        if known {
+            let watch = self.watch(member);
+            self.commit(Effect::Purge { member: Bytes::new(member) });
+            self.report(watch, member);
+        }
+        known
+    }
+
+    /// Returns whether that changed anything.
+    pub fn hide(&mut self, member: &[u8], hidden: bool) -> Result<bool> {
+        let id = self.member(member);
+        if id.is_some_and(|id| self.board.roster.is_hidden(id)) == hidden {
+            return Ok(false);
+        }
+        if id.is_none() && self.board.roster.names.len() >= MAX_NAMES {
+            fail!("the board is at the limit of {MAX_NAMES} members");
+        }
+        let watch = self.watch(member);
+        self.commit(Effect::Hide { member: Bytes::new(member), hidden });
+        self.report(watch, member);
+        self.open_ids().into_iter().for_each(|view| self.enforce_max_len(view));
+        Ok(true)
+    }
+
+    pub(super) fn open_ids(&self) -> Vec<OpenId> {
+        self.board.open.iter().map(|open| open.id).collect()
+    }
+
+    /// Returns how many members went.
+    pub fn trim(&mut self, view: &ViewName, keep: u64) -> Result<usize> {
+        let view = self.open_id(view)?;
+        self.report_cut(view, keep);
+        Ok(self.cut(view, keep))
+    }
+
+    pub(super) fn enforce_max_len(&mut self, view: OpenId) {
+        if self.board.settings.max_len > 0 {
+            self.cut(view, self.board.settings.max_len);
+        }
+    }
+
+    pub(super) fn cut(&mut self, view: OpenId, keep: u64) -> usize {
+        let Some(index) = self.board.open_index(view) else { return 0 };
+        let len = self.board.open[index].ranking.len();
+        let excess = len.saturating_sub(keep.try_into().unwrap_or(usize::MAX));
+        if excess > FEW_ROWS {
+            self.commit(Effect::Trim { view, keep, until: self.dedup_end() });
+            return excess;
+        }
+        for last in (len - excess..len).rev() {
+            let rows = self.board.open[index].ranking.rows();
+            let id = rows.id(rows.spot_at(RANKED, last));
+            let member = self.board.roster.names.get(id).to_vec();
+            self.take_from(view, &member, id);
+        }
+        excess
+    }
+
+    /// Removes the member whose deadline is furthest past. False if none has passed.
+    pub fn expire_one(&mut self) -> bool {
+        let Some((id, _)) = self.board.first_deadline().filter(|first| first.1 <= self.now) else { return false };
+        let member = self.board.roster.names.get(id).to_vec();
+        self.member(&member);
+        true
+    }
+}

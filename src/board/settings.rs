@@ -1,0 +1,229 @@
+//! What a board was created with.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use lazy_static::lazy_static;
+use serde::{Deserialize, Serialize};
+
+use super::{Quoted, Result, fail};
+use crate::calendar::{Calendar, SECOND, Unit};
+use crate::score::{Field, Kind, Schema, TieBreak};
+
+pub mod limits {
+    /// Of a member, an ID or a group value.
+    pub const MEMBER_BYTES: usize = 4 << 10;
+    /// Of the name of a field, a group or a snapshot.
+    pub const NAME_BYTES: usize = 256;
+    pub const META_BYTES: usize = 64 << 10;
+    pub const GROUPS: usize = 8;
+    /// Named snapshots, and `KEEP`.
+    pub const VIEWS: u32 = 10_000;
+    pub const LATE_SECONDS: u64 = 366 * 86_400;
+    /// Of any other duration: 100 years.
+    pub const SECONDS: u64 = 36_525 * 86_400;
+}
+
+/// Stored, as are the other types here: see `docs/formats.md` before changing them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ties {
+    Unique,
+    Shared,
+    Dense,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cap {
+    pub amount: i64,
+    pub per: Unit,
+}
+
+/// A `PERIOD` or an `AUTOSNAP`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    pub unit: Unit,
+    pub keep: u32,
+    pub top: Option<u64>,
+}
+
+/// Durations are in seconds, and 0 turns a limit off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub fields: Vec<Field>,
+    /// One for each field.
+    pub caps: Vec<Option<Cap>>,
+    pub tiebreak: TieBreak,
+    pub ties: Ties,
+    pub groups: Vec<Vec<u8>>,
+    pub has_all: bool,
+    /// Both shortest first.
+    pub periods: Vec<Series>,
+    pub autosnaps: Vec<Series>,
+    pub zone: String,
+    pub day_start_minutes: u16,
+    pub sunday_first: bool,
+    pub late: u64,
+    pub member_ttl: u64,
+    pub dedup: u64,
+    pub max_len: u64,
+    pub alert_top: u64,
+    pub alert_jump: u64,
+}
+
+impl Default for Definition {
+    fn default() -> Self {
+        Self {
+            fields: vec![Field::new(b"score", Kind::Int)],
+            caps: vec![None],
+            tiebreak: TieBreak::First,
+            ties: Ties::Unique,
+            groups: Vec::new(),
+            has_all: true,
+            periods: Vec::new(),
+            autosnaps: Vec::new(),
+            zone: "UTC".to_owned(),
+            day_start_minutes: 0,
+            sunday_first: false,
+            late: 600,
+            member_ttl: 0,
+            dedup: 600,
+            max_len: 0,
+            alert_top: 0,
+            alert_jump: 0,
+        }
+    }
+}
+
+fn check_names<'a>(what: &str, names: impl Iterator<Item = &'a Vec<u8>> + Clone) -> Result<()> {
+    for (index, name) in names.clone().enumerate() {
+        if !(1..=limits::NAME_BYTES).contains(&name.len()) {
+            fail!("{what} name {} is empty or past the limit of 256 bytes", Quoted(name));
+        }
+        if names.clone().take(index).any(|earlier| earlier == name) {
+            fail!("{what} {} is given twice", Quoted(name));
+        }
+    }
+    Ok(())
+}
+
+impl Definition {
+    /// The keyword of the first difference that `RANK.ALTER` cannot make up.
+    pub fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
+        let differences = [
+            ("FIELD", self.fields != other.fields),
+            ("TIEBREAK", self.tiebreak != other.tiebreak),
+            ("TIES", self.ties != other.ties),
+            ("NOALL", self.has_all != other.has_all),
+            ("TZ", self.zone != other.zone),
+            ("DAYSTART", self.day_start_minutes != other.day_start_minutes),
+            ("WEEKSTART", self.sunday_first != other.sunday_first),
+        ];
+        differences.into_iter().find(|difference| difference.1).map(|difference| difference.0)
+    }
+
+    /// Whether `RANK.ALTER` can turn this into `new`.
+    pub(super) fn can_become(&self, new: &Self) -> bool {
+        self.fixed_difference(new).is_none()
+            && new.groups.starts_with(&self.groups)
+            && self.periods.iter().all(|series| new.period(series.unit).is_some())
+    }
+
+    pub fn period(&self, unit: Unit) -> Option<&Series> {
+        self.periods.iter().find(|series| series.unit == unit)
+    }
+
+    pub fn autosnap(&self, unit: Unit) -> Option<&Series> {
+        self.autosnaps.iter().find(|series| series.unit == unit)
+    }
+
+    pub fn group(&self, name: &[u8]) -> Result<usize> {
+        match self.groups.iter().position(|group| group == name) {
+            Some(index) => Ok(index),
+            None => fail!("the board has no group {}; RANK.ALTER adds one with GROUP", Quoted(name)),
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.groups.len() > limits::GROUPS {
+            fail!("the limit is 8 groups");
+        }
+        check_names("FIELD", self.fields.iter().map(|field| &field.name))?;
+        check_names("GROUP", self.groups.iter())?;
+        let cap_fits =
+            |(field, cap): (&Field, &Option<Cap>)| cap.is_none_or(|cap| cap.amount > 0 && field.kind.holds(cap.amount));
+        if self.caps.len() != self.fields.len() || !self.fields.iter().zip(&self.caps).all(cap_fits) {
+            fail!("CAP must be above 0");
+        }
+        for list in [&self.periods, &self.autosnaps] {
+            if !list.is_sorted_by(|a, b| a.unit < b.unit) || list.iter().any(|series| series.keep > limits::VIEWS) {
+                fail!("a unit is given twice, or KEEP is past the limit of 10000");
+            }
+        }
+        if !self.has_all && self.periods.is_empty() {
+            fail!("NOALL needs a PERIOD, or the board would have no view");
+        }
+        if !self.has_all && !self.autosnaps.is_empty() {
+            fail!("AUTOSNAP copies the all-time view, which NOALL leaves out");
+        }
+        if self.late > limits::LATE_SECONDS || self.member_ttl.max(self.dedup) > limits::SECONDS {
+            fail!("LATE, MEMBERTTL or DEDUP is past its limit");
+        }
+        Ok(())
+    }
+}
+
+/// A valid definition, with what follows from it.
+pub struct Settings {
+    definition: Definition,
+    pub schema: Schema,
+    pub calendar: Calendar,
+    /// Whether any field has a cap.
+    pub capped: bool,
+}
+
+impl Deref for Settings {
+    type Target = Definition;
+
+    #[inline(always)]
+    fn deref(&self) -> &Definition {
+        &self.definition
+    }
+}
+
+lazy_static! {
+    static ref PLAIN: Arc<Settings> = Settings::build(Definition::default()).expect("valid defaults");
+}
+
+impl Settings {
+    /// Those of a board that a write created. All such boards share them.
+    pub fn plain() -> &'static Arc<Self> {
+        &PLAIN
+    }
+
+    pub fn new(definition: Definition) -> Result<Arc<Self>> {
+        if definition == PLAIN.definition { Ok(PLAIN.clone()) } else { Self::build(definition) }
+    }
+
+    fn build(mut definition: Definition) -> Result<Arc<Self>> {
+        definition.fields.shrink_to_fit();
+        definition.caps.shrink_to_fit();
+        let schema = Schema::new(definition.fields.clone(), definition.tiebreak)?;
+        definition.check()?;
+        let Some(calendar) = Calendar::new(&definition.zone, definition.day_start_minutes, definition.sunday_first)
+        else {
+            fail!("the time zone {} or its DAYSTART is unknown to this release", Quoted(definition.zone.as_bytes()));
+        };
+        let capped = definition.caps.iter().any(Option::is_some);
+        Ok(Arc::new(Self { definition, schema, calendar, capped }))
+    }
+
+    pub(super) fn late_micros(&self) -> i64 {
+        self.late as i64 * SECOND
+    }
+
+    /// Roughly what they take on the heap.
+    pub(super) fn bytes(&self) -> usize {
+        let series = self.periods.capacity() + self.autosnaps.capacity();
+        size_of::<Self>() + 64 + self.fields.len() * 176 + self.groups.capacity() * 32 + series * size_of::<Series>()
+    }
+}

@@ -1,0 +1,200 @@
+//! Reading a view.
+
+use super::ladder::Ladder;
+use super::ranking::{HIDDEN, RANKED};
+use super::{Board, Ranking, Roster, Ties};
+use crate::index::{Id, Key, Names, Probe, Tie};
+
+/// Rows in rank order: a whole view, or one group in it.
+#[derive(Clone, Copy)]
+pub struct Standing<'a> {
+    pub names: &'a Names,
+    ladder: &'a Ladder,
+    tree: u32,
+    len: usize,
+}
+
+impl<'a> Standing<'a> {
+    #[inline(always)]
+    pub(super) fn whole(roster: &'a Roster, ranking: &'a Ranking) -> Self {
+        Self { names: &roster.names, ladder: ranking.main(), tree: RANKED, len: ranking.len() }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn key_words(&self) -> usize {
+        self.ladder.rows.width()
+    }
+
+    /// The member's id, index and key.
+    #[inline]
+    pub fn find(&self, member: &[u8]) -> Option<(Id, usize, Key)> {
+        let id = self.names.find_with(member, |id| self.ladder.rows.prefetch(id))?;
+        self.locate(id).map(|(index, key)| (id, index, key))
+    }
+
+    #[inline]
+    pub fn locate(&self, id: Id) -> Option<(usize, Key)> {
+        let spot = self.ladder.rows.locate(id).filter(|spot| spot.tree == self.tree && spot.index < self.len)?;
+        Some((spot.index, self.ladder.rows.key(spot)))
+    }
+
+    pub fn row(&self, index: usize) -> Option<(Id, Key)> {
+        let spot = (index < self.len).then(|| self.ladder.rows.spot_at(self.tree, index))?;
+        Some((self.ladder.rows.id(spot), self.ladder.rows.key(spot)))
+    }
+
+    /// Fills `into` with the id and then the key of each row from `index` on. They must exist.
+    #[inline]
+    pub fn read(&self, index: usize, into: &mut [u64]) {
+        self.ladder.rows.read(self.tree, index, into);
+    }
+
+    pub fn count_before(&self, probe: Probe) -> usize {
+        self.ladder.rows.count_before(self.tree, probe).min(self.len)
+    }
+
+    /// How many distinct scores are better than `score`. The board must keep dense ranks.
+    pub fn scores_before(&self, score: &[u64]) -> usize {
+        let before = self.ladder.scores_before(self.tree, score);
+        let is_cut = self.len < self.ladder.rows.len(self.tree);
+        if is_cut { before.min(self.ladder.distinct(self.tree, self.len)) } else { before }
+    }
+
+    /// The rank of the row at `index`.
+    #[inline]
+    pub fn rank(&self, ties: Ties, index: usize, score: &[u64]) -> usize {
+        1 + match ties {
+            Ties::Unique => index,
+            Ties::Shared => self.count_before(Probe { words: score, tie: Tie::First }),
+            Ties::Dense => self.scores_before(score),
+        }
+    }
+}
+
+enum Held<'a> {
+    Stored(&'a Ranking),
+    /// Made for this read: the board has not opened the view, or cut it, yet.
+    Made(Box<Ranking>),
+}
+
+/// One view of a board, ready to read.
+pub struct View<'a> {
+    roster: &'a Roster,
+    ranking: Held<'a>,
+    /// The board, for a view that is open.
+    live: Option<&'a Board>,
+    /// The ranked rows before any cut.
+    pub(super) total: u64,
+}
+
+impl<'a> View<'a> {
+    #[inline(always)]
+    pub(super) fn open(board: &'a Board, ranking: &'a Ranking) -> Self {
+        Self { roster: &board.roster, ranking: Held::Stored(ranking), live: Some(board), total: ranking.len() as u64 }
+    }
+
+    pub(super) fn unwritten(board: &'a Board) -> Self {
+        let ranking = Held::Made(Box::new(Ranking::new(&board.settings)));
+        Self { roster: &board.roster, ranking, live: Some(board), total: 0 }
+    }
+
+    pub(super) fn frozen(roster: &'a Roster, ranking: &'a Ranking, total: u64, top: Option<u64>) -> Self {
+        let ranking = top.map_or(Held::Stored(ranking), |top| {
+            let mut cut = Box::new(ranking.clone());
+            cut.cut_to_top(&roster.names, top);
+            Held::Made(cut)
+        });
+        Self { roster, ranking, live: None, total }
+    }
+
+    #[inline(always)]
+    fn ranking(&self) -> &Ranking {
+        match &self.ranking {
+            Held::Stored(ranking) => ranking,
+            Held::Made(ranking) => ranking,
+        }
+    }
+
+    /// Whether it holds any row, ranked or hidden.
+    pub(super) fn has_rows(&self) -> bool {
+        self.ranking().rows().total() > 0
+    }
+
+    #[inline(always)]
+    pub fn whole(&self) -> Standing<'_> {
+        Standing::whole(self.roster, self.ranking())
+    }
+
+    /// `None` where the group has no members.
+    pub fn group(&self, dimension: usize, value: &[u8]) -> Option<Standing<'_>> {
+        let (names, tree) = (&self.roster.names, self.roster.find_group(dimension, value)?);
+        let (ladder, len) = self.ranking().group(names, dimension, tree)?;
+        Some(Standing { names, ladder, tree, len })
+    }
+
+    pub fn meta(&self, id: Id) -> Option<&'a [u8]> {
+        self.roster.meta(id)
+    }
+
+    pub fn version(&self, id: Id) -> u64 {
+        self.roster.version(id)
+    }
+
+    pub fn deadline(&self, id: Id) -> Option<i64> {
+        self.live?.deadline(id)
+    }
+
+    /// Each dimension in which the member has a group, and that group's value.
+    pub fn groups(&self, id: Id) -> impl Iterator<Item = (usize, &'a [u8])> {
+        let roster = self.roster;
+        roster.groups(id).map(move |(dimension, _)| (dimension, roster.group_value(dimension, id)))
+    }
+
+    /// The key of a hidden member, if it has a score here.
+    pub fn hidden_key(&self, id: Id) -> Option<Key> {
+        let rows = self.ranking().rows();
+        rows.locate(id).filter(|spot| spot.tree == HIDDEN).map(|spot| rows.key(spot))
+    }
+
+    /// Up to `count` ids that may be in the group (or, with `hidden`, are hidden members of it), and
+    /// the cursor for the next ones, which is 0 at the end.
+    ///
+    /// An open view goes by id, which a member keeps however its score moves. A frozen view may be
+    /// renumbered, so it goes by index; upwards, as a purge shifts rows that way. The cursor's low
+    /// bit tells which, so that a view that freezes during a scan starts over.
+    pub fn scan(&self, cursor: u64, count: usize, group: Option<(usize, &[u8])>, hidden: bool) -> (u64, Vec<Id>) {
+        let is_frozen = self.live.is_none();
+        let resume = (cursor != 0 && (cursor & 1 == 1) == is_frozen).then_some(cursor >> 1);
+        let (next, mut ids) = if is_frozen {
+            let hidden_rows = Standing { tree: HIDDEN, len: self.ranking().rows().len(HIDDEN), ..self.whole() };
+            let rows = match group {
+                _ if hidden => Some(hidden_rows),
+                Some((dimension, value)) => self.group(dimension, value),
+                None => Some(self.whole()),
+            };
+            let Some(rows) = rows else { return (0, Vec::new()) };
+            let end = resume.map_or(rows.len, |end| rows.len.min(end as usize));
+            let start = end.saturating_sub(count);
+            let ids = rows.ladder.rows.iter_from(rows.tree, start).take(end - start).map(|row| row.0).collect();
+            (if start == 0 { 0 } else { (start as u64) << 1 | 1 }, ids)
+        } else {
+            let from = resume.unwrap_or(0).min(Id::MAX.into()) as Id;
+            let mut ids: Vec<Id> = if hidden {
+                self.roster.hidden_from(from).take(count + 1).collect()
+            } else {
+                self.ranking().rows().ids_from(from).take(count + 1).collect()
+            };
+            let next = if ids.len() > count { ids.pop() } else { None };
+            (next.map_or(0, |id| u64::from(id) << 1), ids)
+        };
+        if let Some((dimension, value)) = group {
+            ids.retain(|&id| !value.is_empty() && self.roster.group_value(dimension, id) == value);
+        }
+        (next, ids)
+    }
+}
