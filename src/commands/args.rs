@@ -1,0 +1,296 @@
+//! A cursor over a command's arguments.
+
+use std::ops::{Deref, RangeInclusive};
+
+use smallvec::SmallVec;
+
+use crate::board::{Error, Quoted, Result, Ties, ViewName, fail, limits};
+use crate::calendar::{Unit, parse_instant};
+use crate::host::{Context, config};
+use crate::score::{Field, Kind, Values};
+
+/// An argument in capitals, to match against keywords. One too long to be any is empty.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Word {
+    bytes: [u8; 15],
+    len: u8,
+}
+
+impl Word {
+    #[inline]
+    pub fn new(text: &[u8]) -> Self {
+        let mut word = Self { bytes: [0; 15], len: 0 };
+        if text.len() <= word.bytes.len() {
+            word.bytes.iter_mut().zip(text).for_each(|(to, byte)| *to = byte.to_ascii_uppercase());
+            word.len = text.len() as u8;
+        }
+        word
+    }
+}
+
+impl Deref for Word {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len)]
+    }
+}
+
+/// Where arguments come from: a command, or a list in a test.
+pub trait Source {
+    fn get(&self, index: usize) -> Option<&[u8]>;
+    fn len(&self) -> usize;
+}
+
+impl Source for Context<'_> {
+    #[inline(always)]
+    fn get(&self, index: usize) -> Option<&[u8]> {
+        self.argument(index)
+    }
+
+    fn len(&self) -> usize {
+        self.argument_count()
+    }
+}
+
+impl Source for Vec<&[u8]> {
+    fn get(&self, index: usize) -> Option<&[u8]> {
+        self[..].get(index).copied()
+    }
+
+    fn len(&self) -> usize {
+        Vec::len(self)
+    }
+}
+
+pub struct Args<'a> {
+    source: &'a dyn Source,
+    position: usize,
+    /// The argument at `position`.
+    current: Option<&'a [u8]>,
+    /// The options so far.
+    seen: SmallVec<[Word; 4]>,
+}
+
+impl<'a> Args<'a> {
+    /// Starts at the argument `position`.
+    #[inline(always)]
+    pub fn new(source: &'a dyn Source, position: usize) -> Self {
+        Self { source, position, current: source.get(position), seen: SmallVec::new() }
+    }
+
+    /// Starts after the command's name and its key.
+    #[inline(always)]
+    pub fn after_key(context: &'a Context) -> Self {
+        Self::new(context, 2)
+    }
+
+    #[inline(always)]
+    pub fn peek(&self) -> Option<&'a [u8]> {
+        self.current
+    }
+
+    pub fn remaining(&self) -> usize {
+        self.source.len().saturating_sub(self.position)
+    }
+
+    /// The next argument, which the syntax calls `what`.
+    #[inline(always)]
+    pub fn next(&mut self, what: &str) -> Result<&'a [u8]> {
+        let Some(argument) = self.current else { fail!("{what} is missing") };
+        self.position += 1;
+        self.current = self.source.get(self.position);
+        Ok(argument)
+    }
+
+    /// Takes the next argument if it is this keyword.
+    #[inline]
+    pub fn take(&mut self, keyword: &str) -> bool {
+        self.current.is_some_and(|next| next.eq_ignore_ascii_case(keyword.as_bytes())) && self.next(keyword).is_ok()
+    }
+
+    /// Whether the next argument is meant as a number rather than as a keyword.
+    #[inline(always)]
+    pub fn at_number(&self) -> bool {
+        matches!(self.current, Some([b'0'..=b'9' | b'-' | b'+' | b'.', ..]))
+    }
+
+    /// The next option's keyword. Only those that name what they are about may come twice.
+    #[inline(always)]
+    pub fn option(&mut self) -> Result<Option<Word>> {
+        if self.current.is_none() { Ok(None) } else { self.next_option().map(Some) }
+    }
+
+    fn next_option(&mut self) -> Result<Word> {
+        let word = Word::new(self.next("an option")?);
+        if !self.seen.contains(&word) {
+            self.seen.push(word);
+        } else if !matches!(&*word, b"IN" | b"SET" | b"FIELD" | b"GROUP" | b"PERIOD" | b"AUTOSNAP") {
+            fail!("{} is given twice", String::from_utf8_lossy(&word));
+        }
+        Ok(word)
+    }
+
+    /// The error for the option just taken.
+    #[cold]
+    pub fn unknown(&self) -> Error {
+        let option = self.source.get(self.position - 1).unwrap_or_default();
+        let is_number = Kind::Float.parse(option).is_ok();
+        let cause = if is_number { "is one value too many" } else { "is not an option of this command" };
+        Error::new(format_args!("syntax error: {} {cause}", Quoted(option)))
+    }
+
+    pub fn end(&mut self) -> Result<()> {
+        if self.option()?.is_some() { Err(self.unknown()) } else { Ok(()) }
+    }
+
+    pub fn has(&self, keyword: &str) -> bool {
+        self.seen.iter().any(|word| **word == *keyword.as_bytes())
+    }
+
+    /// Refuses more than one of these options.
+    #[inline(always)]
+    pub fn exclusive(&self, keywords: &[&str]) -> Result<()> {
+        if self.seen.len() > 1 {
+            let mut given = keywords.iter().filter(|keyword| self.has(keyword));
+            if let (Some(first), Some(second)) = (given.next(), given.next()) {
+                fail!("{first} and {second} cannot be given together");
+            }
+        }
+        Ok(())
+    }
+
+    /// Bytes no longer than `limit`, which is a whole number of KiB.
+    #[inline(always)]
+    pub fn bytes(&mut self, what: &str, limit: usize) -> Result<&'a [u8]> {
+        let bytes = self.next(what)?;
+        if bytes.len() > limit {
+            fail!("{what} of {} bytes is past the limit of {} KiB", bytes.len(), limit >> 10);
+        }
+        Ok(bytes)
+    }
+
+    #[inline(always)]
+    pub fn member(&mut self) -> Result<&'a [u8]> {
+        self.bytes("member", limits::MEMBER_BYTES)
+    }
+
+    #[inline]
+    pub fn signed(&mut self, what: &str) -> Result<i64> {
+        let text = self.next(what)?;
+        Kind::Int.parse(text).or_else(|_| fail!("{what} {} is not a whole number of at most 64 bits", Quoted(text)))
+    }
+
+    #[inline]
+    pub fn integer(&mut self, what: &str, range: RangeInclusive<u64>) -> Result<u64> {
+        match self.signed(what)? {
+            value if value < *range.start() as i64 => fail!("{what} must be at least {}, not {value}", range.start()),
+            value if value as u64 > *range.end() => fail!("{what} {value} is past the limit of {}", range.end()),
+            value => Ok(value as u64),
+        }
+    }
+
+    #[inline]
+    pub fn at_least(&mut self, what: &str, least: u64) -> Result<u64> {
+        self.integer(what, least..=u64::MAX)
+    }
+
+    /// An index or a count that no limit applies to.
+    #[inline]
+    pub fn size(&mut self, what: &str, least: u64) -> Result<usize> {
+        Ok(self.at_least(what, least)?.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// A number of rows or members.
+    #[inline]
+    pub fn rows(&mut self, what: &str, least: u64) -> Result<usize> {
+        within_row_limit(what, self.size(what, least)?)
+    }
+
+    /// The count in front of a list whose items each take `width` arguments.
+    pub fn list_len(&mut self, width: usize) -> Result<usize> {
+        let count = self.rows("the number of members", 0)?;
+        if count * width > self.remaining() {
+            fail!("{count} members need {} arguments, but only {} follow", count * width, self.remaining());
+        }
+        Ok(count)
+    }
+
+    pub fn members(&mut self) -> Result<Vec<&'a [u8]>> {
+        (0..self.list_len(1)?).map(|_| self.member()).collect()
+    }
+
+    /// A positive duration in `unit`s, as microseconds.
+    pub fn duration(&mut self, what: &str, unit: i64) -> Result<i64> {
+        Ok(self.integer(what, 1..=limits::SECONDS * (1_000_000 / unit as u64))? as i64 * unit)
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, field: &Field) -> Result<i64> {
+        let Some(text) = self.current else { fail!("the value for field {} is missing", Quoted(&field.name)) };
+        self.next("a value")?;
+        field
+            .kind
+            .parse(text)
+            .or_else(|cause| fail!("value {} for field {} {cause}", Quoted(text), Quoted(&field.name)))
+    }
+
+    /// One value for each field.
+    pub fn values(&mut self, fields: &[Field]) -> Result<Values> {
+        fields.iter().map(|field| self.value(field)).collect()
+    }
+
+    /// Passes over the values for a missing key, whose fields are unknown.
+    pub fn skip_values(&mut self) -> Result<()> {
+        let field = Field::new(b"score", Kind::Float);
+        self.value(&field)?;
+        while self.at_number() {
+            self.value(&field)?;
+        }
+        Ok(())
+    }
+
+    pub fn time(&mut self) -> Result<i64> {
+        let text = self.next("the time after AT")?;
+        parse_instant(text).or_else(|cause| fail!("AT {} {cause}", Quoted(text)))
+    }
+
+    pub fn view(&mut self) -> Result<ViewName> {
+        ViewName::parse(self.next("the view's name")?)
+    }
+
+    /// `[VIEW view]`, and nothing after it.
+    pub fn only_view(&mut self) -> Result<ViewName> {
+        let view = if self.take("VIEW") { self.view()? } else { ViewName::Default };
+        self.end().map(|()| view)
+    }
+
+    /// One of a few keywords.
+    pub fn choice<T: Copy>(&mut self, what: &str, choices: &[(&str, T)]) -> Result<T> {
+        let names = || choices.iter().map(|choice| choice.0.to_uppercase()).collect::<Vec<_>>().join(", ");
+        let Some(text) = self.current else { fail!("{what} needs one of {}", names()) };
+        match choices.iter().find(|choice| self.take(choice.0)) {
+            Some(choice) => Ok(choice.1),
+            None => fail!("{what} {} is not one of {}", Quoted(text), names()),
+        }
+    }
+
+    pub fn ties(&mut self) -> Result<Ties> {
+        self.choice("TIES", &TIES)
+    }
+
+    pub fn unit(&mut self, what: &str) -> Result<Unit> {
+        self.choice(what, &Unit::ALL.map(|unit| (unit.name(), unit)))
+    }
+}
+
+pub const TIES: [(&str, Ties); 3] = [("unique", Ties::Unique), ("shared", Ties::Shared), ("dense", Ties::Dense)];
+
+#[inline]
+pub fn within_row_limit(what: &str, rows: usize) -> Result<usize> {
+    if rows > config::max_rows() {
+        fail!("{what} ({rows}) is past the limit of {} that rank.max-rows sets", config::max_rows());
+    }
+    Ok(rows)
+}

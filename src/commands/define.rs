@@ -1,0 +1,140 @@
+//! `RANK.CREATE`, `RANK.ALTER` and `RANK.INFO`.
+
+use super::args::{Args, TIES};
+use super::definition::{Parser, TIEBREAKS, WEEK_STARTS, arguments, day_start_text, kind_name, name_of};
+use crate::board::{Definition, Result, Series, Settings, ViewName, fail};
+use crate::codec::Event;
+use crate::host::{Access, Command, Context, Keys, NO_SUCH_KEY, Reply, clock, handler};
+
+const ALTERABLE: &str = "[GROUP name]... [PERIOD (HOUR | DAY | WEEK | MONTH | YEAR) [KEEP n#] [TOP n#]]... \
+    [AUTOSNAP (HOUR | DAY | WEEK | MONTH | YEAR) (KEEP n#) [TOP n#]]... [LATE seconds#] [MEMBERTTL seconds#] \
+    [DEDUP seconds#] [MAXLEN n#] [ALERTTOP n#] [ALERTJUMP n#]";
+
+pub const CREATE: Command = Command {
+    name: "rank.create",
+    summary: "Creates an empty board with its fields, views and rules.",
+    complexity: "O(1)",
+    syntax: &[
+        "key [FIELD name [INT | DECIMAL digits# | FLOAT] [DESC | ASC] [WEIGHT weight] [CAP amount [PER unit]]]...",
+        "[TIEBREAK (FIRST | LAST | MEMBER)] [TIES (UNIQUE | SHARED | DENSE)]",
+        ALTERABLE,
+        "[NOALL] [TZ zone] [DAYSTART hh:mm] [WEEKSTART (MON | SUN)] [IFNOTEXISTS]",
+    ],
+    arity: -2,
+    access: Access::Add,
+    keys: Keys::One,
+    fast: true,
+    handler: handler!(create),
+};
+
+fn create(context: &Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    let settings = Settings::new(Parser::create(&mut args)?)?;
+    let mut key = context.write()?;
+    match key.settings().map(|existing| existing.fixed_difference(&settings)) {
+        Some(_) if !args.has("IFNOTEXISTS") => {
+            fail!("the key already exists; IFNOTEXISTS accepts a board like this one")
+        }
+        Some(Some(keyword)) => {
+            fail!("the board exists with another {keyword}, which RANK.ALTER cannot change; RANK.INFO shows it")
+        }
+        Some(None) => {}
+        None => key.create(settings, Event::Create, |editor| {
+            editor.changed = true;
+            Ok(())
+        })?,
+    }
+    context.reply.ok();
+    Ok(())
+}
+
+pub const ALTER: Command = Command {
+    name: "rank.alter",
+    summary: "Changes a board's rules, or adds views and groups to it.",
+    complexity: "O(V) for V views",
+    syntax: &["key [FIELD name (CAP amount [PER unit])]...", ALTERABLE],
+    arity: -3,
+    access: Access::Remove,
+    keys: Keys::One,
+    fast: false,
+    handler: handler!(alter),
+};
+
+fn alter(context: &Context) -> Result<()> {
+    let mut key = context.write()?;
+    let current = key.settings().ok_or(NO_SUCH_KEY)?;
+    let settings = Settings::new(Parser::alter(&mut Args::after_key(context), current)?)?;
+    key.edit(Event::Alter, |editor| {
+        editor.alter(&settings);
+        Ok(())
+    })?;
+    context.reply.ok();
+    Ok(())
+}
+
+pub const INFO: Command = Command {
+    name: "rank.info",
+    summary: "Returns a board's size, memory and settings.",
+    complexity: "O(V) for V views",
+    syntax: &["key"],
+    arity: 2,
+    access: Access::Read,
+    keys: Keys::One,
+    fast: false,
+    handler: handler!(info),
+};
+
+fn info(context: &Context) -> Result<()> {
+    let stored = context.read_board(1)?.ok_or(NO_SUCH_KEY)?;
+    let (settings, reply) = (stored.board().settings(), &context.reply);
+    let members = stored.board().view(&ViewName::Default, clock::now())?.map_or(0, |view| view.whole().len());
+    let (memory, create) = (stored.memory(false), arguments(settings));
+    let numbers = [
+        ("noall", u64::from(!settings.has_all)),
+        ("late", settings.late),
+        ("memberttl", settings.member_ttl),
+        ("dedup", settings.dedup),
+        ("maxlen", settings.max_len),
+        ("alerttop", settings.alert_top),
+        ("alertjump", settings.alert_jump),
+    ];
+    reply.map(12 + numbers.len());
+    reply.name("members").integer(members);
+    reply.name("memory").integer(memory);
+    reply_fields(reply.name("fields"), settings);
+    reply.name("tiebreak").bulk(name_of(&TIEBREAKS, settings.tiebreak));
+    reply.name("ties").bulk(name_of(&TIES, settings.ties));
+    reply.name("group").bulks(&settings.groups);
+    reply_series(reply.name("period"), &settings.periods);
+    reply_series(reply.name("autosnap"), &settings.autosnaps);
+    reply.name("tz").bulk(&settings.zone);
+    reply.name("daystart").bulk(day_start_text(settings));
+    reply.name("weekstart").bulk(name_of(&WEEK_STARTS, settings.sunday_first));
+    numbers.into_iter().for_each(|(name, value)| reply.name(name).integer(value));
+    reply.name("create").bulks(&create);
+    Ok(())
+}
+
+fn reply_fields(reply: &Reply, definition: &Definition) {
+    reply.array(definition.fields.len());
+    for (field, cap) in definition.fields.iter().zip(&definition.caps) {
+        reply.map(7);
+        reply.name("name").bulk(&field.name);
+        reply.name("type").bulk(kind_name(field.kind));
+        reply.name("digits").integer(field.kind.decimals());
+        reply.name("order").bulk(if field.ascending { "asc" } else { "desc" });
+        reply.name("weight").bulk_or_nil(field.weight.map(|weight| weight.to_text()));
+        reply.name("cap").bulk_or_nil(cap.map(|cap| field.kind.to_text(cap.amount)));
+        reply.name("per").bulk_or_nil(cap.map(|cap| cap.per.name()));
+    }
+}
+
+fn reply_series(reply: &Reply, list: &[Series]) {
+    reply.array(list.len());
+    for series in list {
+        reply.map(3);
+        reply.name("unit").bulk(series.unit.name());
+        reply.name("keep").integer(series.keep);
+        reply.name("top").integer(series.top.unwrap_or(0));
+    }
+}

@@ -1,0 +1,184 @@
+//! What a row can carry after its score.
+
+use std::borrow::Cow;
+
+use super::args::{Args, Word};
+use super::reader::Reader;
+use crate::board::{Result, Ties, View, ViewName, fail};
+use crate::calendar::{MILLISECOND, print_instant};
+use crate::merge::{Ranked, Rows};
+use crate::score::Position;
+
+pub const EXTRAS: &str =
+    "[WITHMETA] [WITHTIME] [WITHPERCENT] [WITHVERSION] [WITHTTL] [WITHGROUPS] [WITHPOSITION] [SINCE view]";
+
+const MAX_META_BYTES: usize = 64 << 20;
+/// `WITHGROUPS` and `SINCE` search every key for every row.
+const MAX_SEARCHES: usize = 1_000_000;
+
+#[derive(Clone, PartialEq)]
+pub enum Extra {
+    Meta,
+    Time,
+    Percent,
+    Version,
+    Ttl,
+    Groups,
+    Position,
+    Since(ViewName),
+}
+
+/// The value of one extra in one row.
+pub enum Cell<'a> {
+    Nil,
+    Text(Cow<'a, [u8]>),
+    Integer(i64),
+    /// Each with its name, its value and the rank in it.
+    Groups(Vec<(&'a [u8], &'a [u8], Option<usize>)>),
+}
+
+impl<'a> Cell<'a> {
+    fn text(text: Option<impl Into<Vec<u8>>>) -> Self {
+        text.map_or(Self::Nil, |text| Self::Text(Cow::Owned(text.into())))
+    }
+}
+
+impl Extra {
+    pub fn parse(word: Word, args: &mut Args) -> Result<Self> {
+        if &*word == b"SINCE" {
+            return Ok(Self::Since(args.view()?));
+        }
+        let plain = [Self::Meta, Self::Time, Self::Percent, Self::Version, Self::Ttl, Self::Groups, Self::Position];
+        plain.into_iter().find(|extra| extra.keyword().as_bytes() == &*word).ok_or_else(|| args.unknown())
+    }
+
+    /// Its keyword, and its name in JSON.
+    fn names(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Meta => ("WITHMETA", "meta"),
+            Self::Time => ("WITHTIME", "time"),
+            Self::Percent => ("WITHPERCENT", "percent"),
+            Self::Version => ("WITHVERSION", "version"),
+            Self::Ttl => ("WITHTTL", "ttl"),
+            Self::Groups => ("WITHGROUPS", "groups"),
+            Self::Position => ("WITHPOSITION", "position"),
+            Self::Since(_) => ("SINCE", "since"),
+        }
+    }
+
+    pub fn keyword(&self) -> &'static str {
+        self.names().0
+    }
+
+    pub fn json_name(&self) -> &'static str {
+        self.names().1
+    }
+
+    /// Whether it depends on other rows than its own.
+    pub fn is_relative(&self) -> bool {
+        matches!(self, Self::Percent | Self::Groups | Self::Since(_))
+    }
+}
+
+/// How the rows of a reply stand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing<'a> {
+    Ranked,
+    /// Hidden members, and for each whether it has a score.
+    Hidden(&'a [bool]),
+}
+
+impl Listing<'_> {
+    #[inline(always)]
+    pub fn has_score(self, row: usize) -> bool {
+        !matches!(self, Self::Hidden(scored) if !scored[row])
+    }
+
+    fn key<'r>(self, rows: &'r Rows, row: usize) -> Option<&'r [u64]> {
+        self.has_score(row).then(|| rows.key(row))
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn view_of(&self, rows: &Rows, row: usize) -> &'a View<'a> {
+        self.views[rows.shard(row)].as_ref().expect("a view behind a row")
+    }
+
+    /// For each extra that was asked for, its value in each row.
+    pub fn extras(&self, rows: &Rows, listing: Listing) -> Result<Vec<Vec<Cell<'a>>>> {
+        self.options.extras.iter().map(|extra| self.column(extra, rows, listing)).collect()
+    }
+
+    fn column(&self, extra: &Extra, rows: &Rows, listing: Listing) -> Result<Vec<Cell<'a>>> {
+        let (schema, keys) = (self.sources.schema(), self.views.len());
+        if matches!(extra, Extra::Groups | Extra::Since(_)) && keys > 1 && rows.len() * keys > MAX_SEARCHES {
+            fail!(
+                "{} over {keys} keys is past the limit of {MAX_SEARCHES} rows times keys; ask for fewer rows",
+                extra.keyword()
+            );
+        }
+        let each = |cell: &dyn Fn(usize) -> Cell<'a>| (0..rows.len()).map(cell).collect();
+        Ok(match extra {
+            Extra::Meta => self.metadata(rows)?,
+            Extra::Time => {
+                each(&|row| Cell::text(listing.key(rows, row).and_then(|key| schema.time(key)).map(print_instant)))
+            }
+            Extra::Percent if listing != Listing::Ranked => each(&|_| Cell::Nil),
+            Extra::Percent => {
+                let count = self.merged.len() as u64;
+                let percent = |rank: usize| (rank as u64 * 10_000).div_ceil(count);
+                let ranks = self.merged.ranks(rows, Ties::Shared);
+                each(&|row| Cell::text(Some(format!("{}.{:02}", percent(ranks[row]) / 100, percent(ranks[row]) % 100))))
+            }
+            Extra::Version => each(&|row| Cell::Integer(self.view_of(rows, row).version(rows.id(row)) as i64)),
+            Extra::Ttl => each(&|row| {
+                let deadline = self.view_of(rows, row).deadline(rows.id(row));
+                Cell::Integer(
+                    deadline.map_or(-1, |deadline| (deadline - self.now + MILLISECOND - 1).max(0) / MILLISECOND),
+                )
+            }),
+            Extra::Groups => each(&|row| self.groups(rows, row, listing)),
+            Extra::Position => each(&|row| {
+                Cell::text(listing.key(rows, row).map(|key| Position::print(schema, key, rows.member(row))))
+            }),
+            Extra::Since(view) => self.since(view, rows)?,
+        })
+    }
+
+    fn metadata(&self, rows: &Rows) -> Result<Vec<Cell<'a>>> {
+        let metadata = (0..rows.len()).map(|row| self.view_of(rows, row).meta(rows.id(row)));
+        let metadata: Vec<_> = metadata.collect();
+        if metadata.iter().flatten().map(|meta| meta.len()).sum::<usize>() > MAX_META_BYTES {
+            fail!("the rows' metadata is past the limit of 64 MiB in one reply; ask for fewer rows");
+        }
+        Ok(metadata.into_iter().map(|meta| meta.map_or(Cell::Nil, |meta| Cell::Text(meta.into()))).collect())
+    }
+
+    fn groups(&self, rows: &Rows, row: usize, listing: Listing) -> Cell<'a> {
+        let settings = self.sources.boards[rows.shard(row)].board().settings();
+        let group = |(dimension, value): (usize, &'a [u8])| {
+            let name = &settings.groups[dimension][..];
+            let rank = || {
+                self.sources.merge_leniently(self.views, Some((name, value))).rank_of(
+                    rows.key(row),
+                    rows.member(row),
+                    self.ties,
+                )
+            };
+            (name, value, (listing == Listing::Ranked).then(rank))
+        };
+        Cell::Groups(self.view_of(rows, row).groups(rows.id(row)).map(group).collect())
+    }
+
+    fn since(&self, view: &ViewName, rows: &Rows) -> Result<Vec<Cell<'a>>> {
+        let views = self.sources.views(view, self.now)?;
+        let then = self.sources.merge(&views, self.options.group)?;
+        let rank = |row| {
+            let member = rows.member(row);
+            // A member is most likely in the shard that holds it now.
+            let mut shards = then.shards.get(rows.shard(row)).into_iter().chain(then.shards.iter());
+            shards.find_map(|shard| shard.find(member)).map(|(_, _, key)| then.rank_of(&key, member, self.ties))
+        };
+        Ok((0..rows.len()).map(|row| rank(row).map_or(Cell::Nil, |rank| Cell::Integer(rank as i64))).collect())
+    }
+}

@@ -1,0 +1,128 @@
+//! Snapshots, and the commands that look across views.
+
+use super::args::Args;
+use super::glob;
+use super::output::reply_score;
+use super::remove::count_change;
+use crate::board::{Board, Result, Settings, Snapshot, ViewName, fail, limits};
+use crate::calendar::{SECOND, print_instant};
+use crate::codec::Event;
+use crate::host::{Access, Command, Context, Keys, clock, handler};
+
+pub const SNAPSHOT: Command = Command {
+    name: "rank.snapshot",
+    summary: "Freezes a copy of a view under a name, at once.",
+    complexity: "O(log N)",
+    syntax: &["key name [VIEW view] [TOP n#] [EX seconds#] [RESET | REPLACE]"],
+    arity: -3,
+    access: Access::Add,
+    keys: Keys::One,
+    fast: true,
+    handler: handler!(snapshot),
+};
+
+fn snapshot(context: &Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    let mut request = Snapshot { name: args.next("the snapshot's name")?, ..Snapshot::default() };
+    while let Some(word) = args.option()? {
+        match &*word {
+            b"VIEW" => request.view = args.view()?,
+            b"TOP" => request.top = Some(args.at_least("TOP", 1)?),
+            b"EX" => request.lifetime = Some(args.duration("EX", SECOND)?),
+            b"RESET" => request.reset = true,
+            b"REPLACE" => request.replace = true,
+            _ => return Err(args.unknown()),
+        }
+    }
+    args.exclusive(&["RESET", "REPLACE"])?;
+    let members = context.write()?.edit(Event::Snapshot, |editor| editor.snapshot(&request))?;
+    context.reply.integer(members);
+    Ok(())
+}
+
+pub const DROP: Command = Command {
+    name: "rank.drop",
+    summary: "Drops a frozen view.",
+    complexity: "O(log V) for V views; memory is freed in the background",
+    syntax: &["key view"],
+    arity: 3,
+    access: Access::Remove,
+    handler: handler!(drop_view),
+    ..SNAPSHOT
+};
+
+fn drop_view(context: &Context) -> Result<()> {
+    let view = Args::after_key(context).view()?;
+    count_change(context, Event::Drop, |editor| editor.drop_view(&view).map(usize::from))
+}
+
+pub const VIEWS: Command = Command {
+    name: "rank.views",
+    summary: "Lists a board's views, or describes one.",
+    complexity: "O(V log V) for V views",
+    syntax: &["key [VIEW view]"],
+    arity: -2,
+    access: Access::Read,
+    keys: Keys::One,
+    fast: false,
+    handler: handler!(views),
+};
+
+fn views(context: &Context) -> Result<()> {
+    let (name, empty) = (Args::after_key(context).only_view()?, Board::new(Settings::plain().clone()));
+    let views = match (context.read_board(1)?.map(|stored| stored.board()), name) {
+        (board, ViewName::Default) => board.unwrap_or(&empty).views(clock::now()),
+        (Some(board), name) => vec![board.summary(&name, clock::now())?],
+        (None, _) => Vec::new(),
+    };
+    let reply = &context.reply;
+    reply.array(views.len());
+    for view in &views {
+        let (members, total) = view.sizes();
+        reply.map(6);
+        reply.name("name").bulk(&view.name);
+        reply.name("state").bulk(if view.is_open { "open" } else { "frozen" });
+        reply.name("members").integer(members);
+        reply.name("total").integer(total);
+        reply.name("from").bulk_or_nil(view.from.map(print_instant));
+        reply.name("to").bulk_or_nil(view.to.map(print_instant));
+    }
+    Ok(())
+}
+
+pub const HISTORY: Command = Command {
+    name: "rank.history",
+    summary: "Returns a member's rank and score in every view that holds it.",
+    complexity: "O(V log N) for V views",
+    syntax: &["key member [MATCH pattern]"],
+    arity: -3,
+    handler: handler!(history),
+    ..VIEWS
+};
+
+fn history(context: &Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    let member = args.member()?;
+    let pattern = if args.take("MATCH") { args.next("the pattern after MATCH")? } else { b"*" };
+    if pattern.len() > limits::NAME_BYTES {
+        fail!("the pattern after MATCH is past the limit of 256 bytes");
+    }
+    args.end()?;
+    let empty = Board::new(Settings::plain().clone());
+    let board = context.read_board(1)?.map_or(&empty, |stored| stored.board());
+    let (settings, views) = (board.settings(), board.views(clock::now()));
+    let rows = views.iter().filter(|summary| glob::matches(pattern, &summary.name)).filter_map(|summary| {
+        let standing = summary.view.as_ref()?.whole();
+        let (_, index, key) = standing.find(member)?;
+        Some((&summary.name, standing.rank(settings.ties, index, &key[..settings.schema.score_words()]), key))
+    });
+    let (rows, reply) = (rows.collect::<Vec<_>>(), &context.reply);
+    reply.array(rows.len());
+    for (name, rank, key) in rows {
+        reply.array(3);
+        reply.bulk(name);
+        reply.integer(rank);
+        reply_score(reply, &settings.schema, Some(&key));
+    }
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! Sending the answer of a read, as RESP or as JSON.
+
+use super::extras::{Cell, Listing};
+use super::reader::Reader;
+use crate::board::Result;
+use crate::codec::json;
+use crate::host::Reply;
+use crate::merge::Rows;
+use crate::score::{Schema, Text};
+
+#[inline(always)]
+pub fn reply_score(reply: &Reply, schema: &Schema, key: Option<&[u64]>) {
+    match key {
+        Some(key) => send_score(reply, schema, &key[..schema.score_words()], &mut Text::default()),
+        None => reply.nil(),
+    }
+}
+
+#[inline(always)]
+fn send_score(reply: &Reply, schema: &Schema, score: &[u64], text: &mut Text) {
+    if let [only] = score {
+        return reply.bulk(schema.print(0, *only, text));
+    }
+    reply.array(score.len());
+    score.iter().enumerate().for_each(|(index, &word)| reply.bulk(schema.print(index, word, text)));
+}
+
+/// What is round the rows of an answer.
+#[derive(Clone, Copy)]
+pub enum Frame {
+    /// One row by itself.
+    Single,
+    List,
+    Page {
+        total: usize,
+        page: usize,
+        pages: usize,
+    },
+    Scan {
+        cursor: u64,
+    },
+}
+
+/// Rows with all that is said about them, so that nothing can fail once the reply has begun.
+pub struct Answer<'a, 'r> {
+    reader: &'a Reader<'a>,
+    rows: &'a Rows<'r>,
+    /// Empty for hidden members.
+    ranks: &'a [usize],
+    listing: Listing<'a>,
+    extras: Vec<Vec<Cell<'a>>>,
+}
+
+impl<'a> Reader<'a> {
+    #[inline(always)]
+    pub fn answer<'r>(
+        &'a self,
+        rows: &'a Rows<'r>,
+        ranks: &'a [usize],
+        listing: Listing<'a>,
+    ) -> Result<Answer<'a, 'r>> {
+        let extras = if self.options.extras.is_empty() { Vec::new() } else { self.extras(rows, listing)? };
+        self.sources.succeeded()?;
+        Ok(Answer { reader: self, rows, ranks, listing, extras })
+    }
+
+    /// Sends rows with their ranks in the ranking.
+    #[inline(always)]
+    pub fn send(&self, rows: &Rows, frame: Frame) -> Result<()> {
+        self.send_ranked(rows, &self.merged.ranks(rows, self.ties), frame)
+    }
+
+    pub fn send_ranked(&self, rows: &Rows, ranks: &[usize], frame: Frame) -> Result<()> {
+        self.answer(rows, ranks, Listing::Ranked)?.send(frame);
+        Ok(())
+    }
+
+    /// A number, or nil.
+    pub fn send_number(&self, number: Option<usize>) -> Result<()> {
+        self.sources.succeeded()?;
+        if self.options.json {
+            let mut out = Vec::new();
+            json::number(&mut out, number);
+            self.context.reply.bulk(out);
+        } else {
+            self.context.reply.integer_or_nil(number);
+        }
+        Ok(())
+    }
+
+    pub fn send_nil(&self) -> Result<()> {
+        self.send_number(None)
+    }
+}
+
+impl Answer<'_, '_> {
+    #[inline(always)]
+    pub fn send(&self, frame: Frame) {
+        let reply = &self.reader.context.reply;
+        if self.reader.options.json {
+            return reply.bulk(self.to_json(frame));
+        }
+        match frame {
+            Frame::Single => return self.send_rows(reply),
+            Frame::List => {}
+            Frame::Page { total, page, pages } => {
+                reply.map(4);
+                reply.name("total").integer(total);
+                reply.name("page").integer(page);
+                reply.name("pages").integer(pages);
+                reply.name("rows");
+            }
+            Frame::Scan { cursor } => {
+                reply.array(2);
+                reply.bulk(cursor.to_string());
+            }
+        }
+        reply.array(self.rows.len());
+        self.send_rows(reply);
+    }
+
+    fn send_rows(&self, reply: &Reply) {
+        let (schema, mut text) = (self.reader.sources.schema(), Text::default());
+        for (row, (member, score)) in self.rows.iter().enumerate() {
+            reply.array(3 + self.extras.len());
+            reply.integer_or_nil(self.ranks.get(row).copied());
+            reply.bulk(member);
+            if self.listing.has_score(row) {
+                send_score(reply, schema, score, &mut text)
+            } else {
+                reply.nil()
+            }
+            self.extras.iter().for_each(|column| send_cell(reply, &column[row]));
+        }
+    }
+
+    pub fn to_json(&self, frame: Frame) -> Vec<u8> {
+        let (opening, closing) = match frame {
+            Frame::Single => (String::new(), ""),
+            Frame::List => ("[".to_owned(), "]"),
+            Frame::Page { total, page, pages } => {
+                (format!(r#"{{"total":{total},"page":{page},"pages":{pages},"rows":["#), "]}")
+            }
+            Frame::Scan { cursor } => (format!(r#"["{cursor}",["#), "]]"),
+        };
+        let (schema, mut out) = (self.reader.sources.schema(), Vec::with_capacity(64 + 64 * self.rows.len()));
+        out.extend_from_slice(opening.as_bytes());
+        for (row, (member, score)) in self.rows.iter().enumerate() {
+            out.extend_from_slice(if row == 0 { br#"{"rank":"# } else { br#",{"rank":"# });
+            json::number(&mut out, self.ranks.get(row).copied());
+            out.extend_from_slice(br#","member":"#);
+            json::string(&mut out, member);
+            out.extend_from_slice(br#","score":"#);
+            json::score(&mut out, schema, self.listing.has_score(row).then_some(score));
+            for (extra, column) in self.reader.options.extras.iter().zip(&self.extras) {
+                out.push(b',');
+                json::string(&mut out, extra.json_name().as_bytes());
+                out.push(b':');
+                write_cell(&mut out, &column[row]);
+            }
+            out.push(b'}');
+        }
+        out.extend_from_slice(closing.as_bytes());
+        out
+    }
+}
+
+fn send_cell(reply: &Reply, cell: &Cell) {
+    match cell {
+        Cell::Nil => reply.nil(),
+        Cell::Text(text) => reply.bulk(text),
+        Cell::Integer(number) => reply.integer(*number),
+        Cell::Groups(groups) => {
+            reply.array(groups.len());
+            for (name, value, rank) in groups {
+                reply.array(3);
+                reply.bulk(name);
+                reply.bulk(value);
+                reply.integer_or_nil(*rank);
+            }
+        }
+    }
+}
+
+fn write_cell(out: &mut Vec<u8>, cell: &Cell) {
+    match cell {
+        Cell::Nil => out.extend_from_slice(b"null"),
+        Cell::Text(text) => json::string(out, text),
+        Cell::Integer(number) => json::number(out, Some(*number)),
+        Cell::Groups(groups) => {
+            out.push(b'[');
+            for (index, (name, value, rank)) in groups.iter().enumerate() {
+                out.extend_from_slice(if index == 0 { b"[" } else { b",[" });
+                json::string(out, name);
+                out.push(b',');
+                json::string(out, value);
+                out.push(b',');
+                json::number(out, *rank);
+                out.push(b']');
+            }
+            out.push(b']');
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The commands that take members out of a ranking.
+
+use super::args::Args;
+use super::write::edit_or_create;
+use crate::board::{Editor, Error, Removal, Result};
+use crate::codec::Event;
+use crate::host::{Access, Command, Context, Keys, handler};
+
+pub const REM: Command = Command {
+    name: "rank.rem",
+    summary: "Removes a member from the open views, or from one.",
+    complexity: "O(log N) for each open view and group",
+    syntax: &["key member [VIEW view] [VERSION n#] [IFEQ value...]"],
+    arity: -3,
+    access: Access::Remove,
+    keys: Keys::One,
+    fast: true,
+    handler: handler!(rem),
+};
+
+fn rem(context: &Context) -> Result<()> {
+    let mut key = context.write()?;
+    let (mut args, mut removal) = (Args::after_key(context), Removal::default());
+    let member = args.member()?;
+    while let Some(word) = args.option()? {
+        match (&*word, key.settings()) {
+            (b"VIEW", _) => removal.view = args.view()?,
+            (b"VERSION", _) => removal.version = Some(args.at_least("VERSION", 1)?),
+            (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.values(&settings.fields)?),
+            (b"IFEQ", None) => args.skip_values()?,
+            _ => return Err(args.unknown()),
+        }
+    }
+    // Only a version that has to be remembered is a reason to make a key, or to grow.
+    let may_grow = removal.version.is_some() && !args.has("IFEQ");
+    let removed = (may_grow || key.settings().is_some())
+        && edit_or_create(&mut key, Event::Rem, |editor| {
+            if may_grow && editor.is_unknown(member) && context.is_out_of_memory() {
+                return Err(Error("OOM command not allowed when used memory > 'maxmemory'.".into()));
+            }
+            editor.remove(member, &removal)
+        })?;
+    context.reply.integer(u8::from(removed));
+    Ok(())
+}
+
+/// Replies with the count that `change` gives, which for a missing key is 0.
+pub fn count_change(context: &Context, event: Event, change: impl FnOnce(&mut Editor) -> Result<usize>) -> Result<()> {
+    let mut key = context.write()?;
+    context.reply.integer(if key.settings().is_some() { key.edit(event, change)? } else { 0 });
+    Ok(())
+}
+
+pub const MREM: Command = Command {
+    name: "rank.mrem",
+    summary: "Removes many members from the open views, or from one.",
+    complexity: "O(M log N) for M members",
+    syntax: &["key n# member... [VIEW view]"],
+    fast: false,
+    handler: handler!(mrem),
+    ..REM
+};
+
+fn mrem(context: &Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    let members = args.members()?;
+    let removal = Removal { view: args.only_view()?, ..Removal::default() };
+    // The only error is about the view, so it comes with the first member or not at all.
+    count_change(context, Event::Rem, |editor| {
+        members.iter().map(|member| editor.remove(member, &removal).map(usize::from)).sum()
+    })
+}
+
+pub const PURGE: Command = Command {
+    name: "rank.purge",
+    summary: "Forgets all about a member, history included.",
+    complexity: "O((V + I) log N) for V views and the member's I remembered IDs",
+    syntax: &["key member"],
+    arity: 3,
+    fast: false,
+    handler: handler!(purge),
+    ..REM
+};
+
+fn purge(context: &Context) -> Result<()> {
+    let member = Args::after_key(context).member()?;
+    count_change(context, Event::Purge, |editor| Ok(editor.purge(member).into()))
+}
+
+pub const HIDE: Command = Command {
+    name: "rank.hide",
+    summary: "Takes a member out of sight while its writes go on counting.",
+    syntax: &["key member"],
+    arity: 3,
+    access: Access::Add,
+    handler: handler!(|context: &Context| hide(context, Event::Hide)),
+    ..REM
+};
+
+pub const UNHIDE: Command = Command {
+    name: "rank.unhide",
+    summary: "Gives a hidden member its rank back.",
+    access: Access::Remove,
+    handler: handler!(|context: &Context| hide(context, Event::Unhide)),
+    ..HIDE
+};
+
+fn hide(context: &Context, event: Event) -> Result<()> {
+    let member = Args::after_key(context).member()?;
+    let changed = context.write()?.edit(event, |editor| editor.hide(member, event == Event::Hide))?;
+    context.reply.integer(u8::from(changed));
+    Ok(())
+}
+
+pub const TRIM: Command = Command {
+    name: "rank.trim",
+    summary: "Keeps only the best members of an open view.",
+    complexity: "O(log N); memory is freed in the background",
+    syntax: &["key n# [VIEW view]"],
+    handler: handler!(trim),
+    ..REM
+};
+
+fn trim(context: &Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    let (keep, view) = (args.at_least("the number to keep", 0)?, args.only_view()?);
+    count_change(context, Event::Trim, |editor| editor.trim(&view, keep))
+}
