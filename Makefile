@@ -11,13 +11,13 @@ RANKBOARD_MODULE ?= $(RELEASE)/$(LIBRARY)
 
 export CARGO_TARGET_DIR RANKBOARD_MODULE SOAK_SECONDS
 
-.PHONY: all help build rankctl server test-tools run cluster test test-server lint bench soak dist install uninstall clean
+.PHONY: all help build rankctl server test-tools run cluster test test-server test-valgrind lint bench soak dist install uninstall clean
 .NOTPARALLEL:
 
 all: build rankctl ## Build the module and rankctl
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 	@echo "RANKBOARD_SERVER=/path/to/valkey-server chooses the server program."
 
 # The packages build apart, so that rankctl's dependencies add no features to the module's.
@@ -47,6 +47,10 @@ test: test-tools build ## Run the tests, which start their own servers
 
 test-server: test-tools build ## Run only the tests that use a server
 	cargo test --locked --workspace --no-fail-fast --test '*'
+
+test-valgrind: server build ## Run the module under Valgrind
+	@scripts/require.sh valgrind
+	cargo test --locked --workspace --test operations -- --ignored valgrind
 
 lint: ## Check the format, and lint the Rust and shell code
 	@scripts/require.sh cargo cc libclang shellcheck
