@@ -35,7 +35,9 @@ pub fn optional<T>(value: Value, read: impl FnOnce(Value) -> Result<T>) -> Resul
 
 /// Names are bytes to the server, and one that is not UTF-8 must not make a board unreadable.
 pub fn text(value: Value) -> Result<String> {
-    let bytes: Vec<u8> = parse(value)?;
+    let Value::BulkString(bytes) = value else {
+        return parse(value);
+    };
     Ok(String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }

@@ -30,7 +30,8 @@ const WRITES_PER_SCRIPT: usize = 64;
 
 impl Board {
     /// Makes every write and snapshot wait, for up to `timeout`, until this many replicas have it.
-    /// Otherwise it gives [`Error::Unconfirmed`](crate::Error::Unconfirmed).
+    /// Otherwise it gives [`Error::Unconfirmed`](crate::Error::Unconfirmed). Confirming a repeated
+    /// write can take a second, whatever `timeout` is.
     #[must_use]
     pub fn confirmed_by(mut self, replicas: usize, timeout: Duration) -> Self {
         self.confirm = (replicas > 0).then_some(Confirm { replicas, timeout });
@@ -45,8 +46,8 @@ impl Board {
     /// Sends writes in one round, pipelined and in parallel across nodes, and gives a result for
     /// each. One that fails does not stop the others.
     ///
-    /// Writes to one shard keep their order. Between shards they have none, so use
-    /// [`Write::at`] where the order of ties within a batch matters.
+    /// Writes to one shard keep their order, unless an outage ends in the middle of the batch.
+    /// Between shards they have none, so use [`Write::at`] where the order of ties matters.
     pub fn write_all(&self, writes: &[Write]) -> Vec<Result<Outcome>> {
         let mut results = match self.shards {
             Shards::None => self.write_directly(writes),
@@ -128,17 +129,16 @@ impl Board {
         Call::new(key, &command).repeatable_for(repeatable_for)
     }
 
-    /// Confirms the writes that changed nothing because an earlier attempt had got through.
+    /// Confirms the writes that may have changed nothing because an earlier attempt got through.
     fn confirm_repeats(&self, writes: &[Write], results: &mut [Result<Outcome>], confirm: Confirm) {
-        let mut shards = HashMap::new();
+        let mut awaited = HashMap::new();
         for (write, result) in writes.iter().zip(results) {
-            if result
-                .as_ref()
-                .is_ok_and(|outcome| matches!(outcome.status, Status::Duplicate | Status::Stale))
-            {
-                let shard = self.shard_of(&write.member);
-                let wait = || self.client.await_replicas(&self.keys[shard], confirm);
-                if let Err(error) = shards.entry(shard).or_insert_with(wait) {
+            let Ok(outcome) = result else { continue };
+            let key = &self.keys[self.shard_of(&write.member)];
+            let repeat = matches!(outcome.status, Status::Duplicate | Status::Stale);
+            if repeat || self.client.is_unconfirmed(key) {
+                let wait = || self.client.await_replicas(key, confirm);
+                if let Err(error) = awaited.entry(key).or_insert_with(wait) {
                     *result = Err(error.clone());
                 }
             }

@@ -151,6 +151,13 @@ impl Board {
                 result => Some(reply::parse(result?)?),
             };
         }
+        if let Some(confirm) = self.confirm {
+            for (shard, key) in self.keys.iter().enumerate() {
+                if !lacking.contains(&shard) || self.client.is_unconfirmed(key) {
+                    self.client.await_replicas(key, confirm)?;
+                }
+            }
+        }
         Ok(SnapshotReport {
             members: members.iter().flatten().sum(),
             existing: members.len() - lacking.len(),

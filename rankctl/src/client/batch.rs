@@ -149,6 +149,11 @@ impl<'a> Batch<'a> {
         let why = self.nodes.lose(node, cause);
         for pending in group {
             self.in_doubt[pending.index] = true;
+            if self.confirm.is_some() {
+                self.nodes
+                    .unconfirmed
+                    .insert(self.calls[pending.index].slot);
+            }
             if self.calls[pending.index].repeatable_for.is_zero() {
                 self.results[pending.index] = Err(Error::Uncertain(why.clone()));
             } else {

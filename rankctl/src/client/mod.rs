@@ -18,6 +18,8 @@ use std::time::{Duration, Instant};
 
 /// Long enough for a failover with the cluster's default node timeout of 15 seconds.
 const DEFAULT_RETRY: Duration = Duration::from_secs(30);
+/// How often replicas report their offset when no `WAIT` asks for it, with a margin.
+const REPLICA_REPORTS: Duration = Duration::from_millis(1_200);
 const REPLICA_POLL: Duration = Duration::from_millis(20);
 
 /// Blocking connections to a server, a Sentinel service or a cluster.
@@ -93,17 +95,28 @@ impl Client {
         Batch::new(&mut nodes, calls, confirm).run(retry)
     }
 
+    /// Whether a broken connection may have left a write to `key` that no `WAIT` covers.
+    pub(crate) fn is_unconfirmed(&self, key: &str) -> bool {
+        self.nodes()
+            .unconfirmed
+            .contains(&call::slot(key.as_bytes()))
+    }
+
     /// Waits until replicas have all that the primary of `key` has now.
     ///
     /// `WAIT` covers only what its own connection wrote, so it says nothing about a write that
-    /// an earlier connection made and this one found to be a duplicate.
+    /// an earlier connection made and this one found to be there already.
     pub(crate) fn await_replicas(&self, key: &str, confirm: Confirm) -> Result<()> {
         let started = Instant::now();
         let mut nodes = self.nodes();
-        let node = nodes.owner(call::slot(key.as_bytes()));
+        let slot = call::slot(key.as_bytes());
+        let node = nodes.owner(slot);
         let mut goal = None;
         loop {
-            let mut role = Items::new(nodes.ask(node, &redis::cmd("ROLE"))?)?;
+            let mut role = match nodes.ask(node, &redis::cmd("ROLE")) {
+                Err(Error::Unreachable(_)) => return Err(Error::Unconfirmed),
+                role => Items::new(role?)?,
+            };
             if reply::text(role.take()?)? != "master" {
                 return Err(Error::Unconfirmed);
             }
@@ -112,9 +125,10 @@ impl Client {
                 reply::parse(Items::new(replica)?.take_last()?)
             })?;
             if offsets.iter().filter(|&&offset| offset >= goal).count() >= confirm.replicas {
+                nodes.unconfirmed.remove(&slot);
                 return Ok(());
             }
-            if started.elapsed() >= confirm.timeout {
+            if started.elapsed() >= confirm.timeout.max(REPLICA_REPORTS) {
                 return Err(Error::Unconfirmed);
             }
             std::thread::sleep(REPLICA_POLL);

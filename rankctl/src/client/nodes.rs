@@ -20,6 +20,8 @@ pub struct Nodes {
     /// Outside a cluster, every slot has the same owner.
     owners: Vec<NodeId>,
     cluster: bool,
+    /// Slots with a write that was to be confirmed when its connection broke.
+    pub unconfirmed: BTreeSet<usize>,
 }
 
 impl Nodes {
@@ -30,6 +32,7 @@ impl Nodes {
             connections: HashMap::new(),
             owners: vec![0; SLOTS],
             cluster: false,
+            unconfirmed: BTreeSet::new(),
         };
         nodes.discover()?;
         Ok(nodes)
@@ -128,6 +131,9 @@ impl Nodes {
             Ok(ranges) => reply::list(ranges)?,
             Err(Error::Server(why)) if why.starts_with("NOAUTH") => {
                 return Err(Error::Login(format!("{source}: it needs a password")));
+            }
+            Err(Error::Server(why)) if why.starts_with("DENIED") => {
+                return Err(Error::Login(format!("{source}: {why}")));
             }
             // Not a cluster, or this user may not ask. In the latter case redirects will teach us.
             Err(Error::Server(_)) => Vec::new(),

@@ -104,3 +104,21 @@ fn a_duplicate_is_confirmed_only_once_a_replica_has_the_original() {
     assert_eq!(top(&copy), ["1 ann 2", "2 bo 1"]);
     assert!(matches!(copy.write(&write), Err(Error::Server(why)) if why.starts_with("READONLY")));
 }
+
+#[test]
+fn a_repeat_that_changes_nothing_is_not_confirmed_before_the_original() {
+    let primary = Server::start();
+    let (replica, proxy) = (primary.replica(), Proxy::to(primary.port()));
+    rig::add_members(&rig::create(&proxy.url(), SIXTEEN, ""), 1);
+    let open =
+        || rig::create(&proxy.url(), SIXTEEN, "").confirmed_by(1, Duration::from_millis(100));
+    rig::signal(replica.pid(), "STOP");
+    proxy.lose_reply_to("RANK.REM");
+    assert_eq!(open().write(&Write::remove("m0")), Err(Error::Unconfirmed));
+    for _ in 0..2 {
+        assert_eq!(
+            open().snapshot(&Snapshot::new("s")),
+            Err(Error::Unconfirmed)
+        );
+    }
+}
