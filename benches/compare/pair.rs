@@ -115,10 +115,10 @@ pub fn fill_zset(rig: &Rig, players: &Players, key: &str, ids: impl IntoIterator
 }
 
 /// A sorted set in mid-rehash would look larger and slower than it is. Each lookup takes a step.
-pub fn finish_rehash(rig: &Rig, key: &str, buckets: usize) {
+pub fn finish_rehash(rig: &Rig, key: &str, steps: usize) {
     let head = |_| format!("ZMSCORE {key}");
     rig.wire()
-        .stream(batches(0..buckets, head, |line, _| line.write_char('-')));
+        .stream(batches(0..steps, head, |line, _| line.write_char('-')));
 }
 
 /// Writes to random members of a board.
