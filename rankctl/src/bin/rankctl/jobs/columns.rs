@@ -1,6 +1,7 @@
 //! Which column of a file or a query holds what.
 
 use anyhow::{Context, Result, bail, ensure};
+use unicode_normalization::UnicodeNormalization;
 
 use super::cell::quoted;
 use super::definition::Definition;
@@ -58,7 +59,7 @@ impl Names {
 
 /// A name without regard to case, spacing and punctuation.
 pub fn loose(name: &str) -> String {
-    name.chars()
+    name.nfkc()
         .filter(|c| c.is_alphanumeric())
         .flat_map(char::to_lowercase)
         .collect()
@@ -66,6 +67,7 @@ pub fn loose(name: &str) -> String {
 
 /// What a new board calls the field or group of a header: `Best Lap` is `best_lap`.
 fn new_name(header: &str) -> String {
+    let header: String = header.nfkc().collect();
     let words = header
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty());

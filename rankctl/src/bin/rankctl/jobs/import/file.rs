@@ -9,10 +9,10 @@ use super::load::{Loader, Mode};
 use super::survey::{Survey, exported_definition};
 use super::{Args, Destination, Outcome, Repeats};
 use crate::jobs::cell::quoted;
-use crate::jobs::columns::Columns;
-use crate::jobs::entry::{Entry, Reader};
-use crate::jobs::input::Table;
+use crate::jobs::columns::{Columns, loose};
+use crate::jobs::entry::{Entry, Reader, Source};
 use crate::jobs::input::date::{self, Dates};
+use crate::jobs::input::{Row, Table};
 use crate::jobs::progress::Progress;
 use crate::jobs::sorter::{Sorter, split_number};
 use crate::jobs::{print, server};
@@ -138,8 +138,14 @@ fn check(
 ) -> Result<[Option<(i64, u64)>; 2]> {
     let progress = Progress::new("checking", Some(rows));
     let (mut members, mut earliest, mut latest) = (Sorter::new(), None, None);
+    let mut sum = 0.0;
     table.for_each(|row| {
         let entry = reader.read(row)?;
+        let value = entry.values[0].parse::<f64>()?;
+        if table.delimiter.is_some() && sum != 0.0 && (value / sum - 1.0).abs() < 1e-6 {
+            refuse_totals(row, reader.columns.member)?;
+        }
+        sum += value;
         if let Some(time) = entry.time.map(|time| (time, row.line)) {
             (earliest, latest) = (
                 Some(earliest.map_or(time, |other| time.min(other))),
@@ -167,6 +173,29 @@ fn check(
         }
     }
     Ok([earliest, latest])
+}
+
+/// Refuses a row that holds the sum of those above, if it is named as a spreadsheet's totals are.
+fn refuse_totals(row: &Row, column: usize) -> Result<()> {
+    const WORDS: [&str; 9] = [
+        "total",
+        "totals",
+        "grandtotal",
+        "subtotal",
+        "sum",
+        "summe",
+        "gesamt",
+        "合计",
+        "总计",
+    ];
+    let name = row.text(column)?;
+    if WORDS.contains(&loose(name).as_str()) && !name.starts_with("'%") {
+        let problem = format!(
+            "this looks like a row of totals; delete it or, if it is a member, write it as '%{name}"
+        );
+        return Err(row.error(column, problem));
+    }
+    Ok(())
 }
 
 /// Asks the server whether it takes a write at this time, with one that `XX` stops.

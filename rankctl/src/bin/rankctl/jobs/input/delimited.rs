@@ -23,20 +23,21 @@ pub struct Layout {
     pub header_line: u64,
 }
 
-pub struct Rows<R> {
-    reader: csv::Reader<io::Take<io::Chain<R, &'static [u8]>>>,
+pub struct Rows<'a> {
+    reader: csv::Reader<io::Take<Box<dyn Read + 'a>>>,
     ended: bool,
 }
 
-impl<R: Read> Rows<R> {
-    pub fn new(text: R, delimiter: u8) -> Self {
+impl<'a> Rows<'a> {
+    pub fn new(text: impl Read + 'a, delimiter: u8) -> Self {
+        let text: Box<dyn Read> = Box::new(unpadded(text, delimiter).chain(END));
         let mut builder = csv::ReaderBuilder::new();
         builder
             .delimiter(delimiter)
             .has_headers(false)
             .flexible(true);
         Self {
-            reader: builder.from_reader(text.chain(END).take(0)),
+            reader: builder.from_reader(text.take(0)),
             ended: false,
         }
     }
@@ -58,6 +59,28 @@ impl<R: Read> Rows<R> {
         self.ended = row.as_slice() == END.trim_ascii();
         Ok((!self.ended).then_some(line - 1))
     }
+}
+
+/// Drops the spaces that begin a cell, behind which `csv` would not see an opening quote.
+fn unpadded(text: impl Read, delimiter: u8) -> impl Read {
+    #[derive(Clone, Copy)]
+    enum State {
+        Start,
+        Bare,
+        Quoted,
+        Closed,
+    }
+    let mut state = State::Start;
+    super::text::filter(text, move |byte| {
+        state = match (state, byte) {
+            (State::Quoted, b'"') => State::Closed,
+            (State::Quoted, _) | (State::Start | State::Closed, b'"') => State::Quoted,
+            _ if byte == delimiter || byte == b'\n' => State::Start,
+            (State::Start, b' ') => return None,
+            _ => State::Bare,
+        };
+        Some(byte)
+    })
 }
 
 /// The first rows that hold anything, with their lines.

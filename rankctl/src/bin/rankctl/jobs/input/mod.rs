@@ -164,7 +164,7 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     /// A cell as written, without its padding; empty where the row is short.
-    fn text(&self, column: usize) -> Result<&str> {
+    pub fn text(&self, column: usize) -> Result<&str> {
         match str::from_utf8(self.record.get(column).unwrap_or_default()) {
             Ok(text) if !(self.table.text.transcoded && text.contains('\u{fffd}')) => {
                 Ok(cell::trim(text))

@@ -67,8 +67,13 @@ impl Number {
                 rounded: false,
             });
         }
-        let (negative, text) = split_sign(text);
+        let text: String = text.chars().map(half_width).collect();
+        let (negative, text) = split_sign(&text);
         let (text, exponent) = match text.split_once(['e', 'E']) {
+            // The zeros that pad 1.500000e+02 say nothing about the decimals that were meant.
+            Some((text, exponent)) if text.contains(mark.char()) && text.len() > 2 => {
+                (text.trim_end_matches('0'), exponent.parse::<i16>().ok()?)
+            }
             Some((text, exponent)) => (text, exponent.parse::<i16>().ok()?),
             None => (text, 0),
         };
@@ -144,6 +149,14 @@ impl Number {
             size % unit,
             digits as usize
         ))
+    }
+}
+
+/// East Asian keyboards type full-width forms of ASCII.
+fn half_width(c: char) -> char {
+    match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(c) - 0xfee0) as u8),
+        _ => c,
     }
 }
 
@@ -230,6 +243,7 @@ mod tests {
             "(12,34,567.5)",
             "−1 234 567.5",
             "-1.2345675E+6",
+            "－１２３４５６７．５",
         ];
         let comma = [
             "-1234567,5",
@@ -288,6 +302,7 @@ mod tests {
         };
         assert_eq!(infer(&["9223372036854775807", "5.0", "1e3"]), Kind::Int);
         assert_eq!(infer(&["9223372036854775807", "5.00"]), Kind::Int);
+        assert_eq!(infer(&["5.000000e-01", "1.200000e+03"]), Kind::Decimal(1));
         assert_eq!(infer(&["1", "2.50", "3.1"]), Kind::Decimal(2));
         assert_eq!(infer(&["1", "0.30000000000000004"]), Kind::Float);
     }

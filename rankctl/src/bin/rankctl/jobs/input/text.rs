@@ -68,10 +68,11 @@ impl Text {
             .encoding(self.encoding)
             .utf8_passthru(true)
             .strip_bom(true);
-        Ok(Newlines {
-            inner: decoder.build(&self.file),
-            after_return: false,
-        })
+        let mut after_return = false;
+        Ok(filter(decoder.build(&self.file), move |byte| {
+            let skip = std::mem::replace(&mut after_return, byte == b'\r') && byte == b'\n';
+            (!skip).then_some(if byte == b'\r' { b'\n' } else { byte })
+        }))
     }
 }
 
@@ -82,23 +83,26 @@ fn spool(mut pipe: impl Read) -> Result<File> {
     Ok(file)
 }
 
-struct Newlines<R> {
-    inner: R,
-    after_return: bool,
+/// Passes each byte through `keep`, which may change or drop it.
+pub fn filter(inner: impl Read, keep: impl FnMut(u8) -> Option<u8>) -> impl Read {
+    Filter { inner, keep }
 }
 
-impl<R: Read> Read for Newlines<R> {
+struct Filter<R, F> {
+    inner: R,
+    keep: F,
+}
+
+impl<R: Read, F: FnMut(u8) -> Option<u8>> Read for Filter<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let read = self.inner.read(buffer)?;
             let mut kept = 0;
             for index in 0..read {
-                let byte = buffer[index];
-                if !(self.after_return && byte == b'\n') {
-                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                if let Some(byte) = (self.keep)(buffer[index]) {
+                    buffer[kept] = byte;
                     kept += 1;
                 }
-                self.after_return = byte == b'\r';
             }
             if kept > 0 || read == 0 {
                 return Ok(kept);
