@@ -99,3 +99,10 @@ fn only_the_default_view_alerts_and_the_payload_is_json() {
         "{alerts:?}"
     );
 }
+
+#[test]
+fn the_edge_is_in_rows_and_the_ranks_follow_ties() {
+    let mut board = Watched::new("ALERTTOP 2 TIES SHARED");
+    board.sends("SET b e 40", "");
+    board.sends("REM b a", "enter e 1 2; leave a nil 1");
+}

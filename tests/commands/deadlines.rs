@@ -4,11 +4,11 @@ use testkit::{Server, wait_until};
 
 use crate::support::Db;
 
-/// Minutes left, rounded up since the clock runs on; `None` without a deadline.
+/// Minutes left, to the nearest since the clock runs on; `None` without a deadline.
 fn minutes_left(db: &mut Db, member: &str) -> Option<u64> {
     let row = db.ok(format!("RANK.GET b {member} WITHTTL"));
     assert!(row[3] == -1 || row[3].is_u64(), "{row}");
-    row[3].as_u64().map(|ms| ms.div_ceil(60_000))
+    row[3].as_u64().map(|ms| (ms + 30_000) / 60_000)
 }
 
 #[test]

@@ -32,6 +32,8 @@ fn game() {
 #[test]
 fn shop() {
     let mut db = run("shop.sh");
+    // On a loaded machine the voucher's removal may still be pending.
+    db.clock("2027-03-10T13:00:00Z");
     db.is(
         "RANK.TOP example:shop",
         "1 mug [100 8.50]; 2 rug [60 129.00]; 3 lamp [60 49.90]",

@@ -85,5 +85,13 @@ fn since_uses_the_same_group_and_numbering() {
     );
     db.is("RANK.GET b bo SINCE then TIES SHARED", "2 bo 7 2");
     db.is("RANK.GET b bo VIEW then SINCE all", "3 bo 5 2");
-    db.refuses("RANK.TOP b SINCE never", "never");
+    for read in [
+        "TOP b",
+        "TOP b 0",
+        "GET b nobody",
+        "NEAR b nobody",
+        "PAGE b OF nobody 5",
+    ] {
+        db.refuses(format!("RANK.{read} SINCE never"), "never");
+    }
 }

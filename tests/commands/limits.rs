@@ -9,14 +9,15 @@ fn lengths() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b GROUP club");
     for (command, limit, named) in [
-        ("SET b _ 1", 4096, "4096"),
-        ("MINCR b 1 _ 1", 4096, "4096"),
-        ("HIDE b _", 4096, "4096"),
-        ("SET b ann 1 ID _", 4096, "4096"),
-        ("SET b ann 1 IN club _", 4096, "4096"),
-        ("SET b ann 1 META _", 65_536, "65536"),
+        ("SET b _ 1", 4096, "4 KiB"),
+        ("MINCR b 1 _ 1", 4096, "4 KiB"),
+        ("HIDE b _", 4096, "4 KiB"),
+        ("SET b ann 1 ID _", 4096, "4 KiB"),
+        ("SET b ann 1 IN club _", 4096, "4 KiB"),
+        ("SET b ann 1 META _", 65_536, "64 KiB"),
         ("SNAPSHOT b _", 256, "256"),
         ("ALTER b GROUP _", 256, "256"),
+        ("HISTORY b ann MATCH _", 256, "256"),
         ("CREATE other FIELD _", 256, "256"),
     ] {
         let sized = |length| format!("RANK.{}", command.replace('_', &"x".repeat(length)));
@@ -91,6 +92,16 @@ fn metadata_in_one_reply() {
         assert!(error.contains("64 MiB"), "{error}");
     }
     assert_eq!(items(&db.ok("RANK.TOP b 1024 WITHMETA")).len(), 1024);
+}
+
+#[test]
+fn searches_in_a_shard_read() {
+    let mut db = Db::new();
+    db.client
+        .ok_all((0..1001).map(|n| format!("RANK.SET k{} m{n} {n}", n % 1000)));
+    let merge = format!("RANK.TOPSHARDS 1000 {}", repeat(1000, |n| format!("k{n}")));
+    db.refuses(format!("{merge} 1001 SINCE all"), "1000000");
+    assert_eq!(items(&db.ok(format!("{merge} 1000 SINCE all"))).len(), 1000);
 }
 
 #[test]

@@ -35,11 +35,12 @@ fn views_that_do_not_exist_are_errors() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b PERIOD DAY KEEP 3 PERIOD WEEK");
     db.is("RANK.TOP b VIEW day:-3", "");
+    db.part_is("RANK.VIEWS b VIEW day:-3", "0/name", "day:2027-03-07");
     for (view, cause) in [
         ("day:-4", "keep"),
         ("day:2027-03-06", "keep"),
         ("day:2027-03-11", "day:2027-03-11"),
-        ("day:-9223372036854775808", "day:-"),
+        ("day:-9223372036854775808", "keep"),
         ("day:1", "day:1"),
         ("day:", "day:"),
         ("day:2027-02-30", "2027-02-30"),
@@ -49,6 +50,7 @@ fn views_that_do_not_exist_are_errors() {
         ("all:day:-1", "AUTOSNAP"),
     ] {
         db.refuses(format!("RANK.TOP b VIEW {view}"), cause);
+        db.refuses(format!("RANK.VIEWS b VIEW {view}"), cause);
     }
 }
 

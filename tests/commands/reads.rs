@@ -259,11 +259,9 @@ fn a_missing_key_reads_as_empty_in_any_view_or_group() {
         ("TOPSHARDS 1 b 5", ""),
         ("NEARSHARDS 1 b a", "nil"),
     ] {
-        db.idle(
-            format!("RANK.{read} VIEW week:-3 IN club red TIES DENSE"),
-            empty,
-        );
+        db.idle(format!("RANK.{read} VIEW week:-3 IN club red"), empty);
     }
     db.idle("RANK.HISTORY b a", "");
-    db.idle("RANK.VIEWS b", "");
+    db.idle("RANK.TOP b TIES DENSE", "");
+    db.views_are("b", "all");
 }

@@ -91,8 +91,8 @@ fn bad_definitions_make_no_key() {
         ("FIELD DESC", "DESC"),
         ("FIELD total", "total"),
         ("FIELD x FIELD x", "x"),
-        ("FIELD x INT FLOAT", "FLOAT"),
-        ("FIELD x ASC DESC", "DESC"),
+        ("FIELD x INT FLOAT", "type"),
+        ("FIELD x ASC DESC", "direction"),
         ("FIELD x DECIMAL", "DECIMAL"),
         ("FIELD x DECIMAL 10", "DECIMAL"),
         ("FIELD x DECIMAL -1", "DECIMAL"),
@@ -202,9 +202,9 @@ fn alter_refuses_the_rest_whole() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD x");
     for (change, cause) in [
-        ("FIELD x FLOAT", "FIELD"),
-        ("FIELD x ASC CAP 1", "FIELD"),
-        ("FIELD x WEIGHT 2", "FIELD"),
+        ("FIELD x FLOAT", "FLOAT"),
+        ("FIELD x ASC CAP 1", "ASC"),
+        ("FIELD x WEIGHT 2", "WEIGHT"),
         ("FIELD nope CAP 1", "nope"),
         ("TIEBREAK LAST", "TIEBREAK"),
         ("TIES SHARED", "TIES"),

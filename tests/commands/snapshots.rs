@@ -116,6 +116,6 @@ fn history_sorts_by_name_and_matches_globs() {
     db.is("RANK.HISTORY b ann MATCH *[lt]", "Best 1 9; all 1 9");
     db.is("RANK.HISTORY b cy MATCH s?", "s2 3 3");
     db.is("RANK.HISTORY b cy MATCH s[^2]*", "s10 2 7");
-    db.is(format!("RANK.HISTORY b cy MATCH {}x", "*".repeat(500)), "");
+    db.is(format!("RANK.HISTORY b cy MATCH {}x", "*".repeat(250)), "");
     db.refuses("RANK.HISTORY b cy MATCH", "MATCH");
 }

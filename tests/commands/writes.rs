@@ -35,14 +35,14 @@ fn bad_writes_change_nothing() {
     db.ok("RANK.CREATE b FIELD goals FIELD saves");
     db.ok("RANK.SET b ann 1 1");
     for (write, cause) in [
-        ("INCR b ann 1 2 3", "field"),
+        ("INCR b ann 1 2 3", "too many"),
         ("INCR b ann META x", "value"),
         ("INCR b ann 1 SET goals 2", "goals"),
         ("INCR b ann 1 SET saves 2 SET saves 3", "saves"),
         ("INCR b ann 1 SET fouls 2", "fouls"),
         ("INCR b ann FIELDS 1 fouls 2", "fouls"),
         ("INCR b ann FIELDS 2 goals 1 goals 2", "goals"),
-        ("INCR b ann FIELDS 2 goals 1", "FIELDS"),
+        ("INCR b ann FIELDS 2 goals 1", "missing"),
         ("INCR b ann 1 NX XX", "XX"),
         ("INCR b ann 1 BEST", "BEST"),
         ("INCR b ann 1 META", "META"),
@@ -54,7 +54,7 @@ fn bad_writes_change_nothing() {
         ("SET b ann 1 NOPARTIAL", "NOPARTIAL"),
         ("SET b ann 1 SET saves 2", "SET"),
         ("INCR new 5 ann", "ann"),
-        ("INCR new ann 1 2", "field"),
+        ("INCR new ann 1 2", "too many"),
         ("INCR new ann 1 IN club x", "club"),
         ("INCR new ann 1 VIEW day", "day"),
     ] {
