@@ -10,7 +10,8 @@ use crate::{SECTIONS, Section};
 const HELP: &str = "\
 Usage: cargo bench --bench compare -- [SECTION[/ROW,...]]... [OPTIONS]
 
-With no section, everything runs. Counts take k and m: 250k, 10m.
+With no section, all run. Growth is then left out and pauses uses --members, which saves most of
+the time, unless --large, --full or --write is given. Counts take k and m: 250k, 10m.
 
   --members N    members of a board (default 1m)
   --large N      members in growth and pauses (default 10m)
@@ -41,6 +42,8 @@ pub struct Options {
     pub sides: Vec<Side>,
     pub perf: Option<PathBuf>,
     pub write: bool,
+    /// Nothing asked for a large board, so none is built.
+    brief: bool,
     chosen: Vec<Choice>,
 }
 
@@ -66,18 +69,23 @@ impl Options {
         for word in args.finish() {
             options.chosen.extend(choices(&word.to_string_lossy())?);
         }
+        options.brief &= options.chosen.is_empty() && !options.full && !options.write;
+        if options.brief {
+            options.large = options.members;
+        }
         options.check()?;
         Ok(Some(options))
     }
 
     fn flags(args: &mut Arguments) -> Result<Options, pico_args::Error> {
+        let large = args.opt_value_from_fn("--large", parse_count)?;
         let mut count = |name, default| {
             let given = args.opt_value_from_fn(name, parse_count);
             given.map(|given| given.unwrap_or(default))
         };
         Ok(Options {
             members: count("--members", 1_000_000)?,
-            large: count("--large", 10_000_000)?,
+            large: large.unwrap_or(10_000_000),
             boards: count("--boards", 100_000)?,
             ops: count("--ops", 50_000)?,
             runs: count("--runs", 5)?,
@@ -88,6 +96,7 @@ impl Options {
             },
             perf: args.opt_value_from_str("--perf")?,
             write: args.contains("--write"),
+            brief: large.is_none(),
             chosen: Vec::new(),
         })
     }
@@ -118,8 +127,8 @@ impl Options {
 
     pub fn wants(&self, section: &Section, row: &str) -> bool {
         // Each of these would build several more large sorted sets.
-        let costly = section.name == "growth" && matches!(row, "shards" | "periods");
-        let usual = self.full || !costly;
+        let costly = matches!(row, "shards" | "periods");
+        let usual = section.name != "growth" || self.full || !(costly || self.brief);
         let boards_only = matches!(section.name, "pauses" | "import");
         let mut choices = self.chosen.iter().filter(|c| c.section == section.name);
         let chosen = (self.chosen.is_empty() && usual)
