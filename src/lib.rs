@@ -28,4 +28,7 @@ mod index;
 mod merge;
 mod score;
 
+#[cfg(fuzzing)]
+pub use commands::fuzz;
+
 host::module!(commands::ALL);

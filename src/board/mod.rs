@@ -21,8 +21,6 @@ mod resolve;
 mod roster;
 mod settings;
 mod standing;
-#[cfg(test)]
-mod tests;
 mod view;
 
 use std::cell::Cell;

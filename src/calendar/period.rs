@@ -5,7 +5,7 @@
 //! hour is one long period, and a skipped one is empty.
 
 use jiff::civil::{Date, DateTime, date};
-use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneDatabase};
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 use serde::{Deserialize, Serialize};
 
 use super::instant::timestamp;
@@ -148,13 +148,15 @@ impl Calendar {
             return if period.ordinal < 0 { i64::MIN / 2 } else { i64::MAX / 2 };
         };
         let local = local_time(civil) + self.shift(period.unit);
-        let by = |offset: Offset| local - i64::from(offset.seconds()) * SECOND;
-        match self.zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(timestamp(local))).offset() {
-            AmbiguousOffset::Unambiguous { offset } | AmbiguousOffset::Fold { before: offset, .. } => by(offset),
-            AmbiguousOffset::Gap { before, after } => {
-                let jump = self.zone.following(timestamp(by(after))).next();
-                jump.map_or(by(before), |jump| jump.timestamp().as_microsecond())
-            }
+        // This file only ever walks a zone's jumps forward. Walking back, or converting from local
+        // time, the library is wrong in a few zones where their table hands over to their rule.
+        let mut from = local - 2 * DAY;
+        let (mut offset, mut jumps) = (self.zone.to_offset(timestamp(from)), self.zone.following(timestamp(from)));
+        loop {
+            let start = from.max(local - i64::from(offset.seconds()) * SECOND);
+            let next = jumps.next().filter(|jump| jump.timestamp().as_microsecond() <= start);
+            let Some(jump) = next else { return start };
+            (from, offset) = (jump.timestamp().as_microsecond(), jump.offset());
         }
     }
 
@@ -180,12 +182,15 @@ impl Calendar {
 
     /// The period `count` before `period`, not counting those that the clock skipped.
     pub fn back(&self, period: Period, count: u32) -> Period {
-        let mut target = period.plus(-(count.min(1 << 20) as i32));
+        /// Beyond all that a board can keep.
+        const FURTHEST_BACK: u32 = 11_000;
+        let mut target = period.plus(-(count.min(FURTHEST_BACK) as i32));
         if period.unit > Unit::Day || count == 0 {
             return target;
         }
-        for jump in self.zone.preceding(timestamp(self.start(period) + 1)) {
-            let time = jump.timestamp().as_microsecond();
+        let (from, to) = (self.start(target) - 3 * DAY, self.start(period));
+        let jumps = self.zone.following(timestamp(from)).map(|jump| jump.timestamp().as_microsecond());
+        for time in jumps.take_while(|&time| time <= to).collect::<Vec<_>>().into_iter().rev() {
             if time < self.start(target.plus(1)) {
                 break;
             }

@@ -5,6 +5,8 @@
 
 pub mod json;
 mod record;
+#[cfg(test)]
+mod tests;
 mod whole;
 
 pub use record::{Event, Events, Record, RecordReader, VERSION};

@@ -37,7 +37,7 @@ impl Deref for Word {
     }
 }
 
-/// Where arguments come from: a command, or a list in a test.
+/// Where arguments come from: a command, or the fuzzer.
 pub trait Source {
     fn get(&self, index: usize) -> Option<&[u8]>;
     fn len(&self) -> usize;
@@ -54,6 +54,7 @@ impl Source for Context<'_> {
     }
 }
 
+#[cfg(fuzzing)]
 impl Source for Vec<&[u8]> {
     fn get(&self, index: usize) -> Option<&[u8]> {
         self[..].get(index).copied()
@@ -137,7 +138,11 @@ impl<'a> Args<'a> {
     pub fn unknown(&self) -> Error {
         let option = self.source.get(self.position - 1).unwrap_or_default();
         let is_number = Kind::Float.parse(option).is_ok();
-        let cause = if is_number { "is one value too many" } else { "is not an option of this command" };
+        let cause = if is_number {
+            "is one value too many; a board has the fields that RANK.CREATE gave it, or one"
+        } else {
+            "is not an option of this command"
+        };
         Error::new(format_args!("syntax error: {} {cause}", Quoted(option)))
     }
 
@@ -237,7 +242,10 @@ impl<'a> Args<'a> {
     }
 
     /// One value for each field.
-    pub fn values(&mut self, fields: &[Field]) -> Result<Values> {
+    pub fn values(&mut self, what: &str, fields: &[Field]) -> Result<Values> {
+        if self.remaining() < fields.len() {
+            fail!("{what} needs one value for each of the board's {} fields", fields.len());
+        }
         fields.iter().map(|field| self.value(field)).collect()
     }
 

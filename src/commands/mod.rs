@@ -6,6 +6,8 @@ mod args;
 mod define;
 mod definition;
 mod extras;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod glob;
 mod history;
 mod internal;

@@ -337,7 +337,7 @@ fn place(context: &Context) -> Result<()> {
     } else if sources.settings().is_some() {
         key = Some(
             schema
-                .key(&args.values(schema.fields())?, 0)
+                .key(&args.values("RANK.PLACE", schema.fields())?, 0)
                 .ok_or("the weighted total of these values would overflow 64 bits")?,
         );
     } else {

@@ -250,6 +250,12 @@ impl<'a> Sources<'a> {
         };
         let views = self.views(&options.view, now)?;
         let merged = self.merge(&views, options.group)?;
+        for extra in &options.extras {
+            // A mistyped view is an error even where no row would ask for it.
+            if let Extra::Since(view) = extra {
+                self.views(view, now)?;
+            }
+        }
         answer(&Reader { context, sources: self, options, views: &views, merged: &merged, ties, now })
     }
 

@@ -26,7 +26,7 @@ fn rem(context: &Context) -> Result<()> {
         match (&*word, key.settings()) {
             (b"VIEW", _) => removal.view = args.view()?,
             (b"VERSION", _) => removal.version = Some(args.at_least("VERSION", 1)?),
-            (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.values(&settings.fields)?),
+            (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.values("IFEQ", &settings.fields)?),
             (b"IFEQ", None) => args.skip_values()?,
             _ => return Err(args.unknown()),
         }

@@ -130,7 +130,7 @@ impl<'a> Request<'a> {
     }
 
     fn named_value(&mut self, args: &mut Args, settings: &Settings, adds: bool) -> Result<()> {
-        let name = args.next("a field's name")?;
+        let name = args.next("a field's name after FIELDS or SET")?;
         let Some(index) = settings.fields.iter().position(|field| field.name == name) else {
             fail!("the board has no field {}; RANK.INFO lists its fields", Quoted(name));
         };
@@ -146,7 +146,7 @@ impl<'a> Request<'a> {
         let rules = &mut self.rules;
         match &*word {
             b"NX" => rules.condition = Condition::IfAbsent,
-            b"IFEQ" => rules.if_equal = Some(args.values(&settings.fields)?),
+            b"IFEQ" => rules.if_equal = Some(args.values("IFEQ", &settings.fields)?),
             b"VERSION" => rules.version = Some(args.at_least("VERSION", 1)?),
             b"ID" => rules.id = Some(args.bytes("ID", limits::MEMBER_BYTES)?),
             b"META" => rules.meta = Some(args.bytes("META", limits::META_BYTES)?),

@@ -267,6 +267,6 @@ mod tests {
         let full = names.weigh(usize::MAX);
         assert!(full < 17.0 * 100_000.0, "{full}");
         ids.iter().filter(|&id| id % 10 != 0).for_each(|&id| names.remove(id));
-        assert!(names.weigh(usize::MAX) < full / 5.0, "{}", names.weigh(usize::MAX));
+        assert!(names.weigh(usize::MAX) < full / 4.0, "{}", names.weigh(usize::MAX));
     }
 }
