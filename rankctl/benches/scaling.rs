@@ -110,7 +110,9 @@ fn longest_stall(nodes: &[Server], work: impl FnOnce()) -> Duration {
 }
 
 fn migrate() {
-    println!("Moving one shard: the longest stall of any node, median of 3");
+    println!(
+        "Moving one shard: the longest stall of any node, median of 3 (processor time of all)"
+    );
     for members in [100_000, 1_000_000, 4_000_000] {
         // No node may be taken for dead while it stalls.
         let cluster = Cluster::of(vec![
@@ -136,10 +138,10 @@ fn migrate() {
                     cluster.migrate(how, "lb:0", route, || ())
                 })
             };
-            print!(
-                ", {how:?} {} ms",
-                median((0..3).map(once).collect()).as_millis()
-            );
+            let before = cpu(&cluster.nodes);
+            let stall = median((0..3).map(once).collect()).as_millis();
+            let used = (cpu(&cluster.nodes) - before) / 3.0 * 1e3;
+            print!(", {how:?} {stall} ms ({used:.0} ms)");
         }
         println!();
     }

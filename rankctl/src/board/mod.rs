@@ -84,25 +84,36 @@ impl Board {
 
     /// One round of requests that are safe to repeat. Each shard runs its commands at one
     /// instant, and proves that it exists, since the module reads a missing key as empty.
-    fn round(&self, requests: Vec<(usize, Vec<Cmd>)>) -> Result<Vec<Items>> {
-        let (shards, calls): (Vec<_>, Vec<_>) = requests
-            .into_iter()
-            .map(|(shard, mut commands)| {
-                let key = &self.keys[shard];
-                commands.insert(0, redis::cmd("EXISTS").arg(key).take());
-                (shard, Call::transaction(key, &commands).repeatable())
-            })
-            .unzip();
-        let open = |(shard, result): (usize, Result<Value>)| {
-            let mut replies = Items::new(result?)?;
+    fn round(&self, mut requests: Vec<(usize, Vec<Cmd>)>) -> Result<Vec<Items>> {
+        let mut calls = Vec::with_capacity(requests.len());
+        for (shard, commands) in &mut requests {
+            let key = &self.keys[*shard];
+            commands.insert(0, redis::cmd("EXISTS").arg(key).take());
+            calls.push(Call::transaction(key, commands).repeatable());
+        }
+        let open = |((shard, commands), result): ((usize, Vec<Cmd>), Result<Value>)| {
+            let mut replies = Items::new(match result {
+                Err(Error::Server(why)) if why.starts_with("OOM") => {
+                    self.unqueued(shard, &commands)?
+                }
+                result => result?,
+            })?;
             let exists: bool = reply::parse(replies.take()?)?;
             exists.then_some(replies).ok_or_else(|| self.missing(shard))
         };
-        shards
+        requests
             .into_iter()
             .zip(self.client.pipeline(&calls))
             .map(open)
             .collect()
+    }
+
+    /// A server at its `maxmemory` queues nothing in `MULTI`, but still reads and drops views.
+    fn unqueued(&self, shard: usize, commands: &[Cmd]) -> Result<Value> {
+        let call = |command| Call::new(&self.keys[shard], command).repeatable();
+        let calls: Vec<_> = commands.iter().map(call).collect();
+        let replies: Result<_> = self.client.pipeline(&calls).into_iter().collect();
+        replies.map(Value::Array)
     }
 
     fn on_every_shard<T>(

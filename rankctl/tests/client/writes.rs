@@ -164,11 +164,13 @@ fn a_bad_write_fails_alone_and_results_keep_their_order() {
 }
 
 #[test]
-fn a_full_server_refuses_increments_but_lets_members_go() {
+fn a_full_server_refuses_increments_but_reads_and_lets_go() {
     let server = Server::start();
     let board = rig::create(&server.url(), SIXTEEN, "");
     rig::add_members(&board, 1);
+    board.snapshot(&rankctl::Snapshot::new("old")).unwrap();
     server.client().ok("CONFIG SET maxmemory 1");
+    assert_eq!(board.drop_view("old"), Ok(true));
     let refused = board.write(&Write::incr("m0", [1]));
     assert!(
         matches!(&refused, Err(Error::Server(why)) if why.starts_with("OOM")),
