@@ -7,7 +7,11 @@ set -euo pipefail
 
 # Prints a command and its reply, and stops at an error.
 run() {
-  echo "> $*"
+  local word line='>'
+  for word in "$@"; do
+    if [[ $word == *' '* ]]; then line+=" '$word'"; else line+=" $word"; fi
+  done
+  echo "$line"
   redis-cli -e -p "${PORT:-6379}" -3 --json "$@"
 }
 say() { printf '\n# %s\n' "$*"; }
