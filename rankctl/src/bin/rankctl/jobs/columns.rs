@@ -25,6 +25,8 @@ const DERIVED: [&str; 8] = [
 ];
 /// The column in which an export says how its board ranks.
 pub const DEFINITION: &str = "rankboard";
+/// The columns of an export that are neither fields nor groups.
+pub const EXPORTED: [&str; 6] = ["rank", "member", "total", "meta", "time", DEFINITION];
 
 /// Columns named on the command line, by header or by number.
 #[derive(Default, clap::Args)]
@@ -235,11 +237,7 @@ impl Free<'_> {
                 (Some(name), _) => name.to_owned(),
                 (None, None) => new_name(header),
                 (None, Some([only])) => only.clone(),
-                (None, Some(known)) => known
-                    .iter()
-                    .find(|name| loose(name) == loose(header))
-                    .unwrap_or(header)
-                    .clone(),
+                (None, Some(_)) => spelling(header, known),
             };
             add(role, &mut found, (name, column), known)?;
         }
@@ -257,12 +255,15 @@ impl Free<'_> {
                 .split_once(':')
                 .filter(|(prefix, _)| *prefix == role && !self.taken[column])
             {
-                add(role, found, (name.to_owned(), column), known)?;
+                add(role, found, (spelling(name, known), column), known)?;
                 self.taken[column] = true;
             }
         }
         let known = known.unwrap_or_default();
-        for name in known {
+        // In an export these are never a group's, even if no row has the group of that name.
+        let exported = self.header.iter().any(|header| header == DEFINITION);
+        let reserved = |name: &str| exported && EXPORTED.contains(&loose(name).as_str());
+        for name in known.iter().filter(|name| !reserved(name)) {
             if found.iter().all(|(other, _)| other != name) {
                 // Names that differ only in case or spacing are matched to the letter.
                 let alike = known
@@ -294,6 +295,14 @@ impl Free<'_> {
             .map(|(column, header)| (new_name(header), column))
             .collect()
     }
+}
+
+/// The board's own spelling of a name, if it has one like it.
+fn spelling(name: &str, known: Option<&[String]>) -> String {
+    let known = known.unwrap_or_default();
+    let exact = known.iter().find(|own| *own == name);
+    let own = exact.or_else(|| known.iter().find(|own| loose(own) == loose(name)));
+    own.map_or(name, String::as_str).to_owned()
 }
 
 pub fn add(

@@ -5,7 +5,7 @@ use rankctl::{Row, TieBreak};
 use serde_json::{Value, json};
 
 use super::cell::to_json;
-use super::columns::{DEFINITION, loose};
+use super::columns::{DEFINITION, EXPORTED, loose};
 use super::definition::{Definition, Field};
 use super::input::number::Kind;
 use super::print::{self, Cell, Rows};
@@ -141,7 +141,8 @@ fn timed(board: &Definition) -> bool {
 /// A name that `import` could take for another column gets its role in front: `field:time`.
 fn header(board: &Definition) -> Vec<String> {
     let fields = board.field_names();
-    let fixed = ["", "rank", "member", "total", "meta", "time", DEFINITION].map(str::to_owned);
+    let fixed = [&[""][..], &EXPORTED].concat();
+    let fixed: Vec<_> = fixed.into_iter().map(str::to_owned).collect();
     let all: Vec<String> = fixed
         .iter()
         .chain(&fields)

@@ -142,20 +142,16 @@ pub fn find_header(
             }
         }
     }
-    match (best, first_rows(sample, b'\n').first()) {
+    let first = (1..)
+        .zip(sample.split(|&byte| byte == b'\n'))
+        .find(|(_, line)| !line.trim_ascii().is_empty());
+    match (best, first) {
         (Some(layout), _) => Ok(layout),
-        (None, _) if sample.trim_ascii().is_empty() => bail!("the file is empty"),
-        (None, first) => bail!(
-            "line {}: found no header with a member column and a score column in {}; name the column with \
+        (None, None) => bail!("the file is empty"),
+        (None, Some((line, text))) => bail!(
+            "line {line}: found no header with a member column and a score column in {}; name the column with \
              --member COLUMN, or give a file without a header --columns member,score",
-            first.map_or(1, |(line, _)| *line),
-            quoted(
-                sample
-                    .trim_ascii()
-                    .split(|&byte| byte == b'\n')
-                    .next()
-                    .unwrap_or_default()
-            ),
+            quoted(text),
         ),
     }
 }

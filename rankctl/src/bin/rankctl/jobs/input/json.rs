@@ -13,6 +13,14 @@ use crate::jobs::cell;
 
 /// Whether the text starts as JSON rows do, and not as a title in brackets.
 pub fn is_json(sample: &[u8]) -> bool {
+    // Below a comment or a code fence, too, so that the error is about that line.
+    let mut lines = sample.trim_ascii().split(|&byte| byte == b'\n');
+    let remark = lines
+        .next()
+        .is_some_and(|line| matches!(line, [b'/' | b'`' | b'#', ..]));
+    if remark && lines.next().is_some_and(|line| line.starts_with(b"{\"")) {
+        return true;
+    }
     let mut marks = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
     matches!(
         (marks.next(), marks.next()),
