@@ -1,0 +1,29 @@
+//! The module as an operator meets it: persistence, replication, memory, access and damage.
+//!
+//! The long forms are ignored tests with `soak` in their name. `SOAK_SECONDS` bounds those that
+//! run for a time, and `--nocapture` shows their figures.
+
+#[path = "../fixtures/generator/files.rs"]
+mod files;
+mod payload;
+#[path = "../fixtures/generator/scenario.rs"]
+mod scenario;
+mod support;
+
+mod access;
+mod background;
+mod calendar;
+mod collisions;
+mod damage;
+mod deadlines;
+mod fixtures;
+mod keyspace;
+mod leaks;
+mod maxmemory;
+mod panics;
+mod persistence;
+mod replication;
+mod scripting;
+mod signals;
+mod sizes;
+mod valgrind;

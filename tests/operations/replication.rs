@@ -1,0 +1,135 @@
+//! Replicas hold what the primary holds, serve reads, and can take over.
+
+use testkit::{Server, json, wait_until};
+
+use crate::scenario::{self, PRESENT};
+use crate::support::*;
+
+#[test]
+fn a_replica_that_followed_every_write_can_take_over() {
+    let primary = Server::start();
+    // Neither its clock, which is months off, nor its settings may matter.
+    let setup = Server::builder().config("rank.max-rows 1\nrank.auto-create no");
+    let replica = primary.replica_with(setup);
+    scenario::build(&mut primary.client());
+    assert_in_step(&primary, &replica);
+    replica.client().ok("CONFIG SET rank.max-rows 10000");
+    promote_at(&replica, PRESENT);
+    assert_same_scenario(&primary, &replica);
+}
+
+#[test]
+fn every_kind_of_full_sync_carries_everything() {
+    for (diskless, load) in [
+        ("no", "disabled"),
+        ("yes", "on-empty-db"),
+        ("yes", "swapdb"),
+    ] {
+        let primary = Server::builder().config(format!("repl-diskless-sync {diskless}"));
+        let primary = with_scenario(primary);
+        let setup = Server::builder().config(format!("repl-diskless-load {load}"));
+        let replica = primary.replica_with(setup);
+        let through_disk = replica.dir().join("dump.rdb").exists();
+        assert_eq!(through_disk, load == "disabled", "{load}");
+        promote_at(&replica, PRESENT);
+        assert_same_scenario(&primary, &replica);
+    }
+}
+
+#[test]
+fn a_diskless_load_that_breaks_off_leaves_the_old_boards_working() {
+    let primary = Server::builder().config("rdbcompression no").start();
+    let mut client = primary.client();
+    for board in 0..100 {
+        fill(&mut client, &format!("b{board}"), 0..1000);
+    }
+    client.ok("CONFIG SET rdb-key-save-delay 200000");
+    let replica = Server::builder()
+        .config("repl-diskless-load swapdb")
+        .start();
+    let mut local = replica.client();
+    local.ok_all(["RANK.INCR own ann 1", "RANK.INCR own bob 1 EX 3600"]);
+    let digest = local.digest();
+
+    local.ok(format!("REPLICAOF 127.0.0.1 {}", primary.port()));
+    wait_until("some boards to arrive", || {
+        replica.log().contains("Loading RDB produced by")
+    });
+    // The saving child notices that its parent is gone, at its next write.
+    drop(primary);
+    wait_until("the load to fail", || local.run("REPLICAOF NO ONE") == "OK");
+    assert_eq!(local.digest(), digest);
+    shift_clock(&mut local, 2 * HOUR_MS);
+    assert_eq!(counter(&mut local, "expired_members"), 1);
+    assert_healthy(&mut local);
+}
+
+#[test]
+fn a_partial_resync_and_a_chained_replica_stay_in_step() {
+    let primary = with_scenario(Server::builder());
+    let replica = primary.replica();
+    let chained = replica.replica();
+    let mut client = primary.client();
+    client.ok("CLIENT KILL TYPE replica");
+    scenario::future(&mut client);
+    assert_in_step(&primary, &replica);
+    assert_in_step(&replica, &chained);
+    assert_eq!(client.info_number("stats", "sync_partial_ok"), 1);
+}
+
+#[test]
+fn a_replica_answers_reads_as_its_primary_does_and_refuses_writes() {
+    let primary = with_scenario(Server::builder());
+    let replica = primary.replica();
+    let mut client = replica.client();
+    assert_answers(&mut client, &scenario::present(&mut primary.client()));
+    assert!(
+        client
+            .error("RANK.INCR plain ann 1")
+            .starts_with("READONLY")
+    );
+
+    // Reading with everything overdue by its own clock changes nothing either.
+    set_clock(&mut client, "2026-04-01T00:00:00Z");
+    for key in scenario::keys(&mut client) {
+        client.ok_all([format!("RANK.TOP {key}"), format!("RANK.VIEWS {key}")]);
+    }
+    assert_in_step(&primary, &replica);
+}
+
+#[test]
+fn a_promoted_replica_remembers_ids_allowances_and_versions() {
+    let primary = Server::start();
+    let following = primary.replica();
+    let mut client = primary.client();
+    set_clock(&mut client, NOON);
+    client.ok_all([
+        "RANK.CREATE b FIELD points CAP 100 DEDUP 3600",
+        "RANK.INCR b ann 70 ID order-1",
+        "RANK.INCR b bob 1",
+        "RANK.REM b bob VERSION 8",
+    ]);
+    following.wait_synced(&primary);
+    for replica in [following, primary.replica()] {
+        promote_at(&replica, NOON);
+        let mut client = replica.client();
+        let retry = client.ok("RANK.INCR b ann 70 ID order-1");
+        assert_eq!(retry["status"], "duplicate");
+        assert_eq!(client.ok("RANK.INCR b bob 1 VERSION 8")["status"], "stale");
+        assert_eq!(client.ok("RANK.INCR b ann 70 ID order-2")["added"], "30");
+        assert_eq!(client.ok("RANK.TOP b"), json!([[1, "ann", "100"]]));
+    }
+}
+
+#[test]
+fn a_promoted_replica_with_a_slow_clock_keeps_the_order_of_ties() {
+    let primary = Server::start();
+    let replica = primary.replica();
+    let mut client = primary.client();
+    shift_clock(&mut client, HOUR_MS / 2);
+    client.ok("RANK.INCR b zed 5");
+    replica.wait_synced(&primary);
+    let mut client = replica.client();
+    client.ok("REPLICAOF NO ONE");
+    assert_eq!(client.ok("RANK.INCR b ann 5")["rank"], 2);
+}

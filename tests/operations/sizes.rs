@@ -1,0 +1,244 @@
+//! What boards cost in memory, and that the server is told the truth about it.
+
+use fastrand::Rng;
+use testkit::{Client, Server};
+
+use crate::files;
+use crate::support::*;
+
+/// The growth of `used_memory` over `work`.
+fn cost(client: &mut Client, work: impl FnOnce(&mut Client)) -> u64 {
+    let before = used_memory(client);
+    work(client);
+    used_memory(client).saturating_sub(before)
+}
+
+fn usage(client: &mut Client, key: &str, options: &str) -> u64 {
+    let bytes = client.ok(format!("MEMORY USAGE {key} {options}"));
+    bytes.as_u64().expect("a size")
+}
+
+/// A name, the arguments of `RANK.CREATE`, and what follows the member in each write.
+type Shape = (&'static str, &'static str, fn(u64) -> String);
+
+const SHAPES: [Shape; 9] = [
+    ("plain", "", |n| format!("{n}")),
+    ("no tie time", "TIEBREAK MEMBER", |n| format!("{n}")),
+    ("three fields", "FIELD a FIELD b FIELD c", |n| {
+        format!("{n} 1 2")
+    }),
+    ("100 bytes of metadata", "", |n| {
+        format!("{n} META {n:0100}")
+    }),
+    ("one of 1,000 groups", "GROUP g", |n| {
+        format!("{n} IN g {}", n % 1000)
+    }),
+    ("version", "", |n| format!("{n} VERSION 1")),
+    ("deadline", "MEMBERTTL 99999", |n| format!("{n}")),
+    ("cap", "FIELD a CAP 9999999", |n| format!("{}", n + 1)),
+    ("day and week", "PERIOD DAY PERIOD WEEK", |n| format!("{n}")),
+];
+
+#[track_caller]
+fn assert_usage_is_true(client: &mut Client, name: &str, truth: u64) {
+    let info = client.ok("RANK.INFO b")["memory"].as_u64().expect("a size");
+    for told in [
+        usage(client, "b", ""),
+        usage(client, "b", "SAMPLES 0"),
+        info,
+    ] {
+        assert!(
+            told.abs_diff(truth) * 10 <= truth,
+            "{name}: told {told}, is {truth}"
+        );
+    }
+}
+
+fn measure_shapes(members: u64) {
+    for (name, schema, arguments) in SHAPES {
+        let server = start_at(measured(), NOON);
+        let mut client = server.client();
+        let truth = cost(&mut client, |client| {
+            client.ok(format!("RANK.CREATE b {schema}"));
+            let write = |n| {
+                format!(
+                    "RANK.INCR b {} {}",
+                    member(n),
+                    arguments(n * 7919 % 100_003)
+                )
+            };
+            client.ok_all((0..members).map(write));
+        });
+        println!(
+            "{name}: {:.1} bytes a member",
+            truth as f64 / members as f64
+        );
+        assert_usage_is_true(&mut client, name, truth);
+    }
+}
+
+#[test]
+fn memory_usage_is_within_a_tenth_for_every_shape() {
+    measure_shapes(30_000);
+}
+
+#[test]
+#[ignore = "long"]
+fn soak_memory_usage_of_a_million_members() {
+    measure_shapes(1_000_000);
+}
+
+#[test]
+fn memory_usage_counts_pages_that_snapshots_share_once() {
+    let server = measured().start();
+    let mut client = server.client();
+    let truth = cost(&mut client, |client| {
+        fill(client, "b", 0..50_000);
+        for round in 0..10 {
+            client.ok(format!("RANK.SNAPSHOT b s{round}"));
+            fill(client, "b", round * 40..round * 40 + 40);
+        }
+    });
+    assert_usage_is_true(&mut client, "snapshots", truth);
+}
+
+#[test]
+fn memory_usage_is_within_a_tenth_for_small_boards() {
+    const BOARDS: u64 = 3000;
+    let server = measured().start();
+    let mut client = server.client();
+    let truth = cost(&mut client, |client| {
+        (0..BOARDS).for_each(|n| fill(client, &format!("b{n}"), 0..20));
+    });
+    let told = usage(&mut client, "b1000", "") * BOARDS;
+    println!("a board of 20 members: {} bytes", truth / BOARDS);
+    assert!(
+        told.abs_diff(truth) * 10 <= truth,
+        "told {told}, is {truth}"
+    );
+}
+
+fn measure_ids(step: u64) {
+    let server = start_at(measured(), NOON);
+    let mut client = server.client();
+    client.ok("RANK.CREATE b DEDUP 36000");
+    let write = |n: u64| format!("RANK.INCR b {} 1 ID order-{n:032}", member(n % 100));
+    client.ok_all((0..1000).map(write));
+    let before = used_memory(&mut client);
+    // At many sizes, since a table is at its emptiest just after it has grown.
+    let worst = (1..=20).map(|round| {
+        client.ok_all((0..step).map(|n| write(1000 + (round - 1) * step + n)));
+        let bytes = used_memory(&mut client).saturating_sub(before);
+        if round < 5 {
+            0.0
+        } else {
+            bytes as f64 / (round * step) as f64
+        }
+    });
+    let worst = worst.fold(0.0, f64::max);
+    println!("a remembered ID: at most {worst:.1} bytes");
+    assert!((16.0..=40.0).contains(&worst), "{worst} bytes");
+}
+
+#[test]
+fn a_remembered_id_takes_at_most_40_bytes() {
+    measure_ids(6000);
+}
+
+#[test]
+#[ignore = "long"]
+fn soak_a_million_remembered_ids() {
+    measure_ids(50_000);
+}
+
+fn measure_sparse_day(members: u64) {
+    let server = start_at(measured(), NOON);
+    let mut client = server.client();
+    let players = || (0..members).step_by(100);
+    fill(&mut client, "b", 0..members);
+    fill(&mut client, "alone", players());
+    let alone = usage(&mut client, "alone", "SAMPLES 0");
+    let before = usage(&mut client, "b", "SAMPLES 0");
+    client.ok("RANK.ALTER b PERIOD DAY");
+    fill(&mut client, "b", players());
+    let open = usage(&mut client, "b", "SAMPLES 0") - before;
+
+    // The frozen day must not pin the pages of the members that it does not hold.
+    set_clock(&mut client, "2026-03-03T12:00:00Z");
+    assert_eq!(client.ok("RANK.COUNT b VIEW day:-1"), members / 100);
+    client.ok("RANK.SNAPSHOT b gone RESET");
+    client.ok("RANK.DROP b gone");
+    set_clock(&mut client, "2026-03-03T13:00:00Z");
+    let frozen = usage(&mut client, "b", "SAMPLES 0");
+    println!(
+        "a day of 1% of {members}: open {open}, frozen {frozen}, a board of them {alone} bytes"
+    );
+    assert!(open <= 2 * alone && frozen <= 2 * alone);
+}
+
+#[test]
+fn a_sparse_day_costs_about_what_its_members_cost() {
+    measure_sparse_day(200_000);
+}
+
+#[test]
+#[ignore = "long"]
+fn soak_a_sparse_day_of_ten_million() {
+    measure_sparse_day(10_000_000);
+}
+
+/// 30 snapshots with 1% changed between them: other members each time, or always the same few.
+fn measure_reloaded_snapshots(members: u64, scattered: bool) {
+    let mut primary = measured().config("aof-use-rdb-preamble no").start();
+    let mut client = primary.client();
+    let empty = used_memory(&mut client);
+    let mut rng = Rng::with_seed(5);
+    let former = cost(&mut client, |client| {
+        client.ok_all((0..members).map(|n| format!("RANK.SET b {} {n}", member(n))));
+        for round in 0..30 {
+            client.ok(format!("RANK.SNAPSHOT b s{round}"));
+            let mut pick = |n| {
+                if scattered {
+                    rng.u64(..members)
+                } else {
+                    members - 1 - n
+                }
+            };
+            fill(client, "b", (0..members / 100).map(&mut pick));
+        }
+    });
+    let answers = |server: &Server| {
+        let read = |round| format!("RANK.TOP b 50 OFFSET {} VIEW s{round} WITHTIME", round * 20);
+        server.client().ok_all((0..30).map(read))
+    };
+    let expected = answers(&primary);
+    let check = |server: &Server, how: &str| {
+        let ratio = (used_memory(&mut server.client()) - empty) as f64 / former as f64;
+        println!(
+            "30 snapshots of {members}, scattered {scattered}: {former} bytes, {how} x{ratio:.2}"
+        );
+        assert!(ratio <= 1.5, "{how}: {ratio} times {former} bytes");
+        assert!(answers(server) == expected, "{how}");
+    };
+    check(&primary.replica_with(measured()), "full sync");
+    client.ok("SAVE");
+    primary.restart();
+    check(&primary, "RDB");
+    files::rewrite_aof(&mut primary.client());
+    primary.reconfigure(|setup| setup.config("appendonly yes"));
+    primary.restart();
+    check(&primary, "AOF");
+}
+
+#[test]
+fn snapshots_share_their_memory_again_after_loading() {
+    measure_reloaded_snapshots(30_000, true);
+    measure_reloaded_snapshots(30_000, false);
+}
+
+#[test]
+#[ignore = "long"]
+fn soak_snapshots_of_a_million_after_loading() {
+    measure_reloaded_snapshots(1_000_000, true);
+    measure_reloaded_snapshots(1_000_000, false);
+}
