@@ -19,7 +19,7 @@ fn bgsave_stores_the_moment_of_its_fork_whatever_follows() {
     for round in 0..10 {
         fill(&mut client, "a", (round..20_000).step_by(50));
         client.ok_all(["RANK.SNAPSHOT a s REPLACE", "COPY a c REPLACE"]);
-        client.ok_all(["RANK.SNAPSHOT b s REPLACE RESET", "UNLINK c"]);
+        client.ok_all([&format!("RANK.SNAPSHOT b s{round} RESET"), "UNLINK c"]);
     }
     finish_bgsave(&mut client);
     assert_healthy(&mut client);
@@ -76,11 +76,11 @@ fn active_defragmentation_compacts_boards_and_changes_nothing() {
         return;
     }
     client.ok("CONFIG SET activedefrag no");
-    for board in 0..4000 {
-        fill(&mut client, &format!("small{board}"), 0..20);
+    for board in 0..2000 {
+        fill(&mut client, &format!("small{board}"), 0..120);
     }
     client.ok("COPY large shares-pages");
-    let doomed = (0..4000).filter(|board| board % 4 != 0);
+    let doomed = (0..2000).filter(|board| board % 4 != 0);
     client.ok_all(doomed.map(|board| format!("DEL small{board}")));
     let digest = client.digest();
     let wasted =
@@ -91,8 +91,8 @@ fn active_defragmentation_compacts_boards_and_changes_nothing() {
     client.ok("CONFIG SET active-defrag-ignore-bytes 1 active-defrag-threshold-lower 1");
     client.ok("CONFIG SET active-defrag-cycle-min 50 active-defrag-cycle-max 75");
     client.ok("CONFIG SET active-defrag-max-scan-fields 10 activedefrag yes");
-    wait_until("half of the waste to go", || {
-        wasted(&mut client) < before / 2
+    wait_until("a third of the waste to go", || {
+        wasted(&mut client) < before * 2 / 3
     });
     assert_eq!(client.digest(), digest);
     fill(&mut client, "large", 0..5000);

@@ -1,7 +1,7 @@
 //! Periods on servers whose clock is not the one that the writes saw.
 
 use jiff::Timestamp;
-use testkit::{Client, Server, Value, json, wait_until};
+use testkit::{Client, Port, Server, Value, json, wait_until};
 
 use crate::files;
 use crate::support::*;
@@ -76,7 +76,10 @@ fn an_aof_replayed_days_later_ends_as_the_server_that_kept_running() {
     let running = with_aof(false).start();
     let mut client = running.client();
     play_over_midnight(&mut client);
-    let replayed = start_at(from_aof(files::aof(&running, "incr")), LATER);
+    let silent = Port::reserve();
+    let replayed = replica_of(from_aof(files::aof(&running, "incr")), &silent).start();
+    assert_eq!(replayed.digest(), client.digest());
+    promote_at(&replayed, LATER);
     for day in 4..=7 {
         set_clock(&mut client, &format!("2026-03-0{day}T12:00:00Z"));
     }
@@ -84,7 +87,6 @@ fn an_aof_replayed_days_later_ends_as_the_server_that_kept_running() {
     set_clock(&mut late, LATER);
     assert_played_over_midnight(&mut late);
     assert_eq!(late.ok("RANK.VIEWS b"), client.ok("RANK.VIEWS b"));
-    assert_eq!(late.digest(), client.digest());
 }
 
 /// A zone in which it is now about noon, so that no midnight passes during a test.

@@ -142,7 +142,9 @@ fn damaged_records_in_an_aof_leave_sound_boards() {
     let mut rng = Rng::with_seed(3);
     for sound in [live, files::aof(&source, "base")] {
         let mut sound = parse_aof(&sound);
-        sound.retain(|command| command.len() == 3 && command[1] != b"large");
+        sound.retain(|command| {
+            command[0].eq_ignore_ascii_case(b"RANK.APPLY") && command[1] != b"large"
+        });
         // Many copies of each board, under names of their own, damaged in different places.
         let mut commands = Vec::new();
         for copy in 0..100 {
@@ -151,7 +153,13 @@ fn damaged_records_in_an_aof_leave_sound_boards() {
                 .for_each(|command| command[1].extend(format!(":{copy}").bytes()));
             for record in records(&mut own) {
                 if rng.u8(..8) == 0 {
+                    let version = record[0];
                     damage_bytes(record, &mut rng);
+                    // A higher version would stop the server, as it should.
+                    record
+                        .iter_mut()
+                        .take(1)
+                        .for_each(|first| *first = version.min(*first));
                 }
             }
             commands.extend(own);

@@ -23,7 +23,8 @@ fn fires_after(steps: &[&str], places: &[(u8, &str)]) {
     let mut listener = primary.client();
     listener.subscribe("PSUBSCRIBE __keyevent@*__:rank.expired");
     let mut client = primary.client();
-    client.ok_all(["DEBUG POPULATE 2000", "RANK.INCR b stays 1"]);
+    client.ok_all((0..2000).map(|n| format!("SET other{n} text")));
+    client.ok("RANK.INCR b stays 1");
     atomically(
         &mut client,
         &[&["RANK.INCR b goes 2 PX 100"], steps].concat(),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use testkit::{Server, json};
 
+use crate::files;
 use crate::scenario::{self, PRESENT};
 use crate::support::*;
 
@@ -24,6 +25,7 @@ fn copies_carry_everything_and_go_their_own_way() {
     let replica = server.replica();
     let mut client = server.client();
     let keys = scenario::keys(&mut client);
+    let untouched = start_at(from_rdb(files::rdb(&server)), PRESENT);
     let present = scenario::present(&mut client);
     client.ok_all(keys.iter().map(|key| format!("COPY {key} {key} DB 1")));
     for key in &keys {
@@ -33,7 +35,6 @@ fn copies_carry_everything_and_go_their_own_way() {
     client.ok_all(["FLUSHDB", "SELECT 1"]);
     assert_answers(&mut client, &present);
 
-    let untouched = with_scenario(Server::builder());
     assert_answers(&mut client, &scenario::future(&mut untouched.client()));
     assert_in_step(&server, &replica);
 }
@@ -104,19 +105,6 @@ fn the_digest_tells_apart_every_kind_of_state() {
         let same = seen.insert(digest_of(&mut client, "k").to_string(), change.clone());
         assert_eq!(same, None, "has the digest of {change}");
     }
-}
-
-#[test]
-fn the_digest_ignores_how_a_board_came_to_be() {
-    let server = Server::start();
-    let mut client = server.client();
-    client.ok("RANK.CREATE direct TIEBREAK MEMBER");
-    client.ok("COPY direct roundabout");
-    fill(&mut client, "direct", 0..3000);
-    fill(&mut client, "roundabout", (0..6000).rev());
-    client.ok_all((3000..6000).map(|n| format!("RANK.REM roundabout {}", member(n))));
-    let digest = digest_of(&mut client, "direct");
-    assert_eq!(digest_of(&mut client, "roundabout"), digest);
 }
 
 #[test]

@@ -76,6 +76,8 @@ fn what_a_board_remembers_is_freed_when_its_time_is_up() {
             "{what}"
         );
         set_clock(&mut clients[0], "2026-03-06T12:00:00Z");
+        // The versions of members that have just expired are remembered in turn.
+        set_clock(&mut clients[0], "2026-03-06T13:00:00Z");
         replica.wait_synced(&primary);
         for (client, start) in clients.iter_mut().zip(starts) {
             expect_memory_back(client, start, what);

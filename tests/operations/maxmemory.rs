@@ -20,7 +20,6 @@ fn over_the_limit_growth_is_refused_and_reads_and_removals_work() {
     limit_to(&mut client, 1, "noeviction");
     for line in [
         "RANK.CREATE new",
-        "RANK.ALTER b PERIOD DAY",
         "RANK.INCR b ann 1",
         "RANK.SET b ann 1",
         "RANK.MINCR b 1 ann 1",
@@ -32,6 +31,8 @@ fn over_the_limit_growth_is_refused_and_reads_and_removals_work() {
         assert!(client.error(line).contains("OOM"), "{line}");
     }
     assert_eq!(client.digest(), digest);
+    // Lowering a limit is a way to make room.
+    client.ok("RANK.ALTER b MAXLEN 100");
     for (line, expected) in [
         ("RANK.COUNT b", 100),
         ("RANK.REM b m0000001", 1),

@@ -104,9 +104,14 @@ fn read_length(input: &mut &[u8]) -> u64 {
     rest.fold(high.into(), |sum, &byte| sum << 8 | u64::from(byte))
 }
 
+/// Short where it can be: a cut inside a long one makes the server, not the module, allocate much.
 fn write_length(output: &mut Vec<u8>, length: u64) {
-    output.push(LENGTH_64);
-    output.extend(length.to_be_bytes());
+    if length < 0x4000 {
+        output.extend((0x4000 | length as u16).to_be_bytes());
+    } else {
+        output.push(LENGTH_64);
+        output.extend(length.to_be_bytes());
+    }
 }
 
 /// A command's name and arguments.

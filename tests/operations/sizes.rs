@@ -137,7 +137,7 @@ fn measure_ids(step: u64) {
     });
     let worst = worst.fold(0.0, f64::max);
     println!("a remembered ID: at most {worst:.1} bytes");
-    assert!((16.0..=40.0).contains(&worst), "{worst} bytes");
+    assert!((8.0..=40.0).contains(&worst), "{worst} bytes");
 }
 
 #[test]

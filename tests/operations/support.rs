@@ -69,7 +69,8 @@ pub fn restart_at(server: &mut Server, time: &str) {
     promote_at(server, time);
 }
 
-fn replica_of(setup: Builder, port: &Port) -> Builder {
+/// A replica does no work of its own on what it loads.
+pub fn replica_of(setup: Builder, port: &Port) -> Builder {
     setup.config(format!("replicaof 127.0.0.1 {}", port.number()))
 }
 

@@ -4,8 +4,6 @@
 //! libc's allocator or a shared jemalloc, as Debian's does. With jemalloc built in it would find
 //! no overrun, use after free or leak, so the test refuses such a server.
 
-use std::fs;
-
 use testkit::{Server, module_path};
 
 use crate::files;
@@ -17,19 +15,13 @@ const MEMCHECK: [&str; 8] = [
     "valgrind",
     "--soname-synonyms=somalloc=*jemalloc*",
     "--leak-check=full",
-    "--show-leak-kinds=definite,indirect",
+    "--show-leak-kinds=all",
     "--keep-debuginfo=yes",
     "--num-callers=40",
     // Every frame names its object file, also in a module built with debug information.
     "--xml=yes",
     "--xml-fd=2",
 ];
-
-fn allocator_is_visible(server: &Server) -> bool {
-    let maps = fs::read_to_string(format!("/proc/{}/maps", server.pid())).expect("its mappings");
-    let allocator = server.client().info("memory", "mem_allocator");
-    maps.contains("libjemalloc") || allocator.as_deref() == Some("libc")
-}
 
 fn work(server: &Server) {
     let mut client = server.client();
@@ -59,28 +51,53 @@ fn work(server: &Server) {
     used_memory(&mut client);
 }
 
+/// The reports in a part of the log that have the module on their stack, each with its kind.
+fn reports(log: &str) -> Vec<(&str, &str)> {
+    let module = format!("<obj>{}</obj>", module_path().display());
+    let all = log.split("<error>").skip(1);
+    let ours = all.filter(|report| report.contains(&module));
+    ours.map(|report| (element(report, "kind"), report))
+        .collect()
+}
+
+fn element<'a>(report: &'a str, name: &str) -> &'a str {
+    let (_, rest) = report
+        .split_once(&format!("<{name}>"))
+        .expect("that element");
+    rest.split('<').next().expect("its text")
+}
+
 #[test]
 #[ignore = "needs Valgrind"]
 fn memcheck_finds_nothing_in_the_module() {
-    let setup = with_aof(false)
-        .config("rdbcompression no")
-        .wrapper(MEMCHECK);
-    let mut server = setup.start();
-    assert!(
-        allocator_is_visible(&server),
-        "this server's allocator is built in, so memcheck would not see the heap"
-    );
+    let setup = with_aof(false).config("rdbcompression no");
+    let mut server = setup.wrapper(MEMCHECK).start();
     work(&server);
+    fill(&mut server.client(), "witness", 0..10_000);
     server.shutdown();
     let log = server.log();
-    assert!(log.contains("</valgrindoutput>"));
-    let module = format!("<obj>{}</obj>", module_path().display());
-    let errors = log.split("<error>").skip(1);
-    let ours: Vec<_> = errors.filter(|error| error.contains(&module)).collect();
+    for (kind, report) in reports(&log) {
+        assert!(kind.starts_with("Leak_"), "{report}");
+    }
+
+    // A forked child ends first, and "loses" whatever the other threads held.
+    let ending = log
+        .rsplit("</valgrindoutput>")
+        .nth(1)
+        .expect("a last report");
+    let mut in_use = 0;
+    for (kind, report) in reports(ending) {
+        // "Possibly" is a pointer into a block, which is how a hash table holds its own.
+        assert!(
+            ["Leak_StillReachable", "Leak_PossiblyLost"].contains(&kind),
+            "{report}"
+        );
+        in_use += element(report, "leakedbytes")
+            .parse::<u64>()
+            .expect("a size");
+    }
     assert!(
-        ours.is_empty(),
-        "{} errors, the first: {}",
-        ours.len(),
-        ours[0]
+        in_use > 300_000,
+        "memcheck does not see the board that is left: {in_use} bytes"
     );
 }
