@@ -6,6 +6,8 @@ use testkit::{Client, Kind, Server, error_of, json};
 
 use crate::support::*;
 
+const MANUAL: &str = include_str!("../../docs/operations.md");
+
 /// Every command, with `$1` and `$2` for its keys. Each succeeds on the boards of [`reset`].
 const READS: [&str; 15] = [
     "RANK.AMONG $1 1 ann",
@@ -218,8 +220,7 @@ fn categories_cover_the_commands_except_on_redis_7_0() {
 
 #[test]
 fn the_users_in_the_manual_work() {
-    let manual = include_str!("../../docs/operations.md");
-    let users = manual.lines().filter(|line| line.starts_with("user "));
+    let users = MANUAL.lines().filter(|line| line.starts_with("user "));
     let server = users
         .fold(Server::builder(), |setup, line| setup.config(line))
         .start();
@@ -233,6 +234,23 @@ fn the_users_in_the_manual_work() {
         assert_allowed(&server, &mut reader, &READS);
         assert_denied(&server, &mut reader, &WRITES, ["board:1", ""]);
     }
+}
+
+#[test]
+fn an_aof_loads_whole_with_the_default_user_off_as_the_manual_has_it() {
+    let line = "user default off ~* &* +@all";
+    assert!(MANUAL.contains(line));
+    let mut server = with_aof(false).start();
+    let mut client = server.client();
+    client.ok_all(["RANK.INCR a ann 1 EX 60", "RANK.INCR b bob 1 EX 60"]);
+    shift_clock(&mut client, HOUR_MS);
+    let digest = client.digest();
+    server.reconfigure(|setup| setup.config(line).config("user admin on >pw ~* +@all"));
+    server.restart();
+    let mut admin = server.client_resp2();
+    assert!(admin.error("RANK.TOP a").starts_with("NOAUTH"));
+    admin.ok("AUTH admin pw");
+    assert_eq!(admin.digest(), digest);
 }
 
 #[test]

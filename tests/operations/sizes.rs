@@ -221,7 +221,7 @@ fn measure_reloaded_snapshots(members: u64, scattered: bool) {
         assert!(answers(server) == expected, "{how}");
     };
     check(&primary.replica_with(measured()), "full sync");
-    client.ok("SAVE");
+    files::rdb(&primary);
     primary.restart();
     check(&primary, "RDB");
     files::rewrite_aof(&mut primary.client());
