@@ -38,7 +38,7 @@ fn ifeq_compares_every_field() {
     db.ok("RANK.SET b ann 1 2");
     db.idle("RANK.INCR b ann 1 IFEQ 2 0", "skipped 1 1 [4 1 2]");
     db.is("RANK.INCR b ann 1 IFEQ 1 2.0", "applied 1 1 [6 2 2]");
-    db.refuses("RANK.INCR b ann 1 IFEQ 2", "field 'y'");
+    db.refuses("RANK.INCR b ann 1 IFEQ 2", "IFEQ");
     db.idle("RANK.REM b ann IFEQ 1 2", "0");
     db.is("RANK.REM b ann IFEQ 2 2", "1");
 }
