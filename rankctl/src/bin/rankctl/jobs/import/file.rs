@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use super::load::{Loader, Mode};
+use super::members::Members;
 use super::survey::{Survey, exported_definition};
 use super::{Args, Destination, Outcome, Repeats};
 use crate::jobs::cell::quoted;
@@ -14,7 +15,6 @@ use crate::jobs::entry::{Entry, Reader, Source};
 use crate::jobs::input::date::{self, Dates};
 use crate::jobs::input::{Row, Table};
 use crate::jobs::progress::Progress;
-use crate::jobs::sorter::{Sorter, split_number};
 use crate::jobs::{print, server};
 
 pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Outcome> {
@@ -36,12 +36,13 @@ pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Out
         mode != Mode::Best || reader.partial_fields().is_none(),
         "--repeats best needs a column for every field"
     );
-    let extremes = check(
-        &table,
-        &reader,
-        rows,
-        mode == Mode::Set && args.repeats.is_none(),
-    )?;
+    let mut members = args.repeats.is_none().then(Members::new);
+    let extremes = check(&table, &reader, rows, members.as_mut())?;
+    match members {
+        Some(members) if mode == Mode::Add => members.refuse_overflow(&reader, destination)?,
+        Some(members) => members.refuse_repeats(&reader)?,
+        None => {}
+    }
     for (time, line) in extremes.into_iter().flatten() {
         let column = reader.columns.time.unwrap_or_default() + 1;
         try_time(destination, mode, time)
@@ -134,10 +135,10 @@ fn check(
     table: &Table,
     reader: &Reader,
     rows: u64,
-    unique: bool,
+    mut members: Option<&mut Members>,
 ) -> Result<[Option<(i64, u64)>; 2]> {
     let progress = Progress::new("checking", Some(rows));
-    let (mut members, mut earliest, mut latest) = (Sorter::new(), None, None);
+    let (mut earliest, mut latest) = (None, None);
     let mut sum = 0.0;
     table.for_each(|row| {
         let entry = reader.read(row)?;
@@ -153,25 +154,10 @@ fn check(
             );
         }
         progress.add(1);
-        if unique {
-            members.push(&entry.member, &row.line.to_be_bytes())
-        } else {
-            Ok(())
-        }
+        members
+            .as_mut()
+            .map_or(Ok(()), |members| members.push(&entry, row.line))
     })?;
-    let mut members = members.finish()?;
-    while let Some((member, line)) = members.next().transpose()? {
-        if members.peek() == Some(&member) {
-            let (_, again) = members.next().transpose()?.unwrap_or_default();
-            bail!(
-                "line {}, column {}: {} is also on line {}; give --incr to add them up, or --repeats last or best",
-                split_number(&again).0,
-                reader.columns.member + 1,
-                quoted(&member),
-                split_number(&line).0,
-            );
-        }
-    }
     Ok([earliest, latest])
 }
 

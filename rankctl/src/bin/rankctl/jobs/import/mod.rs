@@ -2,6 +2,7 @@
 
 mod file;
 mod load;
+mod members;
 mod survey;
 mod zset;
 

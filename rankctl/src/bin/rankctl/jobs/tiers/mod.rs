@@ -129,9 +129,12 @@ pub fn each_retired(
 ) -> Result<()> {
     for key in board.keys() {
         let hash = receipts(key, "retiring");
-        // A user who may not see the receipts has not retired anyone either.
-        let pending = server::ask::<bool>(board.client(), &hash, redis::cmd("EXISTS").arg(&hash))
-            .unwrap_or(false);
+        let exists = Call::new(&hash, redis::cmd("EXISTS").arg(&hash)).repeatable();
+        let pending = match board.client().call(exists) {
+            // An ACL for a board that retires nobody need not cover the receipts.
+            Err(rankctl::Error::Server(why)) if why.starts_with("NOPERM") => false,
+            reply => server::parse::<bool>(reply?)?,
+        };
         if pending {
             bail!("a retire is under way or was interrupted; let it finish, or run it again");
         }
