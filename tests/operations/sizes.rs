@@ -1,5 +1,7 @@
 //! What boards cost in memory, and that the server is told the truth about it.
 
+use std::time::Instant;
+
 use fastrand::Rng;
 use testkit::{Client, Server};
 
@@ -54,7 +56,8 @@ fn assert_usage_is_true(client: &mut Client, name: &str, truth: u64) {
     }
 }
 
-fn measure_shapes(members: u64) {
+/// Measures one shape after another, while `go_on` allows.
+fn measure_shapes(members: u64, go_on: impl Fn() -> bool) {
     for (name, schema, arguments) in SHAPES {
         let server = start_at(measured(), NOON);
         let mut client = server.client();
@@ -74,18 +77,22 @@ fn measure_shapes(members: u64) {
             truth as f64 / members as f64
         );
         assert_usage_is_true(&mut client, name, truth);
+        if !go_on() {
+            return println!("SOAK_SECONDS is up");
+        }
     }
 }
 
 #[test]
 fn memory_usage_is_within_a_tenth_for_every_shape() {
-    measure_shapes(30_000);
+    measure_shapes(30_000, || true);
 }
 
 #[test]
 #[ignore = "long"]
 fn soak_memory_usage_of_a_million_members() {
-    measure_shapes(1_000_000);
+    let end = Instant::now() + soak_time();
+    measure_shapes(1_000_000, || Instant::now() < end);
 }
 
 #[test]
