@@ -1,0 +1,160 @@
+//! Random schemas, and changes to their settings.
+
+use super::{GROUPS, Generator, Size, Target};
+use crate::command::Command;
+use crate::timeline::life;
+
+const UNITS: [&str; 8] = ["HOUR", "HOUR", "DAY", "DAY", "DAY", "WEEK", "MONTH", "YEAR"];
+const ZONES: [&str; 7] = [
+    "UTC",
+    "America/New_York",
+    "Europe/Berlin",
+    "Australia/Lord_Howe",
+    "Asia/Kathmandu",
+    "+08:00",
+    "-03:30",
+];
+
+impl Generator {
+    /// The arguments of a `RANK.CREATE`, after the key.
+    pub(super) fn schema(&mut self) -> Command {
+        let weighted = self.percent(20);
+        let mut schema = Command::default();
+        for number in 0..self.pick(&[0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 16]) {
+            schema = self.field(schema.words(format!("FIELD f{number}")), weighted);
+        }
+        let mut options = Vec::new();
+        for (chance, keyword, choices) in [
+            (60, "TIEBREAK", &["FIRST", "LAST", "MEMBER"][..]),
+            (75, "TIES", &["UNIQUE", "SHARED", "DENSE", "DENSE"]),
+            (60, "TZ", &ZONES),
+            (25, "DAYSTART", &["05:00", "12:30", "23:45"]),
+            (30, "WEEKSTART", &["MON", "SUN"]),
+        ] {
+            if self.percent(chance) {
+                options.push(Command::new(keyword).arg(self.pick(choices)));
+            }
+        }
+        let groups = self.pick(&[0, 0, 1, 1, 2, 3]);
+        options.extend(
+            GROUPS[..groups]
+                .iter()
+                .map(|group| Command::new("GROUP").arg(group)),
+        );
+        let periods = self.pick(&[0, 0, 1, 1, 2, 3]);
+        options.extend(
+            self.units(periods)
+                .into_iter()
+                .map(|unit| self.period(unit)),
+        );
+        if periods > 0 && self.percent(25) {
+            options.push(Command::new("NOALL"));
+        } else {
+            let autosnaps = self.pick(&[0, 0, 1, 2]);
+            options.extend(
+                self.units(autosnaps)
+                    .into_iter()
+                    .map(|unit| self.autosnap(unit, 1)),
+            );
+        }
+        for (setting, chance) in [50, 20, 30, 20, 40].into_iter().enumerate() {
+            if self.percent(chance) {
+                options.push(self.setting(setting));
+            }
+        }
+        self.finish(schema, options)
+    }
+
+    fn field(&mut self, field: Command, weighted: bool) -> Command {
+        let kinds = ["", "INT", "DECIMAL 0", "DECIMAL 2", "DECIMAL 9", "FLOAT"];
+        let mut field = field.words(self.pick(&kinds[..kinds.len() - usize::from(weighted)]));
+        field = field.words(self.pick(&["", "DESC", "ASC"]));
+        if weighted {
+            field = field
+                .arg("WEIGHT")
+                .arg(self.pick(&["1", "2", "0.5", "-20", "0", "1.50", "-0.001"]));
+        }
+        if self.percent(25) {
+            field = field.arg("CAP").arg(self.rng.i64(1..3 * self.spread));
+            field = field.words(self.pick(&["", "PER HOUR", "PER DAY", "PER WEEK"]));
+        }
+        field
+    }
+
+    fn units(&mut self, most: usize) -> Vec<&'static str> {
+        let mut units: Vec<_> = (0..most).map(|_| self.pick(&UNITS)).collect();
+        units.sort_unstable();
+        units.dedup();
+        units
+    }
+
+    /// A number of rows to keep.
+    pub(super) fn cut_size(&mut self) -> usize {
+        self.rng.usize(1..=self.members)
+    }
+
+    fn top(&mut self, command: Command) -> Command {
+        if self.percent(35) {
+            command.arg("TOP").arg(self.cut_size())
+        } else {
+            command
+        }
+    }
+
+    fn period(&mut self, unit: &str) -> Command {
+        let keep = if self.size == Size::Small && self.percent(15) {
+            String::new()
+        } else {
+            format!("KEEP {}", self.rng.u32(0..4))
+        };
+        self.top(Command::new(format!("PERIOD {unit} {keep}")))
+    }
+
+    fn autosnap(&mut self, unit: &str, least: u32) -> Command {
+        let keep = self.rng.u32(least..4);
+        let command = Command::new(format!("AUTOSNAP {unit} KEEP {keep}"));
+        if keep > 0 { self.top(command) } else { command }
+    }
+
+    fn setting(&mut self, which: usize) -> Command {
+        Command::new(match which {
+            0 => format!("LATE {}", self.pick(&[0, 300, 900, 1800, 7200, 90_000])),
+            1 => format!("MEMBERTTL {}", life(self.pick(&[0, 2, 8, 200]))),
+            2 => format!(
+                "DEDUP {}",
+                self.pick(&[0, life(0), life(1), life(6), life(100)])
+            ),
+            3 => format!("MAXLEN {}", self.cut_size().max(self.members * 2 / 3)),
+            _ if self.percent(50) => format!("ALERTTOP {}", self.rng.u32(1..6)),
+            _ => format!(
+                "ALERTTOP {} ALERTJUMP {}",
+                self.rng.u32(1..9),
+                self.rng.u32(1..4)
+            ),
+        })
+    }
+
+    pub(super) fn alter(&mut self, target: &Target) -> Command {
+        let unit = self.pick(&UNITS);
+        let change = match self.rng.usize(0..14) {
+            setting @ 0..5 => self.setting(setting),
+            5..8 => Command::new(self.pick(&["MAXLEN 0", "MEMBERTTL 0", "ALERTTOP 0 ALERTJUMP 0"])),
+            8 | 9 => self.period(unit),
+            10 => self.autosnap(unit, 0),
+            11 => Command::new("GROUP").arg(self.pick(&GROUPS)),
+            _ => {
+                let field =
+                    Command::new("FIELD").arg(self.pick(&target.board.settings.order.fields).name);
+                match self.percent(30) {
+                    true => field.words("CAP 0"),
+                    false => field
+                        .arg("CAP")
+                        .arg(self.rng.i64(1..3 * self.spread))
+                        .arg("PER")
+                        .arg(unit),
+                }
+            }
+        };
+        self.finish(Command::new("RANK.ALTER").arg(target.key), vec![change])
+    }
+}

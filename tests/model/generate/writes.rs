@@ -1,0 +1,329 @@
+//! Random commands that change a board.
+
+use super::{Generator, SNAPSHOTS, Size, Target};
+use crate::command::Command;
+use crate::timeline::life;
+
+impl Target<'_> {
+    pub(super) fn command(&self, name: &str) -> Command {
+        Command::new(format!("RANK.{name}")).arg(self.key)
+    }
+}
+
+impl Generator {
+    pub(super) fn change(&mut self, target: &Target) -> Command {
+        match self.rng.u32(0..100) {
+            0..30 => self.incr(target),
+            30..53 => self.set(target),
+            53..59 => self.edit(target),
+            59..67 => {
+                let members: Vec<_> = (0..self.rng.usize(1..9))
+                    .map(|_| self.member(target))
+                    .collect();
+                self.batch(target, &members)
+            }
+            67..74 => self.rem(target),
+            74..76 => self.mrem(target),
+            76..78 => target.command("PURGE").arg(self.member(target)),
+            78..81 => target.command("HIDE").arg(self.member(target)),
+            81..86 => {
+                let hidden = self.rng.choice(&target.board.people.hidden).cloned();
+                target
+                    .command("UNHIDE")
+                    .arg(hidden.unwrap_or_else(|| self.member(target)))
+            }
+            86..88 => self.trim(target),
+            88..93 => self.snapshot(target),
+            93..96 => target.command("DROP").arg(self.view(target)),
+            _ => self.alter(target),
+        }
+    }
+
+    /// Plain values for the first fields, or `FIELDS` for any. Also gives the numbers of those left out.
+    fn some_values(
+        &mut self,
+        target: &Target,
+        command: Command,
+        every: bool,
+    ) -> (Command, Vec<usize>) {
+        let fields = &target.board.settings.order.fields;
+        let values = self.numbers(target);
+        let given = if every || self.percent(50) {
+            fields.len()
+        } else {
+            self.rng.usize(1..=fields.len())
+        };
+        let mut order: Vec<_> = (0..fields.len()).collect();
+        if self.percent(75) {
+            return (
+                command.words(values[..given].join(" ")),
+                order.split_off(given),
+            );
+        }
+        self.rng.shuffle(&mut order);
+        let pairs = order[..given]
+            .iter()
+            .map(|at| format!("{} {} ", fields[*at].name, values[*at]));
+        (
+            command
+                .arg("FIELDS")
+                .arg(given)
+                .words(pairs.collect::<String>()),
+            order.split_off(given),
+        )
+    }
+
+    fn incr(&mut self, target: &Target) -> Command {
+        let member = self.member(target);
+        let (command, left_out) =
+            self.some_values(target, target.command("INCR").arg(&member), false);
+        let mut options = self.write_options(target, &member);
+        options.extend(self.destination(target));
+        // Without a field left out this sets one that is added to, which is an error.
+        let set = self.rng.choice(left_out).or(self.percent(2).then_some(0));
+        if let Some(field) = set
+            .filter(|_| self.percent(50))
+            .map(|at| &target.board.settings.order.fields[at])
+        {
+            options.push(
+                Command::new("SET")
+                    .arg(&field.name)
+                    .arg(self.number(field.kind)),
+            );
+        }
+        options.extend(self.percent(15).then(|| Command::new("NOPARTIAL")));
+        self.finish(command, options)
+    }
+
+    fn set(&mut self, target: &Target) -> Command {
+        let member = self.member(target);
+        let mut options = self.write_options(target, &member);
+        options.extend(self.destination(target));
+        let aim = self.aim(&options);
+        let every = aim.as_ref().is_some_and(|aim| aim.name() == "BEST") && self.percent(95);
+        let (command, _) = self.some_values(target, target.command("SET").arg(&member), every);
+        options.extend(aim);
+        self.finish(command, options)
+    }
+
+    /// `BEST` or `ALLVIEWS`, which a `RANK.SET` without `VIEW` may need.
+    fn aim(&mut self, options: &[Command]) -> Option<Command> {
+        let confined = options.iter().any(|option| option.name() == "VIEW");
+        match self.rng.u32(0..20) {
+            0..7 => Some(Command::new("BEST")),
+            7..10 if self.wild => None,
+            _ => (!confined).then(|| Command::new("ALLVIEWS")),
+        }
+    }
+
+    /// `RANK.SET` without values.
+    fn edit(&mut self, target: &Target) -> Command {
+        let member = self.member(target);
+        let mut options = self.write_options(target, &member);
+        if !options
+            .iter()
+            .any(|option| ["META", "IN", "EX", "PX", "PERSIST"].contains(&option.name()))
+        {
+            options.push(Command::new("META").arg(self.meta()));
+        }
+        if self.percent(10) {
+            options.push(self.open_view(target));
+        }
+        self.finish(target.command("SET").arg(member), options)
+    }
+
+    fn destination(&mut self, target: &Target) -> Vec<Command> {
+        let at = self.percent(25).then(|| self.at(target));
+        at.into_iter()
+            .chain(self.percent(15).then(|| self.open_view(target)))
+            .collect()
+    }
+
+    fn version(&mut self, target: &Target, member: &str) -> Command {
+        let stored = target
+            .board
+            .people
+            .profiles
+            .get(member)
+            .map_or(0, |profile| profile.version);
+        let departed = target
+            .board
+            .departed
+            .get(member)
+            .map_or(0, |(version, _)| *version);
+        Command::new("VERSION").arg((stored.max(departed) + self.rng.i64(-1..4)).max(1))
+    }
+
+    fn write_options(&mut self, target: &Target, member: &str) -> Vec<Command> {
+        let mut options = self.profile_options(target);
+        match self.rng.u32(0..100) {
+            0..5 => options.push(Command::new("NX")),
+            5..11 => options.push(Command::new("XX")),
+            11..18 => options.push(Command::new("IFEQ").words(self.likely_values(target, member))),
+            _ => {}
+        }
+        options.extend(self.percent(18).then(|| self.version(target, member)));
+        options.extend(
+            self.percent(20)
+                .then(|| Command::new(format!("ID id{}", self.rng.u32(0..3)))),
+        );
+        options
+    }
+
+    fn profile_options(&mut self, target: &Target) -> Vec<Command> {
+        let mut options: Vec<Command> = Vec::new();
+        for _ in 0..self.pick(&[0, 0, 1, 1, 3]) {
+            let Some(mut group) = self.group(target) else {
+                break;
+            };
+            if self.percent(12) {
+                group.0[2].clear();
+            }
+            options.retain(|other| other.0[1] != group.0[1]);
+            options.push(group);
+        }
+        options.extend(
+            self.percent(25)
+                .then(|| Command::new("META").arg(self.meta())),
+        );
+        let seconds = life(self.pick(&[0, 0, 1, 3, 100]));
+        options.extend(match self.rng.u32(0..100) {
+            0..8 => Some(Command::new("EX").arg(seconds)),
+            8..12 => Some(Command::new("PX").arg(seconds * 1000)),
+            12..16 => Some(Command::new("KEEPTTL")),
+            16..20 => Some(Command::new("PERSIST")),
+            _ => None,
+        });
+        options
+    }
+
+    fn batch(&mut self, target: &Target, members: &[String]) -> Command {
+        let name = self.pick(&["MINCR", "MSET"]);
+        let mut command = target.command(name).arg(members.len());
+        for member in members {
+            command = command.arg(member).words(self.numbers(target).join(" "));
+        }
+        let mut options = if self.wild || self.percent(30) {
+            self.destination(target)
+        } else {
+            Vec::new()
+        };
+        if name == "MSET" {
+            options.extend(self.aim(&options));
+        }
+        options.extend(
+            ["XX", "KEEPTTL"]
+                .into_iter()
+                .filter(|_| self.percent(10))
+                .map(Command::new),
+        );
+        self.finish(command, options)
+    }
+
+    /// Gives most members a score, and some of them a profile.
+    pub(super) fn fill(&mut self, target: &Target) -> Vec<Command> {
+        self.wild = false;
+        let mut members: Vec<_> = (0..self.members)
+            .map(|number| self.own_member(target, number))
+            .collect();
+        self.rng.shuffle(&mut members);
+        let mut commands = vec![
+            target.command("ALTER").words("MAXLEN 0"),
+            self.batch(target, &members),
+        ];
+        for member in &members[..self.pick(&[0, 30, 150, 400])] {
+            let mut options = self.profile_options(target);
+            options.extend(self.percent(30).then(|| self.version(target, member)));
+            let command = target
+                .command("INCR")
+                .arg(member)
+                .words(self.numbers(target).join(" "));
+            commands.push(self.finish(command, options));
+        }
+        self.wild = true;
+        commands
+    }
+
+    fn rem(&mut self, target: &Target) -> Command {
+        let member = self.member(target);
+        let options = [
+            self.percent(35).then(|| self.open_view(target)),
+            self.percent(30).then(|| self.version(target, &member)),
+            self.percent(15)
+                .then(|| Command::new("IFEQ").words(self.likely_values(target, &member))),
+        ];
+        self.finish(
+            target.command("REM").arg(member),
+            options.into_iter().flatten().collect(),
+        )
+    }
+
+    /// `n member ...`, with up to `most` of them.
+    pub(super) fn members(&mut self, target: &Target, command: Command, most: usize) -> Command {
+        let count = self.rng.usize(1..=most);
+        (0..count).fold(command.arg(count), |command, _| {
+            command.arg(self.member(target))
+        })
+    }
+
+    fn mrem(&mut self, target: &Target) -> Command {
+        let command = self.members(target, target.command("MREM"), 2 + self.members / 3);
+        self.maybe_in_view(target, command)
+    }
+
+    fn maybe_in_view(&mut self, target: &Target, command: Command) -> Command {
+        let view = self.percent(35).then(|| self.open_view(target));
+        self.finish(command, view.into_iter().collect())
+    }
+
+    pub(super) fn trim(&mut self, target: &Target) -> Command {
+        // Outside a burst a large board loses a little at a time.
+        let held = target.board.standings().len();
+        let slight = self.size == Size::Large && self.percent(60);
+        let keep = if slight {
+            held.saturating_sub(self.rng.usize(0..60))
+        } else {
+            self.rng.usize(0..=held + 1)
+        };
+        self.maybe_in_view(target, target.command("TRIM").arg(keep))
+    }
+
+    /// Takes hundreds of rows from a board that holds `held`.
+    pub(super) fn big_cut(&mut self, target: &Target, held: usize) -> Command {
+        let keep = self.pick(&[1, 20, held / 10, held / 3, held / 2]).max(1);
+        match self.rng.u32(0..10) {
+            0 => self.maybe_in_view(target, target.command("TRIM").arg(0)),
+            1 | 2 => target.command("ALTER").arg("MAXLEN").arg(keep),
+            3 | 4 => {
+                let name = self.pick(&SNAPSHOTS);
+                let ending = self.pick(&["REPLACE", "RESET"]);
+                target
+                    .command("SNAPSHOT")
+                    .words(format!("{name} TOP {keep} {ending}"))
+            }
+            _ => self.maybe_in_view(target, target.command("TRIM").arg(keep)),
+        }
+    }
+
+    pub(super) fn snapshot(&mut self, target: &Target) -> Command {
+        let name = if self.percent(3) {
+            self.pick(&["all", "Day", "week:-1"])
+        } else {
+            self.pick(&SNAPSHOTS)
+        };
+        let options = [
+            self.percent(40)
+                .then(|| Command::new("VIEW").arg(self.view(target))),
+            self.percent(30)
+                .then(|| Command::new("TOP").arg(self.cut_size())),
+            self.percent(30)
+                .then(|| Command::new("EX").arg(life(self.rng.i64(0..5)))),
+            self.percent(75)
+                .then(|| Command::new(self.pick(&["RESET", "REPLACE"]))),
+        ];
+        self.finish(
+            target.command("SNAPSHOT").arg(name),
+            options.into_iter().flatten().collect(),
+        )
+    }
+}

@@ -1,0 +1,77 @@
+//! The alerts that a write should publish: the difference between the top before and after it.
+
+use std::collections::BTreeSet;
+
+use super::board::Board;
+use super::ranking::Ranking;
+use crate::command::in_json;
+use crate::expect::{Expect, NIL, is, map, unordered};
+
+impl Board {
+    /// The members of the default view, best first.
+    pub fn standings(&self) -> Vec<String> {
+        Ranking::of(self, &self.default_view())
+            .rows
+            .iter()
+            .map(|row| row.member.into())
+            .collect()
+    }
+
+    /// The watched part of `standings`, with members as alerts spell them.
+    pub fn watched(&self, standings: &[String]) -> BTreeSet<String> {
+        standings
+            .iter()
+            .take(self.settings.alert_top)
+            .map(|member| in_json(member))
+            .collect()
+    }
+
+    /// The alerts of one command. `lifted` is the member that it gave a score, if any.
+    pub fn alerts(&self, before: &[String], lifted: Option<&str>) -> Expect {
+        let (after, top, jump) = (
+            self.standings(),
+            self.settings.alert_top,
+            self.settings.alert_jump,
+        );
+        let mut alerts = Vec::new();
+        for member in before
+            .iter()
+            .take(top)
+            .chain(after.iter().take(top))
+            .collect::<BTreeSet<_>>()
+        {
+            let row = |standings: &[String]| {
+                standings
+                    .iter()
+                    .position(|other| other == member)
+                    .map(|at| at + 1)
+            };
+            let (previous, rank) = (row(before), row(&after));
+            let inside = |row: Option<usize>| row.is_some_and(|row| row <= top);
+            let rise = previous
+                .zip(rank)
+                .map_or(0, |(previous, rank)| previous.saturating_sub(rank));
+            let score = match self.entry(&self.default_view(), member) {
+                Some(entry) if rank.is_some() => self.settings.order.expect(&entry.score, true),
+                Some(_hidden) => Expect::Any,
+                None => NIL,
+            };
+            let events = [
+                ("enter", !inside(previous)),
+                ("leave", !inside(rank)),
+                ("jump", jump > 0 && rise >= jump && lifted == Some(member)),
+            ];
+            alerts.extend(events.iter().filter(|event| event.1).map(|(event, _)| {
+                let member = is(in_json(member));
+                map([
+                    ("event", is(*event)),
+                    ("member", member),
+                    ("rank", is(rank)),
+                    ("previous", is(previous)),
+                    ("score", score.clone()),
+                ])
+            }));
+        }
+        unordered(alerts)
+    }
+}

@@ -1,0 +1,244 @@
+//! The commands done the plainest way: maps, whole copies, and a sort for every question.
+//!
+//! It shares no code with the module. It takes well-formed commands only, though their values may
+//! be wrong for the board.
+
+mod alerts;
+mod args;
+mod board;
+mod calendar;
+mod history;
+mod number;
+mod order;
+mod ranking;
+mod read;
+mod removal;
+mod rows;
+mod settings;
+mod write;
+
+use std::collections::BTreeMap;
+
+use args::{Args, count, counted};
+pub use board::Board;
+use board::ViewId;
+pub use calendar::Unit;
+pub use number::{Kind, Number};
+pub use order::Place;
+use order::{Entry, TieBreak};
+pub use settings::{Settings, Ties};
+use write::Write;
+
+use self::Refusal::{Error, Unspecified, WrongType};
+use crate::command::Command;
+use crate::expect::{Expect, is};
+
+#[derive(Debug)]
+pub enum Refusal {
+    Error,
+    WrongType,
+    /// More than one answer would be right, so the command is not sent.
+    Unspecified,
+}
+
+type Answer<T> = Result<T, Refusal>;
+
+/// A server's keys and its clock.
+#[derive(Clone, Default)]
+pub struct Model {
+    pub boards: BTreeMap<String, Board>,
+    pub now: i64,
+    /// The latest tie time taken from the clock.
+    stamp: i64,
+    /// The positions that the server has handed out, oldest first.
+    pub positions: Vec<(String, Place)>,
+}
+
+impl Board {
+    pub fn is_sorted_set(&self) -> bool {
+        self.settings.order.tie_break == TieBreak::SortedSet
+    }
+}
+
+impl Model {
+    /// Carries a command out. `None` means that it did nothing, and must not be sent.
+    pub fn apply(&mut self, command: &Command) -> Option<Expect> {
+        let words = &command.0[1..];
+        let answer = match command.name().strip_prefix("RANK.") {
+            Some("DEBUG") => self.debug(&words[0], &words[1]),
+            Some(
+                name @ ("GET" | "TOP" | "NEAR" | "PAGE" | "AMONG" | "BYSCORE" | "SAMPLE" | "SCAN"
+                | "COUNT" | "PLACE" | "TOPSHARDS" | "NEARSHARDS"),
+            ) => self.read(name, words),
+            Some(_) if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => {
+                Err(WrongType)
+            }
+            Some(name) => self.on_board(name, &words[0], &words[1..]),
+            None => self.built_in(command.name(), words),
+        };
+        match answer {
+            Ok(reply) => Some(reply),
+            Err(Error) => Some(Expect::Error("ERR")),
+            Err(WrongType) => Some(Expect::Error("WRONGTYPE")),
+            Err(Unspecified) => None,
+        }
+    }
+
+    fn debug(&mut self, subcommand: &str, argument: &str) -> Answer<Expect> {
+        if subcommand == "CLOCK" {
+            self.now = count(argument) as i64 * 1000;
+            self.stamp = self.now;
+            self.boards
+                .values_mut()
+                .for_each(|board| board.advance(self.now));
+        } else if self.boards.get(argument).is_none_or(Board::is_sorted_set) {
+            return Err(Unspecified);
+        }
+        Ok(is("OK"))
+    }
+
+    fn built_in(&mut self, name: &str, words: &[String]) -> Answer<Expect> {
+        Ok(match name {
+            "DEL" | "UNLINK" => is(u8::from(self.boards.remove(&words[0]).is_some())),
+            "EXISTS" => is(u8::from(self.boards.contains_key(&words[0]))),
+            "COPY" | "RENAME" => {
+                let board = self
+                    .boards
+                    .get(&words[0])
+                    .filter(|_| words[0] != words[1])
+                    .ok_or(Unspecified)?;
+                self.boards.insert(words[1].clone(), board.clone());
+                if name == "RENAME" {
+                    self.boards.remove(&words[0]);
+                }
+                Expect::Any
+            }
+            "ZADD" => {
+                let fresh = Board::new(Settings::sorted_set(), self.now);
+                let set = self
+                    .boards
+                    .entry(words[0].clone())
+                    .or_insert(fresh)
+                    .scores_mut(&ViewId::All);
+                for pair in words[1..].chunks(2) {
+                    set.insert(
+                        pair[1].clone(),
+                        Entry {
+                            score: vec![Kind::Float.parse(&pair[0]).unwrap()],
+                            time: 0,
+                        },
+                    );
+                }
+                Expect::Any
+            }
+            // Reloads, and scripts that dump and restore a key: they must change nothing.
+            "DEBUG" | "EVAL" => Expect::Any,
+            _ => panic!("the model lacks {name}"),
+        })
+    }
+
+    /// Works on a copy, which is kept only if the command succeeds.
+    fn on_board(&mut self, name: &str, key: &str, words: &[String]) -> Answer<Expect> {
+        let (reply, board) = match (name, self.boards.get(key).cloned()) {
+            ("CREATE", existing) => (is("OK"), Some(self.create(existing, &Args::new(words))?)),
+            (_, Some(mut board)) => (board.run(name, words, &mut self.stamp)?.0, Some(board)),
+            ("ALTER" | "INFO" | "HIDE" | "SNAPSHOT", None) => return Err(Error),
+            ("VIEWS" | "HISTORY", None) => (Expect::List(Vec::new()), None),
+            ("DROP" | "TRIM" | "MREM" | "PURGE", None) => (is(0), None),
+            ("UNHIDE", None) => return Err(Unspecified),
+            (_, None) => {
+                let mut board = Board::new(Settings::plain(), self.now);
+                let answer = board.run(name, words, &mut self.stamp);
+                // Options that no plain board takes may or may not trouble a removal from nothing.
+                let (reply, creates) = if name == "REM" {
+                    answer.map_err(|_| Unspecified)
+                } else {
+                    answer
+                }?;
+                (reply, creates.then_some(board))
+            }
+        };
+        self.boards
+            .extend(board.map(|board| (key.to_owned(), board)));
+        Ok(reply)
+    }
+
+    fn create(&self, existing: Option<Board>, args: &Args) -> Answer<Board> {
+        let settings = Settings::create(args)?;
+        match existing {
+            None => Ok(Board::new(settings, self.now)),
+            Some(board) if args.has("IFNOTEXISTS") && board.settings.same_kind(&settings) => {
+                Ok(board)
+            }
+            Some(_) => Err(Error),
+        }
+    }
+}
+
+impl Board {
+    /// The reply, and whether the command would make a missing key.
+    fn run(&mut self, name: &str, words: &[String], stamp: &mut i64) -> Answer<(Expect, bool)> {
+        match name {
+            "INCR" | "SET" => {
+                *stamp += 1;
+                let args = &Args::new(&words[1..]);
+                self.write(&Write {
+                    increment: name == "INCR",
+                    member: &words[0],
+                    values: args.plain,
+                    args,
+                    stamp: *stamp,
+                })
+            }
+            "MINCR" | "MSET" => self
+                .write_batch(name == "MINCR", words, stamp)
+                .map(|written| (is(written), written > 0)),
+            "REM" => {
+                let args = Args::new(&words[1..]);
+                let outcome = self.rem(&words[0], &args)?;
+                Ok((
+                    is(u8::from(outcome == Some(true))),
+                    outcome.is_some() && args.has("VERSION"),
+                ))
+            }
+            _ => Ok((self.manage(name, words)?, false)),
+        }
+    }
+
+    fn manage(&mut self, name: &str, words: &[String]) -> Answer<Expect> {
+        let options = || Args::new(&words[1..]);
+        Ok(match name {
+            "MREM" => {
+                let (members, options) = counted(words, 1).unwrap();
+                let args = Args::new(options);
+                let outcomes: Answer<Vec<_>> = members
+                    .iter()
+                    .map(|member| self.rem(member, &args))
+                    .collect();
+                is(outcomes?
+                    .iter()
+                    .filter(|outcome| **outcome == Some(true))
+                    .count())
+            }
+            "ALTER" => {
+                self.settings = self.settings.altered(&Args::new(words))?;
+                self.advance(self.now);
+                self.enforce_max_len(&self.open_views());
+                is("OK")
+            }
+            "TRIM" => is(self.trim(
+                &self.resolve_open(options().text("VIEW"))?,
+                count(&words[0]),
+            )),
+            "PURGE" => self.purge(&words[0]),
+            "HIDE" => is(u8::from(self.people.hidden.insert(words[0].clone()))),
+            "UNHIDE" => is(u8::from(self.unhide(&words[0]))),
+            "SNAPSHOT" => self.snapshot(&words[0], &options())?,
+            "DROP" => self.drop_view(&words[0])?,
+            "INFO" => self.settings.info(self.standings().len()),
+            "VIEWS" => self.describe_views(),
+            "HISTORY" => self.history(&words[0], options().text("MATCH").unwrap_or("*")),
+            _ => panic!("the model lacks RANK.{name}"),
+        })
+    }
+}

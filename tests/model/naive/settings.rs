@@ -1,0 +1,229 @@
+//! What `RANK.CREATE` and `RANK.ALTER` set, and `RANK.INFO` tells.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::args::{Args, count};
+use super::calendar::{Calendar, Unit};
+use super::number::{Kind, Number};
+use super::order::{Field, Order, TieBreak};
+use super::{Answer, Refusal::Error};
+use crate::expect::{Expect, NIL, is, map, unordered};
+use crate::timeline::SECOND;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ties {
+    Unique,
+    Shared,
+    Dense,
+}
+
+impl Ties {
+    pub fn parse(word: &str) -> Self {
+        match word {
+            "UNIQUE" => Ties::Unique,
+            "SHARED" => Ties::Shared,
+            _ => Ties::Dense,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    pub keep: usize,
+    pub top: Option<usize>,
+}
+
+/// Spans are in microseconds; 0 turns a setting off.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub order: Rc<Order>,
+    pub ties: Ties,
+    pub no_all: bool,
+    pub calendar: Calendar,
+    /// By field number.
+    pub caps: BTreeMap<usize, (Number, Unit)>,
+    pub groups: Vec<String>,
+    pub periods: BTreeMap<Unit, Retention>,
+    pub autosnaps: BTreeMap<Unit, Retention>,
+    pub late: i64,
+    pub member_ttl: i64,
+    pub dedup: i64,
+    pub max_len: usize,
+    pub alert_top: usize,
+    pub alert_jump: usize,
+}
+
+fn fields(args: &Args) -> Vec<Field> {
+    let plain = |name: &str| Field {
+        name: name.into(),
+        kind: Kind::Int,
+        ascending: false,
+        weight: None,
+    };
+    let mut fields: Vec<Field> = Vec::new();
+    for (keyword, values) in &args.options {
+        match (keyword.as_str(), fields.last_mut()) {
+            ("FIELD", _) => fields.push(plain(&values[0])),
+            ("DECIMAL", Some(field)) => field.kind = Kind::Decimal(count(&values[0]) as u32),
+            ("FLOAT", Some(field)) => field.kind = Kind::Float,
+            ("ASC", Some(field)) => field.ascending = true,
+            ("WEIGHT", Some(field)) => field.weight = Some(values[0].clone()),
+            _ => {}
+        }
+    }
+    if fields.is_empty() {
+        vec![plain("score")]
+    } else {
+        fields
+    }
+}
+
+impl Settings {
+    pub fn create(args: &Args) -> Answer<Self> {
+        let tie_break = match args.text("TIEBREAK") {
+            Some("LAST") => TieBreak::Last,
+            Some("MEMBER") => TieBreak::Member,
+            _ => TieBreak::First,
+        };
+        let (zone, day_start) = (
+            args.text("TZ").unwrap_or("UTC"),
+            args.text("DAYSTART").unwrap_or("00:00"),
+        );
+        let defaults = Self {
+            order: Rc::new(Order {
+                fields: fields(args),
+                tie_break,
+            }),
+            ties: args.text("TIES").map_or(Ties::Unique, Ties::parse),
+            no_all: args.has("NOALL"),
+            calendar: Calendar::new(zone, day_start, args.text("WEEKSTART") == Some("SUN")),
+            caps: BTreeMap::new(),
+            groups: Vec::new(),
+            periods: BTreeMap::new(),
+            autosnaps: BTreeMap::new(),
+            late: 600 * SECOND,
+            member_ttl: 0,
+            dedup: 600 * SECOND,
+            max_len: 0,
+            alert_top: 0,
+            alert_jump: 0,
+        };
+        defaults.altered(args)
+    }
+
+    pub fn plain() -> Self {
+        Self::create(&Args::default()).unwrap()
+    }
+
+    pub fn sorted_set() -> Self {
+        let score = Field {
+            kind: Kind::Float,
+            ..fields(&Args::default()).remove(0)
+        };
+        Self {
+            order: Rc::new(Order {
+                fields: vec![score],
+                tie_break: TieBreak::SortedSet,
+            }),
+            ..Self::plain()
+        }
+    }
+
+    /// Whether the two agree on all that `RANK.ALTER` cannot change.
+    pub fn same_kind(&self, other: &Self) -> bool {
+        (&self.order, self.ties, self.no_all, &self.calendar)
+            == (&other.order, other.ties, other.no_all, &other.calendar)
+    }
+
+    pub fn altered(&self, args: &Args) -> Answer<Self> {
+        let mut new = self.clone();
+        let (mut field, mut retention) = (0, &mut Retention { keep: 0, top: None });
+        for (keyword, values) in &args.options {
+            let Some(value) = values.first() else {
+                continue;
+            };
+            let unit = || Unit::parse(value).unwrap();
+            let span = || count(value) as i64 * SECOND;
+            let fresh = Retention {
+                keep: 30,
+                top: None,
+            };
+            match keyword.as_str() {
+                "FIELD" => field = self.order.field(value)?,
+                "CAP" => {
+                    let amount = self.order.fields[field].kind.parse(value).ok_or(Error)?;
+                    new.caps.insert(field, (amount, Unit::Day));
+                }
+                "PER" => new.caps.get_mut(&field).unwrap().1 = unit(),
+                "GROUP" if !new.groups.contains(value) => new.groups.push(value.clone()),
+                "PERIOD" => retention = new.periods.entry(unit()).or_insert(fresh),
+                "AUTOSNAP" => retention = new.autosnaps.entry(unit()).or_insert(fresh),
+                "KEEP" => retention.keep = count(value),
+                "TOP" => retention.top = Some(count(value)).filter(|top| *top > 0),
+                "LATE" => new.late = span(),
+                "MEMBERTTL" => new.member_ttl = span(),
+                "DEDUP" => new.dedup = span(),
+                "MAXLEN" => new.max_len = count(value),
+                "ALERTTOP" => new.alert_top = count(value),
+                "ALERTJUMP" => new.alert_jump = count(value),
+                _ => {}
+            }
+        }
+        new.caps
+            .retain(|field, (amount, _)| *amount != self.order.fields[*field].kind.zero());
+        new.autosnaps.retain(|_, retention| retention.keep > 0);
+        let no_source = new.no_all && (new.periods.is_empty() || !new.autosnaps.is_empty());
+        if no_source || (new.alert_jump > 0 && new.alert_top == 0) {
+            Err(Error)
+        } else {
+            Ok(new)
+        }
+    }
+
+    pub fn info(&self, members: usize) -> Expect {
+        let lower = |value: &dyn std::fmt::Debug| is(format!("{value:?}").to_lowercase());
+        let kept = |units: &BTreeMap<Unit, Retention>| {
+            let one = |(unit, kept): (&Unit, &Retention)| {
+                map([
+                    ("unit", is(unit.word())),
+                    ("keep", is(kept.keep)),
+                    ("top", is(kept.top.unwrap_or(0))),
+                ])
+            };
+            unordered(units.iter().map(one).collect())
+        };
+        let fields = self.order.fields.iter().enumerate().map(|(at, field)| {
+            let cap = self.caps.get(&at);
+            map([
+                ("name", is(&*field.name)),
+                ("order", is(if field.ascending { "asc" } else { "desc" })),
+                ("weight", is(field.weight.clone())),
+                ("cap", cap.map_or(NIL, |cap| field.kind.expect(cap.0))),
+                ("per", is(cap.map(|cap| cap.1.word()))),
+            ])
+        });
+        map([
+            ("members", is(members)),
+            ("fields", Expect::List(fields.collect())),
+            ("tiebreak", lower(&self.order.tie_break)),
+            ("ties", lower(&self.ties)),
+            ("group", is(self.groups.clone())),
+            ("period", kept(&self.periods)),
+            ("autosnap", kept(&self.autosnaps)),
+            ("noall", is(u8::from(self.no_all))),
+            ("tz", is(&*self.calendar.zone_name)),
+            ("daystart", is(&*self.calendar.day_start)),
+            (
+                "weekstart",
+                is(if self.calendar.sunday { "sun" } else { "mon" }),
+            ),
+            ("late", is(self.late / SECOND)),
+            ("memberttl", is(self.member_ttl / SECOND)),
+            ("dedup", is(self.dedup / SECOND)),
+            ("maxlen", is(self.max_len)),
+            ("alerttop", is(self.alert_top)),
+            ("alertjump", is(self.alert_jump)),
+        ])
+    }
+}

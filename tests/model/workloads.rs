@@ -1,0 +1,123 @@
+//! Random workloads hold a server, its reloads and its replica equal to the model.
+
+use std::collections::BTreeMap;
+
+use testkit::Value;
+
+use crate::command::COMMANDS;
+use crate::expect::Expect;
+use crate::generate::{Generator, Size};
+use crate::naive::Model;
+use crate::session::{Session, Step};
+use crate::{report, seeds};
+
+const CHECKS: [Step; 4] = [Step::Replica, Step::Replay, Step::Reload, Step::Rewrite];
+
+fn run(seed: u64, size: Size) {
+    let resp3 = seed.is_multiple_of(2);
+    let mut session = Session::start(resp3, "no");
+    let mut generator = Generator::new(seed, size);
+    let mut steps = Vec::new();
+    let mut perform = |session: &mut Session, step: Step| {
+        let verdict = session.perform(&step);
+        steps.push(step);
+        if let Err(failure) = verdict {
+            eprintln!("SEED={seed} failed; looking for a shorter workload");
+            panic!(
+                "SEED={seed}: {}",
+                report::shrunk(steps.clone(), failure, resp3)
+            );
+        }
+    };
+    for command in generator.opening() {
+        perform(&mut session, Step::Run(vec![command]));
+    }
+    for _ in 0..if size == Size::Large { 300 } else { 1500 } {
+        let step = match generator.rng.usize(0..600) {
+            check @ 0..4 => CHECKS[check].clone(),
+            4..10 => Step::Audit,
+            _ => Step::Run(generator.step(&session.model)),
+        };
+        perform(&mut session, step);
+    }
+    for check in CHECKS {
+        perform(&mut session, check);
+    }
+}
+
+#[test]
+fn small_boards_follow_the_model() {
+    seeds::fixed(0..20).for_each(|seed| run(seed, Size::Small));
+}
+
+#[test]
+fn large_boards_follow_the_model() {
+    seeds::fixed(0..5).for_each(|seed| run(seed, Size::Large));
+}
+
+#[test]
+#[ignore = "runs for SOAK_SECONDS"]
+fn soak_small_boards() {
+    println!(
+        "{} seeds",
+        seeds::soak().map(|seed| run(seed, Size::Small)).count()
+    );
+}
+
+#[test]
+#[ignore = "runs for SOAK_SECONDS"]
+fn soak_large_boards() {
+    println!(
+        "{} seeds",
+        seeds::soak().map(|seed| run(seed, Size::Large)).count()
+    );
+}
+
+/// A workload that mostly drew errors, or never reached a rule, would prove little.
+#[test]
+fn workloads_reach_every_command_and_status() {
+    let mut seen = BTreeMap::<String, usize>::new();
+    let (mut all, mut wasted) = (0, 0);
+    for seed in 0..8 {
+        let (mut model, mut generator) = (Model::default(), Generator::new(seed, Size::Small));
+        let mut commands = generator.opening();
+        for _ in 0..1500 {
+            for command in &commands {
+                all += 1;
+                let Some(reply) = model
+                    .apply(command)
+                    .filter(|reply| !matches!(reply, Expect::Error(_)))
+                else {
+                    wasted += 1;
+                    continue;
+                };
+                *seen.entry(command.name().into()).or_default() += 1;
+                if let Expect::Map(entries) = reply
+                    && let (_, Expect::Is(Value::String(status))) = &entries[0]
+                {
+                    *seen.entry(status.clone()).or_default() += 1;
+                }
+            }
+            commands = generator.step(&model);
+        }
+    }
+    println!("{wasted} of {all} {seen:?}");
+    assert!(
+        wasted * 4 < all,
+        "{wasted} of {all} commands were errors or not sent"
+    );
+    let commands = COMMANDS
+        .split_whitespace()
+        .map(|name| format!("RANK.{name}"));
+    let statuses = [
+        "duplicate",
+        "stale",
+        "skipped",
+        "rejected",
+        "capped",
+        "applied",
+    ];
+    for wanted in commands.chain(statuses.map(String::from)) {
+        assert!(seen.contains_key(&wanted), "never {wanted}: {seen:?}");
+    }
+}
