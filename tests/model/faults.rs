@@ -21,9 +21,11 @@ enum Fault {
     KillReplica,
     Pause,
     Failover,
+    /// The clock leaps years, and the primary is killed before that is undone or outlived.
+    Leap,
 }
 
-const FAULTS: [Fault; 10] = [
+const FAULTS: [Fault; 11] = [
     Fault::Kill,
     Fault::Kill,
     Fault::KillWhileRewriting,
@@ -34,6 +36,7 @@ const FAULTS: [Fault; 10] = [
     Fault::KillReplica,
     Fault::Pause,
     Fault::Failover,
+    Fault::Leap,
 ];
 
 struct Run {
@@ -68,7 +71,9 @@ impl Run {
 
     fn work(&mut self, steps: usize) -> Verdict {
         (0..steps).try_for_each(|_| {
-            let commands = self.generator.step(&self.session.model);
+            let mut commands = self.generator.step(&self.session.model);
+            // A reload would overwrite the file that a full sync is about to send.
+            commands.retain(|command| command.name() != "DEBUG");
             self.perform(Step::Run(commands))
         })
     }
@@ -95,6 +100,7 @@ impl Run {
             }
             Fault::Pause => self.pause(),
             Fault::Failover => self.failover(),
+            Fault::Leap => self.leap(),
         }
     }
 
@@ -215,6 +221,15 @@ impl Run {
             return Err(format!("{clock} changed the data during a pause"));
         }
         self.perform(Step::Run(vec![clock]))
+    }
+
+    fn leap(&mut self) -> Verdict {
+        let [leap, end] = self.generator.leap(&self.session.model);
+        self.perform(Step::Run(vec![leap]))?;
+        restart_idle(&mut self.session.primary, self.session.model.now);
+        self.session.reconnect();
+        self.perform(Step::Run(vec![end]))?;
+        self.resume()
     }
 
     fn failover(&mut self) -> Verdict {

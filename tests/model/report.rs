@@ -4,9 +4,8 @@ use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use crate::seeds::variable;
 use crate::session::{Session, Step};
-
-const SHRINK_TIME: Duration = Duration::from_secs(40);
 
 pub fn listing(steps: &[Step]) -> String {
     let mut text = String::new();
@@ -35,15 +34,12 @@ struct Shrinker {
     steps: Vec<Step>,
     failure: String,
     resp3: bool,
-    started: Instant,
+    end: Instant,
 }
 
 impl Shrinker {
     /// Keeps `steps`, up to the one that fails, if one does.
     fn attempt(&mut self, mut steps: Vec<Step>) -> bool {
-        if self.started.elapsed() > SHRINK_TIME {
-            return false;
-        }
         let replay = || {
             let mut session = Session::start(self.resp3, "no");
             steps
@@ -54,6 +50,10 @@ impl Shrinker {
         let Ok(Some((at, failure))) = catch_unwind(AssertUnwindSafe(replay)) else {
             return false;
         };
+        // Another command's failure would be another fault.
+        if failure.split(' ').next() != self.failure.split(' ').next() {
+            return false;
+        }
         steps.truncate(at + 1);
         (self.steps, self.failure) = (steps, failure);
         true
@@ -68,7 +68,7 @@ impl Shrinker {
         let mut stretch = length(&self.steps) / 2;
         while stretch > 0 {
             let mut end = length(&self.steps);
-            while end > 0 {
+            while end > 0 && Instant::now() < self.end {
                 let start = end.saturating_sub(stretch);
                 let mut steps = self.steps.clone();
                 without(&mut steps, start..end);
@@ -86,7 +86,7 @@ pub fn shrunk(steps: Vec<Step>, failure: String, resp3: bool) -> String {
         steps,
         failure: failure.clone(),
         resp3,
-        started: Instant::now(),
+        end: Instant::now() + Duration::from_secs(variable("SHRINK_SECONDS").unwrap_or(30)),
     };
     for _ in 0..2 {
         shrinker.thin(

@@ -4,7 +4,7 @@ use std::env;
 use std::ops::Range;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-fn variable(name: &str) -> Option<u64> {
+pub fn variable(name: &str) -> Option<u64> {
     env::var(name).ok().map(|text| {
         text.parse()
             .unwrap_or_else(|_| panic!("{name} must be a whole number"))

@@ -6,7 +6,7 @@ use testkit::{Client, Server, Value, error_of, wait_for, wait_until};
 
 use crate::command::{Command, value_of};
 use crate::expect::{Expect, Judge, json};
-use crate::generate::audit;
+use crate::generate::{audit, set_clock};
 use crate::naive::Model;
 use crate::timeline::DRIFT;
 
@@ -174,7 +174,10 @@ impl Session {
             },
             Step::Audit => self.audit(false),
             Step::Replica => {
-                compare_digests(&self.primary, &self.replica).and_then(|()| self.audit(true))
+                compare_digests(&self.primary, &self.replica)?;
+                // Members that expired together leave a frozen view in slices; this finishes them.
+                call(&mut self.replica.client(), &set_clock(self.model.now))?;
+                self.audit(true)
             }
             Step::Reload => self.survive("DEBUG RELOAD"),
             Step::Replay => self.survive("DEBUG LOADAOF"),
@@ -255,7 +258,7 @@ impl Session {
         verdict.map_err(|why| format!("{:.600}\n{why}", command.to_string()))
     }
 
-    fn check_alerts(&mut self, command: &Command, before: &[String]) -> Verdict {
+    fn check_alerts(&mut self, command: &Command, before: &[(String, usize)]) -> Verdict {
         let channel = format!("rank:{}", command.0[1]);
         let pushes = self
             .listener
@@ -315,12 +318,12 @@ impl Session {
                 .iter()
                 .all(|field| self.client.info_number("persistence", field) == 0)
         });
-        let before = self.client.digest();
-        let reply = call(&mut self.client, &Command::new(reload))?;
-        if reply != "OK" || self.client.digest() != before {
-            return Err(format!(
-                "{reload} gave {reply}, and the digest is no longer {before}"
-            ));
+        // In one pipeline, so that the timer cannot forget old IDs in between.
+        let replies = self
+            .client
+            .run_all(["DEBUG DIGEST", reload, "DEBUG DIGEST"]);
+        if replies[1] != "OK" || replies[0] != replies[2] {
+            return Err(format!("{reload} between two digests: {replies:?}"));
         }
         self.audit(false)
     }

@@ -9,6 +9,8 @@ pub const MINUTE: i64 = 60 * SECOND;
 pub const TICK: i64 = 15 * MINUTE;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
+/// A longer move of the clock is one that the module takes for a possible mistake.
+pub const LEAP: i64 = 60 * DAY;
 /// How far the server's clock may run on from where it was set.
 pub const DRIFT: i64 = 4 * MINUTE;
 

@@ -35,7 +35,16 @@ fn run(seed: u64, size: Size) {
     for _ in 0..if size == Size::Large { 300 } else { 1500 } {
         let step = match generator.rng.usize(0..600) {
             check @ 0..4 => CHECKS[check].clone(),
-            4..10 => Step::Audit,
+            4..9 => Step::Audit,
+            9 => {
+                let [leap, end] = generator.leap(&session.model);
+
+                let check = generator.rng.choice(CHECKS).unwrap();
+                for step in [Step::Run(vec![leap]), check, Step::Run(vec![end])] {
+                    perform(&mut session, step);
+                }
+                Step::Audit
+            }
             _ => Step::Run(generator.step(&session.model)),
         };
         perform(&mut session, step);
@@ -101,7 +110,7 @@ fn workloads_reach_every_command_and_status() {
             commands = generator.step(&model);
         }
     }
-    println!("{wasted} of {all} {seen:?}");
+
     assert!(
         wasted * 4 < all,
         "{wasted} of {all} commands were errors or not sent"

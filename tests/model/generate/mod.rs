@@ -137,10 +137,23 @@ impl Generator {
             0..55 => model.now + TICK,
             55..75 => model.now + TICK * self.rng.i64(2..10),
             75..90 => boundary + TICK * self.rng.i64(-2..2),
-            90..98 => model.now + HOUR * self.rng.i64(3..80),
-            _ => model.now + DAY * self.rng.i64(4..400),
+            90..99 => model.now + HOUR * self.rng.i64(3..80),
+            _ => model.now + DAY * self.rng.i64(4..25),
         };
         set_clock(time.max(model.now + TICK))
+    }
+
+    /// A leap of the clock, and the move that ends the module's doubt: back again, or on by over a day.
+    pub fn leap(&mut self, model: &Model) -> [Command; 2] {
+        if self.percent(50) {
+            [
+                set_clock(model.now + DAY * self.rng.i64(800..3000)),
+                set_clock(model.now),
+            ]
+        } else {
+            let time = model.now + DAY * self.rng.i64(61..800);
+            [set_clock(time), set_clock(time + 26 * HOUR)]
+        }
     }
 
     fn key(&mut self) -> &'static str {
@@ -291,7 +304,7 @@ pub fn audit(model: &Model) -> Vec<Command> {
         }
         let standings = board.standings();
         let row = standings.len() * 2 / 3;
-        if let Some(member) = standings.get(row) {
+        if let Some((member, _)) = standings.get(row) {
             reads.extend([
                 read("RANK.GET").arg(member),
                 read("RANK.TOP").words(format!("1 OFFSET {row}")),

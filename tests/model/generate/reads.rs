@@ -35,13 +35,11 @@ impl Generator {
                 let position = self
                     .position(target, "POSITION")
                     .filter(|_| self.percent(40));
-                let values = if position.is_some() {
-                    String::new()
-                } else {
-                    self.likely_values(target, &member)
-                };
-                options.extend(position);
-                return self.finish(target.command("PLACE").words(values), options);
+                let place = position.map_or_else(
+                    || self.likely_values(target, &member),
+                    |words| words.0.join(" "),
+                );
+                return self.finish(target.command("PLACE").words(place), options);
             }
             20..23 => return self.scan_hidden(target, options),
             23..26 => target

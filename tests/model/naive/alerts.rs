@@ -8,46 +8,38 @@ use crate::command::in_json;
 use crate::expect::{Expect, NIL, is, map, unordered};
 
 impl Board {
-    /// The members of the default view, best first.
-    pub fn standings(&self) -> Vec<String> {
-        Ranking::of(self, &self.default_view())
-            .rows
-            .iter()
-            .map(|row| row.member.into())
+    /// The members of the default view, best first, with their ranks.
+    pub fn standings(&self) -> Vec<(String, usize)> {
+        let ranking = Ranking::of(self, &self.default_view());
+        let rows = ranking.rows.iter().enumerate();
+        rows.map(|(at, row)| (row.member.into(), ranking.rank(at, self.settings.ties)))
             .collect()
     }
 
     /// The watched part of `standings`, with members as alerts spell them.
-    pub fn watched(&self, standings: &[String]) -> BTreeSet<String> {
+    pub fn watched(&self, standings: &[(String, usize)]) -> BTreeSet<String> {
         standings
             .iter()
             .take(self.settings.alert_top)
-            .map(|member| in_json(member))
+            .map(|(member, _)| in_json(member))
             .collect()
     }
 
     /// The alerts of one command. `lifted` is the member that it gave a score, if any.
-    pub fn alerts(&self, before: &[String], lifted: Option<&str>) -> Expect {
+    pub fn alerts(&self, before: &[(String, usize)], lifted: Option<&str>) -> Expect {
         let (after, top, jump) = (
             self.standings(),
             self.settings.alert_top,
             self.settings.alert_jump,
         );
         let mut alerts = Vec::new();
-        for member in before
-            .iter()
-            .take(top)
-            .chain(after.iter().take(top))
-            .collect::<BTreeSet<_>>()
-        {
-            let row = |standings: &[String]| {
-                standings
-                    .iter()
-                    .position(|other| other == member)
-                    .map(|at| at + 1)
+        let watched = before.iter().take(top).chain(after.iter().take(top));
+        for member in watched.map(|(member, _)| member).collect::<BTreeSet<_>>() {
+            let row = |standings: &[(String, usize)]| {
+                standings.iter().position(|(other, _)| other == member)
             };
             let (previous, rank) = (row(before), row(&after));
-            let inside = |row: Option<usize>| row.is_some_and(|row| row <= top);
+            let inside = |row: Option<usize>| row.is_some_and(|row| row < top);
             let rise = previous
                 .zip(rank)
                 .map_or(0, |(previous, rank)| previous.saturating_sub(rank));
@@ -66,8 +58,8 @@ impl Board {
                 map([
                     ("event", is(*event)),
                     ("member", member),
-                    ("rank", is(rank)),
-                    ("previous", is(previous)),
+                    ("rank", is(rank.map(|at| after[at].1))),
+                    ("previous", is(previous.map(|at| before[at].1))),
                     ("score", score.clone()),
                 ])
             }));

@@ -237,16 +237,17 @@ impl Board {
             .get(id)
             .map(|view| View::clone(view))
             .unwrap_or_default();
-        let people = self.people_of(id);
+        let (people, mut cut) = (self.people_of(id), 0);
         if let Some(top) = top {
             let beyond = self.beyond(id, top);
-            view.cut += beyond.len();
+            cut = beyond.len();
             for member in beyond.iter().chain(&people.hidden) {
                 view.scores.remove(member);
             }
         }
         View {
             people: Some(people.clone()),
+            cut,
             expires: None,
             ..view
         }
@@ -299,11 +300,21 @@ impl Board {
         events
     }
 
+    /// What stays of a leap to `time` that was undone: deadlines passed, and all that was remembered lapsed.
+    pub fn outlive_leap(&mut self, time: i64) {
+        for (_, event) in self.events_until(time) {
+            if let Event::Expire(member) = event {
+                self.remove(&member, time);
+            }
+        }
+        (self.ids, self.departed, self.spent) = Default::default();
+    }
+
     /// Does all that falls due up to `time`, in order.
     pub fn advance(&mut self, time: i64) {
-        for (due, event) in self.events_until(time) {
+        for (_, event) in self.events_until(time) {
             match event {
-                Event::Expire(member) => self.remove(&member, due),
+                Event::Expire(member) => self.remove(&member, time),
                 Event::Freeze(period) => {
                     let top = self.settings.periods[&period.unit].top;
                     let id = ViewId::Period(period);

@@ -1,5 +1,9 @@
 //! Periods, found the slow way: a period is the run of ticks that bear the same name.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
@@ -41,12 +45,21 @@ pub struct Period {
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Calendar {
     pub zone_name: String,
     zone: TimeZone,
     pub day_start: String,
     pub sunday: bool,
+    /// The periods found so far, by unit and start. Without it the search would take most of a test's time.
+    found: Rc<RefCell<BTreeMap<(Unit, i64), Period>>>,
+}
+
+impl PartialEq for Calendar {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.zone_name, &self.day_start, self.sunday)
+            == (&other.zone_name, &other.day_start, other.sunday)
+    }
 }
 
 /// Seconds in `hh:mm`.
@@ -67,6 +80,7 @@ impl Calendar {
             zone,
             day_start: day_start.into(),
             sunday,
+            found: Rc::default(),
         }
     }
 
@@ -94,6 +108,18 @@ impl Calendar {
     }
 
     pub fn period(&self, unit: Unit, time: i64) -> Period {
+        let mut found = self.found.borrow_mut();
+        match found.range(..=(unit, time)).next_back() {
+            Some((_, period)) if period.unit == unit && time < period.end => period.clone(),
+            _ => {
+                let period = self.search(unit, time);
+                found.insert((unit, period.start), period.clone());
+                period
+            }
+        }
+    }
+
+    fn search(&self, unit: Unit, time: i64) -> Period {
         let name = self.name(unit, time);
         let tick = tick_of(time);
         let start = first_tick(tick - unit.bound(), tick, |at| self.name(unit, at) == name);
@@ -118,6 +144,14 @@ impl Calendar {
 
     /// The period of this name, if it lies within fifty years of `now`.
     pub fn named(&self, unit: Unit, name: &str, now: i64) -> Option<Period> {
+        if let Some(period) = self
+            .found
+            .borrow()
+            .values()
+            .find(|period| period.name == name)
+        {
+            return Some(period.clone());
+        }
         let (tick, reach) = (tick_of(now), 50 * 365 * DAY);
         let start = first_tick(tick - reach, tick + reach, |at| {
             *self.name(unit, at) >= *name

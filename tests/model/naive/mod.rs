@@ -32,6 +32,7 @@ use write::Write;
 use self::Refusal::{Error, Unspecified, WrongType};
 use crate::command::Command;
 use crate::expect::{Expect, is};
+use crate::timeline::LEAP;
 
 #[derive(Debug)]
 pub enum Refusal {
@@ -50,6 +51,8 @@ pub struct Model {
     pub now: i64,
     /// The latest tie time taken from the clock.
     stamp: i64,
+    /// How things stood before the clock last leapt.
+    before_leap: Option<Box<Model>>,
     /// The positions that the server has handed out, oldest first.
     pub positions: Vec<(String, Place)>,
 }
@@ -86,15 +89,38 @@ impl Model {
 
     fn debug(&mut self, subcommand: &str, argument: &str) -> Answer<Expect> {
         if subcommand == "CLOCK" {
-            self.now = count(argument) as i64 * 1000;
-            self.stamp = self.now;
-            self.boards
-                .values_mut()
-                .for_each(|board| board.advance(self.now));
+            self.set_clock(count(argument) as i64 * 1000)?;
         } else if self.boards.get(argument).is_none_or(Board::is_sorted_set) {
             return Err(Unspecified);
         }
         Ok(is("OK"))
+    }
+
+    /// The clock may go back only to where it leapt from, with no write in between.
+    fn set_clock(&mut self, time: i64) -> Answer<()> {
+        if time < self.now {
+            let before = self
+                .before_leap
+                .take_if(|before| before.now == time)
+                .ok_or(Unspecified)?;
+            (self.boards, self.stamp) = (before.boards, before.stamp);
+            self.boards
+                .values_mut()
+                .for_each(|board| board.outlive_leap(self.now));
+        } else if time > self.now {
+            if time - self.now > LEAP {
+                self.before_leap = Some(Box::new(Self {
+                    before_leap: None,
+                    ..self.clone()
+                }));
+            }
+            self.boards
+                .values_mut()
+                .for_each(|board| board.advance(time));
+            self.stamp = time;
+        }
+        self.now = time;
+        Ok(())
     }
 
     fn built_in(&mut self, name: &str, words: &[String]) -> Answer<Expect> {
@@ -112,6 +138,14 @@ impl Model {
                     self.boards.remove(&words[0]);
                 }
                 Expect::Any
+            }
+            "ZADD"
+                if self
+                    .boards
+                    .get(&words[0])
+                    .is_some_and(|key| !key.is_sorted_set()) =>
+            {
+                return Err(WrongType);
             }
             "ZADD" => {
                 let fresh = Board::new(Settings::sorted_set(), self.now);
@@ -143,7 +177,11 @@ impl Model {
             ("CREATE", existing) => (is("OK"), Some(self.create(existing, &Args::new(words))?)),
             (_, Some(mut board)) => (board.run(name, words, &mut self.stamp)?.0, Some(board)),
             ("ALTER" | "INFO" | "HIDE" | "SNAPSHOT", None) => return Err(Error),
-            ("VIEWS" | "HISTORY", None) => (Expect::List(Vec::new()), None),
+            ("VIEWS", None) => (
+                Board::new(Settings::plain(), self.now).describe_views(),
+                None,
+            ),
+            ("HISTORY", None) => (Expect::List(Vec::new()), None),
             ("DROP" | "TRIM" | "MREM" | "PURGE", None) => (is(0), None),
             ("UNHIDE", None) => return Err(Unspecified),
             (_, None) => {

@@ -297,7 +297,11 @@ impl Board {
             if *amount > left {
                 (*amount, capped) = (left, true);
             }
-            spending.push((account, spent.plus(*amount)));
+            // An allowance that is used up stays so, however a float rounds.
+            let used_up = *amount == left;
+            if *amount > zero {
+                spending.push((account, if used_up { cap } else { spent.plus(*amount) }));
+            }
         }
         (capped, spending)
     }
