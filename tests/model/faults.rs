@@ -6,8 +6,9 @@ use testkit::{Server, wait_until};
 
 use crate::command::Command;
 use crate::generate::{Generator, Size, set_clock};
+use crate::naive::Unit;
 use crate::session::{Session, Step, Verdict, start_rewrite};
-use crate::timeline::TICK;
+use crate::timeline::{TICK, tick_of};
 use crate::{report, seeds};
 
 #[derive(Clone, Copy, Debug)]
@@ -207,20 +208,23 @@ impl Run {
         Ok(())
     }
 
-    /// Lets deadlines and boundaries fall due while writes are paused: nothing may change until the pause ends.
+    /// Lets midnight pass while writes are paused: nothing may change until the pause ends.
     fn pause(&mut self) -> Verdict {
-        let clock = self.generator.clock(&self.session.model);
-        let client = &mut self.session.client;
-        client.ok("CLIENT PAUSE 100000 WRITE");
-        let before = client.digest();
-        client.ok(clock.to_string());
-        std::thread::sleep(std::time::Duration::from_millis(30));
+        let Session { client, model, .. } = &mut self.session;
+        let board = model.boards.values().next();
+        let midnight = board.map_or(tick_of(model.now) + TICK, |board| {
+            board.current(Unit::Day).end
+        });
+        // The clock cannot be set during a pause, so it runs across by itself.
+        let clock = format!("RANK.DEBUG CLOCK {}", midnight / 1000 - 20);
+        let replies = client.ok_all([&clock, "CLIENT PAUSE 100000 WRITE", "DEBUG DIGEST"]);
+        std::thread::sleep(std::time::Duration::from_millis(150));
         let after = client.digest();
         client.ok("CLIENT UNPAUSE");
-        if after != before {
-            return Err(format!("{clock} changed the data during a pause"));
+        if replies[2] != after {
+            return Err(format!("the data changed during a pause after {clock}"));
         }
-        self.perform(Step::Run(vec![clock]))
+        self.perform(Step::Run(vec![set_clock(midnight)]))
     }
 
     fn leap(&mut self) -> Verdict {

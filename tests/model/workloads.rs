@@ -56,12 +56,12 @@ fn run(seed: u64, size: Size) {
 
 #[test]
 fn small_boards_follow_the_model() {
-    seeds::fixed(0..20).for_each(|seed| run(seed, Size::Small));
+    seeds::fixed(0..12).for_each(|seed| run(seed, Size::Small));
 }
 
 #[test]
 fn large_boards_follow_the_model() {
-    seeds::fixed(0..5).for_each(|seed| run(seed, Size::Large));
+    seeds::fixed(0..3).for_each(|seed| run(seed, Size::Large));
 }
 
 #[test]

@@ -171,45 +171,43 @@ impl Model {
         })
     }
 
-    /// Works on a copy, which is kept only if the command succeeds.
     fn on_board(&mut self, name: &str, key: &str, words: &[String]) -> Answer<Expect> {
-        let (reply, board) = match (name, self.boards.get(key).cloned()) {
-            ("CREATE", existing) => (is("OK"), Some(self.create(existing, &Args::new(words))?)),
-            (_, Some(mut board)) => (board.run(name, words, &mut self.stamp)?.0, Some(board)),
-            ("ALTER" | "INFO" | "HIDE" | "SNAPSHOT", None) => return Err(Error),
-            ("VIEWS", None) => (
-                Board::new(Settings::plain(), self.now).describe_views(),
-                None,
-            ),
-            ("HISTORY", None) => (Expect::List(Vec::new()), None),
-            ("DROP" | "TRIM" | "MREM" | "PURGE", None) => (is(0), None),
-            ("UNHIDE", None) => return Err(Unspecified),
-            (_, None) => {
-                let mut board = Board::new(Settings::plain(), self.now);
-                let answer = board.run(name, words, &mut self.stamp);
-                // Options that no plain board takes may or may not trouble a removal from nothing.
-                let (reply, creates) = if name == "REM" {
-                    answer.map_err(|_| Unspecified)
-                } else {
-                    answer
-                }?;
-                (reply, creates.then_some(board))
-            }
+        match self.boards.get_mut(key) {
+            _ if name == "CREATE" => self.create(key, &Args::new(words)),
+            Some(board) => Ok(board.run(name, words, &mut self.stamp)?.0),
+            None => self.on_missing_key(name, key, words),
+        }
+    }
+
+    fn on_missing_key(&mut self, name: &str, key: &str, words: &[String]) -> Answer<Expect> {
+        let mut board = Board::new(Settings::plain(), self.now);
+        let (reply, creates) = match name {
+            "ALTER" | "INFO" | "HIDE" | "SNAPSHOT" => return Err(Error),
+            "UNHIDE" => return Err(Unspecified),
+            "DROP" | "TRIM" | "MREM" | "PURGE" => (is(0), false),
+            // Options that no plain board takes may or may not trouble a removal from nothing.
+            "REM" => board
+                .run(name, words, &mut self.stamp)
+                .map_err(|_| Unspecified)?,
+            _ => board.run(name, words, &mut self.stamp)?,
         };
-        self.boards
-            .extend(board.map(|board| (key.to_owned(), board)));
+        if creates {
+            self.boards.insert(key.into(), board);
+        }
         Ok(reply)
     }
 
-    fn create(&self, existing: Option<Board>, args: &Args) -> Answer<Board> {
+    fn create(&mut self, key: &str, args: &Args) -> Answer<Expect> {
         let settings = Settings::create(args)?;
-        match existing {
-            None => Ok(Board::new(settings, self.now)),
-            Some(board) if args.has("IFNOTEXISTS") && board.settings.same_kind(&settings) => {
-                Ok(board)
-            }
-            Some(_) => Err(Error),
+        match self.boards.get(key) {
+            None => drop(
+                self.boards
+                    .insert(key.into(), Board::new(settings, self.now)),
+            ),
+            Some(board) if args.has("IFNOTEXISTS") && board.settings.same_kind(&settings) => {}
+            Some(_) => return Err(Error),
         }
+        Ok(is("OK"))
     }
 }
 
@@ -228,9 +226,12 @@ impl Board {
                     stamp: *stamp,
                 })
             }
-            "MINCR" | "MSET" => self
-                .write_batch(name == "MINCR", words, stamp)
-                .map(|written| (is(written), written > 0)),
+            "MINCR" | "MSET" => {
+                let mut copy = self.clone();
+                let written = copy.write_batch(name == "MINCR", words, stamp)?;
+                *self = copy;
+                Ok((is(written), written > 0))
+            }
             "REM" => {
                 let args = Args::new(&words[1..]);
                 let outcome = self.rem(&words[0], &args)?;
@@ -248,15 +249,17 @@ impl Board {
         Ok(match name {
             "MREM" => {
                 let (members, options) = counted(words, 1).unwrap();
-                let args = Args::new(options);
+                let (args, mut copy) = (Args::new(options), self.clone());
                 let outcomes: Answer<Vec<_>> = members
                     .iter()
-                    .map(|member| self.rem(member, &args))
+                    .map(|member| copy.rem(member, &args))
                     .collect();
-                is(outcomes?
-                    .iter()
-                    .filter(|outcome| **outcome == Some(true))
-                    .count())
+                let removed = outcomes?
+                    .into_iter()
+                    .filter(|outcome| *outcome == Some(true))
+                    .count();
+                *self = copy;
+                is(removed)
             }
             "ALTER" => {
                 self.settings = self.settings.altered(&Args::new(words))?;
