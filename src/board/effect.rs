@@ -18,6 +18,11 @@ use crate::calendar::{Period, Span};
 /// Receives the effects of a change, in order.
 pub trait Journal {
     fn record(&mut self, effect: &Effect);
+
+    /// If not, effects need not be filled in before they are recorded.
+    fn is_read(&self) -> bool {
+        true
+    }
 }
 
 impl<F: FnMut(&Effect)> Journal for F {

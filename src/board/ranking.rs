@@ -151,20 +151,23 @@ impl Ranking {
     /// As `put` for each row, but much faster for new rows that come in rank order.
     pub(super) fn extend(&mut self, roster: &Roster, rows: &[(u32, Id, Key)]) {
         let columns = self.rows().width() + 1;
-        let mut run: Vec<u64> = Vec::new();
+        let mut run: Vec<u64> = Vec::with_capacity(rows.len() * columns);
         let last = self.len().checked_sub(1).map(|last| self.rows().spot_at(RANKED, last));
         let last = last.map(|spot| (RANKED, self.rows().id(spot), self.rows().key(spot)));
-        let mut seen = foldhash::HashSet::with_capacity_and_hasher(rows.len(), Default::default());
+        // New members get rising ids, which cannot repeat.
+        let may_repeat = !rows.is_sorted_by(|a, b| a.1 < b.1);
+        let mut seen =
+            foldhash::HashSet::with_capacity_and_hasher(if may_repeat { rows.len() } else { 0 }, Default::default());
         let mut previous = last.as_ref();
         for row @ (tree, id, key) in rows {
             let follows = previous.is_none_or(|(_, before_id, before)| {
                 before.cmp(key).then_with(|| roster.names.get(*before_id).cmp(roster.names.get(*id))).is_lt()
             });
-            if *tree != RANKED || !follows || self.holds(*id) || !seen.insert(*id) {
+            if *tree != RANKED || !follows || self.holds(*id) || (may_repeat && !seen.insert(*id)) {
                 break;
             }
             run.push(u64::from(*id));
-            run.extend_from_slice(key);
+            run.extend(key.iter().copied());
             previous = Some(row);
         }
         self.main.append(RANKED, &run);

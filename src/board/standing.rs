@@ -37,7 +37,7 @@ impl<'a> Standing<'a> {
         self.locate(id).map(|(index, key)| (id, index, key))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, id: Id) -> Option<(usize, Key)> {
         let spot = self.ladder.rows.locate(id).filter(|spot| spot.tree == self.tree && spot.index < self.len)?;
         Some((spot.index, self.ladder.rows.key(spot)))

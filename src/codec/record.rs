@@ -70,36 +70,51 @@ impl Events {
 }
 
 /// A record being written. That of an ordinary write needs no allocation.
-pub struct Record(SmallVec<[u8; 224]>);
+pub struct Record {
+    bytes: SmallVec<[u8; 120]>,
+    /// If not, it only notes whether there were effects.
+    is_read: bool,
+    is_empty: bool,
+}
 
 impl Default for Record {
-    #[inline(always)]
     fn default() -> Self {
-        let mut bytes = SmallVec::new();
-        bytes.push(VERSION);
-        bytes.push(0);
-        Self(bytes)
+        Self::new(true)
     }
 }
 
 impl Record {
     #[inline(always)]
+    pub fn new(is_read: bool) -> Self {
+        let mut bytes = SmallVec::new();
+        bytes.push(VERSION);
+        bytes.push(0);
+        Self { bytes, is_read, is_empty: true }
+    }
+
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.0.len() == HEADER_BYTES
+        self.is_empty
     }
 
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 
     #[inline(always)]
     pub fn set_events(&mut self, events: Events) {
-        self.0[1] = events.0;
+        self.bytes[1] = events.0;
+    }
+
+    #[inline(never)]
+    fn append(&mut self, effect: &Effect) {
+        encoding().serialize_into(self, effect).expect("writing to memory");
     }
 
     pub(super) fn clear(&mut self) {
-        self.0.truncate(HEADER_BYTES);
+        self.bytes.truncate(HEADER_BYTES);
+        self.is_empty = true;
     }
 }
 
@@ -111,8 +126,8 @@ impl std::io::Write for Record {
     #[inline(always)]
     fn write_all(&mut self, bytes: &[u8]) -> std::io::Result<()> {
         match bytes {
-            [byte] => self.0.push(*byte),
-            _ => self.0.extend_from_slice(bytes),
+            [byte] => self.bytes.push(*byte),
+            _ => self.bytes.extend_from_slice(bytes),
         }
         Ok(())
     }
@@ -124,7 +139,14 @@ impl std::io::Write for Record {
 
 impl Journal for Record {
     fn record(&mut self, effect: &Effect) {
-        encoding().serialize_into(self, effect).expect("writing to memory");
+        self.is_empty = false;
+        if self.is_read {
+            self.append(effect);
+        }
+    }
+
+    fn is_read(&self) -> bool {
+        self.is_read
     }
 }
 

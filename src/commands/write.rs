@@ -10,7 +10,7 @@ use crate::board::{
 };
 use crate::calendar::{MILLISECOND, Period, SECOND};
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, Reply, WriteKey, config, handler};
+use crate::host::{Access, Command, Context, Keys, Phrase, Reply, WriteKey, config, handler};
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
     [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST]";
@@ -239,6 +239,7 @@ fn write_one(context: &Context, event: Event) -> Result<()> {
     let (outcome, missed) = edit_or_create(&mut key, event, |editor| {
         let (mut args, mut request) = (Args::after_key(context), Request::default());
         let member = args.member()?;
+        editor.expect(member);
         request.parse_one(&mut args, &settings, event == Event::Incr)?;
         let route = editor.route(&request.view, request.at)?;
         let outcome = editor.write(Write { member, changes: &request.changes, rules: &request.rules }, &route)?;
@@ -260,10 +261,15 @@ fn reply_outcome(reply: &Reply, settings: &Settings, outcome: &Outcome, missed: 
     };
     let has_missed = is_written && !missed.is_empty();
     reply.map(4 + usize::from(outcome.added.is_some()) + usize::from(has_missed));
-    reply.name("status").bulk(status);
-    reply.name("rank").integer_or_nil(outcome.rank);
-    reply.name("previous").integer_or_nil(outcome.previous);
-    reply_score(reply.name("score"), &settings.schema, outcome.key.as_deref());
+    reply.phrase(Phrase::Status);
+    if outcome.status == Status::Applied {
+        reply.phrase(Phrase::Applied)
+    } else {
+        reply.name(status)
+    };
+    reply.phrase(Phrase::Rank).integer_or_nil(outcome.rank);
+    reply.phrase(Phrase::Previous).integer_or_nil(outcome.previous);
+    reply_score(reply.phrase(Phrase::Score), &settings.schema, outcome.key.as_deref());
     if let Some(added) = &outcome.added {
         let texts: Vec<_> =
             settings.fields.iter().zip(added).map(|(field, &value)| field.kind.to_text(value)).collect();

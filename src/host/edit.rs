@@ -6,8 +6,8 @@ use std::sync::Arc;
 use redis_module::raw;
 
 use super::context::{Handle, OwnedString};
-use super::{Context, RedisModuleString, Stored, Zset, api, bytes_of, clock, data_type, stats, warn};
-use crate::board::{Board, Editor, Quoted, Result, Settings, fail};
+use super::{Context, RedisModuleString, Stored, Zset, api, audience, bytes_of, clock, data_type, stats, warn};
+use crate::board::{Board, Editor, Journal, Quoted, Result, Settings, fail};
 use crate::codec::{Event, Events, Loader, Record, RecordReader, json};
 
 /// The command that carries records to replicas and the AOF.
@@ -120,7 +120,7 @@ impl<'a> WriteKey<'a> {
     #[inline]
     pub(super) fn run<T>(&mut self, event: Option<Event>, change: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
         let stored = self.stored_mut().ok_or(NO_SUCH_KEY)?;
-        let (mut record, clock) = (Record::default(), clock::read());
+        let (mut record, clock) = (Record::new(event.is_none() || !audience::is_empty()), clock::read());
         stored.broken = true;
         let mut editor = Editor::new(&mut stored.board, &mut record, clock);
         editor.catch_up();
@@ -139,7 +139,8 @@ impl<'a> WriteKey<'a> {
         clock::set_stamp(stamp);
         stats::EXPIRED_MEMBERS.add_on_main(expired);
         stats::FROZEN_VIEWS.add_on_main(frozen);
-        let messages: Vec<_> = alerts.iter().map(|alert| json::alert(&stored.board.settings().schema, alert)).collect();
+        let mut messages = Vec::new();
+        alerts.iter().for_each(|alert| messages.push(json::alert(&stored.board.settings().schema, alert)));
         self.announce(&mut record, Events::new(turned, expired > 0, event.filter(|_| changed)), clock.now);
         if !messages.is_empty() {
             self.publish(&messages);
@@ -158,9 +159,14 @@ impl<'a> WriteKey<'a> {
     fn announce(&mut self, record: &mut Record, events: Events, now: i64) {
         record.set_events(events);
         let (ctx, bytes) = (self.context.raw, record.bytes());
-        unsafe {
-            api!(RedisModule_Replicate(ctx, APPLY.as_ptr(), c"sb".as_ptr(), self.name, bytes.as_ptr(), bytes.len()))
-        };
+        if record.is_read() {
+            unsafe {
+                api!(RedisModule_Replicate(ctx, APPLY.as_ptr(), c"sb".as_ptr(), self.name, bytes.as_ptr(), bytes.len()))
+            };
+        } else {
+            // This reaches nobody, but counts as a change towards the next save.
+            unsafe { api!(RedisModule_ReplicateVerbatim(ctx)) };
+        }
         self.notify(events, now);
     }
 

@@ -7,12 +7,14 @@
 //! and the pointers that it passes or returns are valid until our callback returns.
 
 mod allocator;
+mod audience;
 pub mod clock;
 mod command;
 pub mod config;
 mod context;
 mod data_type;
 mod edit;
+mod phrase;
 mod reply;
 mod schedule;
 pub mod stats;
@@ -29,6 +31,7 @@ pub(crate) use command::handler;
 pub use command::{Access, Command, Keys, dispatch};
 pub use context::{Context, Value};
 pub use edit::{NO_SUCH_KEY, WriteKey};
+pub use phrase::Phrase;
 use redis_module::raw;
 pub use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 pub use reply::Reply;
@@ -108,6 +111,7 @@ unsafe fn start(ctx: *mut RedisModuleCtx, arguments: c_int, commands: &[&Command
         command::register(ctx, commands)?;
         data_type::register(ctx)?;
         stats::register(ctx);
+        audience::subscribe(ctx);
         timer::start(ctx);
     }
     Ok(())

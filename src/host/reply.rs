@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_long;
 
-use super::{RedisModuleCtx, api, c_string};
+use super::{Phrase, RedisModuleCtx, api, c_string};
 use crate::board::Error;
 
 pub struct Reply {
@@ -73,6 +73,17 @@ impl Reply {
     #[inline(always)]
     pub fn integer_or_nil(&self, value: Option<usize>) {
         value.map_or_else(|| self.nil(), |value| self.integer(value));
+    }
+
+    /// As `name`, but quicker.
+    #[inline(always)]
+    pub fn phrase(&self, phrase: Phrase) -> &Self {
+        if phrase.ready().is_null() {
+            return self.name(phrase.text());
+        }
+        self.sent(0);
+        unsafe { api!(RedisModule_ReplyWithCallReply(self.ctx, phrase.ready())) };
+        self
     }
 
     /// Sends a name of a map, and is then ready for its value.

@@ -68,7 +68,10 @@ impl Stored {
     /// After a change that left so many rows at the top of `all` as they were.
     #[inline(always)]
     pub(super) fn drop_pages_below(&mut self, intact_rows: usize) {
-        self.pages.get_mut().retain(|page| page.rows.is_some_and(|rows| rows <= intact_rows));
+        let pages = self.pages.get_mut();
+        if !pages.is_empty() {
+            pages.retain(|page| page.rows.is_some_and(|rows| rows <= intact_rows));
+        }
     }
 }
 

@@ -9,12 +9,17 @@ use redis_module::raw::{self, RedisModuleKey, RedisModuleScanCursor, RedisModule
 
 use super::context::OwnedString;
 use super::schedule::{self, Hint, State, WHEN_WRITABLE};
-use super::{Context, RedisModuleCtx, RedisModuleString, WriteKey, api, bytes_of, clock, data_type, guarded, stats};
+use super::{
+    Context, RedisModuleCtx, RedisModuleString, WriteKey, api, audience, bytes_of, clock, data_type, guarded, phrase,
+    stats,
+};
 use crate::calendar::{DAY, MILLISECOND, SECOND};
 
 const SLICE: Duration = Duration::from_millis(1);
 /// The longest sleep, and so how soon a promotion or a step of the system's clock is noticed.
 const IDLE: i64 = 100 * MILLISECOND;
+/// How often to ask whether anyone receives the replication stream.
+const REVIEW: Duration = Duration::from_millis(500);
 const NO_TOUCH: u32 = raw::REDISMODULE_OPEN_KEY_NOTOUCH;
 
 // Used on the main thread only.
@@ -24,6 +29,7 @@ thread_local! {
     /// The timer that is set, and for when.
     static ARMED: Cell<Option<(RedisModuleTimerID, i64)>> = const { Cell::new(None) };
     static LAST_SEEN: Cell<i64> = const { Cell::new(0) };
+    static LAST_REVIEW: Cell<Option<Instant>> = const { Cell::new(None) };
     /// The search for missing boards: the database that it is in, and its cursor there.
     static SEARCH: Cell<Option<(c_int, *mut RedisModuleScanCursor)>> = const { Cell::new(None) };
 }
@@ -51,6 +57,14 @@ unsafe extern "C" fn fire(ctx: *mut RedisModuleCtx, _data: *mut c_void) {
     let next = guarded(|| {
         let (context, started) = (Context::new(ctx, &[]), Instant::now());
         let slice = Slice::new(&context, Some(started + SLICE))?;
+        if LAST_REVIEW.get().is_none() {
+            // Not while loading the module, as a cluster node cannot run commands yet.
+            unsafe { phrase::prepare(DETACHED.get()) };
+        }
+        if LAST_REVIEW.get().is_none_or(|last| started - last >= REVIEW) {
+            LAST_REVIEW.set(Some(started));
+            audience::review(&context);
+        }
         if slice.run() {
             stats::note_slice(started.elapsed());
         }

@@ -61,6 +61,7 @@ impl<T: Cell> Block<T> {
         }
     }
 
+    #[inline(never)]
     fn replace(&mut self, offset: usize, value: T) -> T {
         match self {
             Self::Dense { len, cells } if offset < cells.len().max(usize::from(*len) * 3) => {
@@ -115,7 +116,15 @@ impl<T: Cell> Block<T> {
 }
 
 fn search<T>(pairs: &[(u16, T)], offset: usize) -> Result<usize, usize> {
-    pairs.binary_search_by_key(&(offset as u16), |pair| pair.0)
+    // Ids are spread about evenly, so a guess and a short walk read fewer cache lines than halving.
+    let mut at = offset * pairs.len() / BLOCK_IDS;
+    while at > 0 && usize::from(pairs[at - 1].0) >= offset {
+        at -= 1;
+    }
+    while pairs.get(at).is_some_and(|pair| usize::from(pair.0) < offset) {
+        at += 1;
+    }
+    if pairs.get(at).is_some_and(|pair| usize::from(pair.0) == offset) { Ok(at) } else { Err(at) }
 }
 
 fn replace_sparse<T: Cell>(len: &mut u16, cells: &mut Shared<(u16, T)>, offset: usize, value: T) -> T {
@@ -215,7 +224,9 @@ impl<T: Cell> Column<T> {
                 // A write reads the reference count too.
                 prefetch(cells.as_ptr());
             }
-            Some(Block::Sparse { cells, .. }) => prefetch(cells.as_ptr()),
+            Some(Block::Sparse { len, cells }) => {
+                prefetch(cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS))
+            }
             None => {}
         }
     }
@@ -227,8 +238,17 @@ impl<T: Cell> Column<T> {
             return value;
         }
         let (block, offset) = split(id);
+        let block = self.blocks.edit(block);
+        if let Block::Dense { len, cells } = block
+            && value.is_set()
+            && let Some(cell) = cells.edit().get_mut(offset)
+        {
+            *len += u16::from(!cell.is_set());
+            self.len += u32::from(!cell.is_set());
+            return std::mem::replace(cell, value);
+        }
         self.len += u32::from(value.is_set());
-        let old = self.blocks.edit(block).replace(offset, value);
+        let old = block.replace(offset, value);
         self.len -= u32::from(old.is_set());
         if self.len == 0 {
             self.blocks = Paged::default();

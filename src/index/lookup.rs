@@ -46,21 +46,21 @@ struct Bucket {
 
 heap_fields!(Bucket: slots);
 
+#[inline(always)]
+fn home(hash: u64, slots: usize) -> usize {
+    (usize::from((hash >> 32) as u16) * slots) >> 16
+}
+
+#[inline(always)]
+fn tag(hash: u64, id_mask: u32) -> u32 {
+    (hash >> 32) as u32 & !id_mask
+}
+
 impl Bucket {
-    #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (usize::from((hash >> 32) as u16) * self.slots.len()) >> 16
-    }
-
-    #[inline(always)]
-    fn tag(&self, hash: u64) -> u32 {
-        (hash >> 32) as u32 & !self.id_mask
-    }
-
     /// The slot and the id of the first candidate that `wanted` accepts.
     #[inline(always)]
     fn find(&self, hash: u64, mut wanted: impl FnMut(Id) -> bool) -> Option<(usize, Id)> {
-        let (slots, tag, mut at) = (&*self.slots, self.tag(hash), self.home(hash));
+        let (slots, tag, mut at) = (&*self.slots, tag(hash, self.id_mask), home(hash, self.slots.len()));
         loop {
             let slot = *slots.get(at).filter(|&&slot| slot != EMPTY)?;
             if slot & !self.id_mask == tag && slot != DELETED && wanted((slot & self.id_mask) - 1) {
@@ -74,26 +74,31 @@ impl Bucket {
         usize::from(self.live + self.deleted + 1) * 8 <= self.slots.len() * 7 && id + 1 < self.id_mask
     }
 
-    fn place(&mut self, hash: u64, id: Id) {
-        let (value, mut at) = (self.tag(hash) | (id + 1), self.home(hash));
-        let slots = self.slots.edit();
-        while slots[at] != EMPTY && slots[at] != DELETED {
-            at = if at + 1 == slots.len() { 0 } else { at + 1 };
+    /// Puts each id in the first free slot from its home on.
+    #[inline(always)]
+    fn place(&mut self, entries: &[(u64, Id)]) {
+        let (slots, id_mask) = (self.slots.edit(), self.id_mask);
+        for &(hash, id) in entries {
+            let mut at = home(hash, slots.len());
+            while slots[at] != EMPTY && slots[at] != DELETED {
+                at = if at + 1 == slots.len() { 0 } else { at + 1 };
+            }
+            self.deleted -= u16::from(slots[at] == DELETED);
+            slots[at] = tag(hash, id_mask) | (id + 1);
         }
-        self.deleted -= u16::from(slots[at] == DELETED);
-        slots[at] = value;
-        self.live += 1;
+        self.live += entries.len() as u16;
     }
 
     /// Appends the hash and id of each name. Slots are too small to keep the hashes.
     fn entries(&self, texts: &Texts, into: &mut Vec<(u64, Id)>) {
-        let start = into.len();
-        into.reserve(usize::from(self.live) + 1);
-        for slot in self.slots.iter().filter(|&&slot| slot != EMPTY && slot != DELETED) {
-            texts.prefetch((slot & self.id_mask) - 1);
-            into.push((0, (slot & self.id_mask) - 1));
-        }
-        into[start..].iter_mut().for_each(|entry| entry.0 = hash(texts.get(entry.1)));
+        let mut ids = Vec::with_capacity(self.live.into());
+        ids.extend(
+            self.slots.iter().filter(|&&slot| slot != EMPTY && slot != DELETED).map(|slot| (slot & self.id_mask) - 1),
+        );
+        let mut names = vec![&[][..]; ids.len()];
+        texts.get_many(ids.iter().copied(), &mut names);
+        into.reserve(ids.len() + 1);
+        into.extend(names.into_iter().map(hash).zip(ids));
     }
 
     fn of(entries: &[(u64, Id)]) -> Self {
@@ -101,8 +106,9 @@ impl Bucket {
         // One spare bit lets ids double before the bucket has to be rebuilt for them.
         let id_mask = u32::MAX >> ((highest + 2).leading_zeros() - 1);
         let mut bucket = Self { id_mask: id_mask | 0xFFFF, ..Self::default() };
-        bucket.slots.resize(Shared::<u32>::capacity_for(entries.len() * 3 / 2 + 2));
-        entries.iter().for_each(|&(hash, id)| bucket.place(hash, id));
+        // Room for half as many again, so that a bucket is rebuilt about once between splits.
+        bucket.slots.resize(Shared::<u32>::capacity_for(entries.len() * 5 / 3 + 2));
+        bucket.place(entries);
         bucket
     }
 }
@@ -138,15 +144,16 @@ impl Lookup {
         self.buckets.at(self.bucket_of(hash)).find(hash, wanted).map(|found| found.1)
     }
 
+    #[inline(always)]
     pub(super) fn prefetch(&self, hash: u64) {
         let bucket = self.buckets.at(self.bucket_of(hash));
-        prefetch(bucket.slots.as_ptr().wrapping_add(bucket.home(hash)));
+        prefetch(bucket.slots.as_ptr().wrapping_add(home(hash, bucket.slots.len())));
     }
 
     pub(super) fn insert(&mut self, hash: u64, id: Id, texts: &Texts) {
         let bucket = self.buckets.edit(self.bucket_of(hash));
         if bucket.has_room(id) {
-            bucket.place(hash, id);
+            bucket.place(&[(hash, id)]);
         } else {
             let mut entries = Vec::new();
             bucket.entries(texts, &mut entries);

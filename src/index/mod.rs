@@ -1,6 +1,7 @@
 //! Copy-on-write containers. Cloning any of them takes constant time, and a write after a clone
 //! copies only the few small blocks that it touches. None grows by moving its old data.
 
+mod bisect;
 mod column;
 mod forest;
 mod heap;

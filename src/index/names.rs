@@ -96,14 +96,33 @@ impl Texts {
     #[inline(always)]
     fn read<'a>(&'a self, id: Id, slot: &'a [u8]) -> &'a [u8] {
         match slot[0] {
-            LONG => self.long.as_ref().and_then(|long| long.get(id)).expect("a long name"),
-            length => &slot[1..=usize::from(length)],
+            LONG => self.long(id),
+            length => &slot[1..1 + usize::from(length)],
         }
     }
 
+    #[inline(never)]
+    fn long(&self, id: Id) -> &[u8] {
+        self.long.as_ref().and_then(|long| long.get(id)).expect("a long name")
+    }
+
     #[inline(always)]
-    pub(super) fn prefetch(&self, id: Id) {
-        prefetch(self.locate(id).as_ptr());
+    pub(super) fn get_many<'a>(&'a self, ids: impl Iterator<Item = Id> + Clone, into: &mut [&'a [u8]]) {
+        for (id, slot) in ids.clone().zip(into.iter_mut()) {
+            *slot = self.locate(id);
+            prefetch(slot.as_ptr());
+        }
+        ids.zip(into).for_each(|(id, slot)| *slot = self.read(id, slot));
+    }
+}
+
+/// As `==`, but with no call for the names of usual length.
+#[inline(always)]
+fn same(a: &[u8], b: &[u8]) -> bool {
+    if (8..=16).contains(&a.len()) && a.len() == b.len() {
+        a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk()
+    } else {
+        a == b
     }
 }
 
@@ -134,11 +153,7 @@ impl Names {
     /// As `get` for each id, with their cache misses overlapped.
     #[inline(always)]
     pub fn get_many<'a>(&'a self, ids: impl Iterator<Item = Id> + Clone, into: &mut [&'a [u8]]) {
-        for (id, slot) in ids.clone().zip(into.iter_mut()) {
-            *slot = self.texts.locate(id);
-            prefetch(slot.as_ptr());
-        }
-        ids.zip(into).for_each(|(id, slot)| *slot = self.texts.read(id, slot));
+        self.texts.get_many(ids, into);
     }
 
     pub fn holds(&self, id: Id) -> bool {
@@ -167,11 +182,12 @@ impl Names {
     pub fn find_with(&self, name: &[u8], likely: impl Fn(Id)) -> Option<Id> {
         self.lookup.find(hash(name), |id| {
             likely(id);
-            self.get(id) == name
+            same(self.get(id), name)
         })
     }
 
     /// Starts fetching what `find` will read first.
+    #[inline(always)]
     pub fn prefetch_find(&self, name: &[u8]) {
         self.lookup.prefetch(hash(name));
     }

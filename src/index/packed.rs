@@ -14,6 +14,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
+use super::bisect::equal_range;
 use super::{Id, Key, Shared, heap_fields, prefetch};
 
 const COLUMN_BYTES: usize = 10;
@@ -22,30 +23,24 @@ const SPARE_BYTES: usize = 8;
 /// Unpacked rows, one after the other: the id, then the key's words.
 pub(super) type Words = SmallVec<[u64; 200]>;
 
+/// One column of a leaf that has rows.
 #[derive(Clone, Copy)]
-struct Column {
+struct Column<'a> {
+    /// From the first row's cell on, through the spare bytes behind the last row's.
+    cells: &'a [u8],
+    stride: usize,
     base: u64,
     mask: u64,
-    /// Of the first row's cell in the block.
-    offset: usize,
 }
 
-impl Column {
+impl Column<'_> {
     #[inline(always)]
-    fn read(self, bytes: &[u8], row_offset: usize) -> u64 {
-        self.base.wrapping_add(word_at(bytes, self.offset + row_offset) & self.mask)
-    }
-
-    #[inline(always)]
-    fn write(self, bytes: &mut [u8], row_offset: usize, value: u64) {
-        let at = self.offset + row_offset;
-        let word = word_at(bytes, at) & !self.mask | value.wrapping_sub(self.base);
-        bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
-    }
-
-    #[inline(always)]
-    fn fits(self, value: u64) -> bool {
-        value.wrapping_sub(self.base) <= self.mask
+    fn get(self, row: usize) -> u64 {
+        // Clamping costs less than a check that can fail, and keeps the searches free of branches.
+        let at = (row * self.stride).min(self.cells.len() - 8);
+        // SAFETY: `Packed::column` saw that there are at least eight bytes, and so they are at `at`.
+        let word = unsafe { self.cells.as_ptr().add(at).cast::<u64>().read_unaligned() };
+        self.base.wrapping_add(u64::from_le(word) & self.mask)
     }
 }
 
@@ -70,8 +65,9 @@ fn mask_of(width: u8) -> u64 {
 #[derive(Clone, Default)]
 pub(super) struct Packed {
     bytes: Shared<u8>,
-    /// Where the leaf hangs. It lives here to fill the struct's padding.
+    /// Where the leaf hangs, and its slot there. They live here to fill the struct's padding.
     pub(super) parent: u32,
+    pub(super) slot: u8,
     len: u8,
     stride: u8,
     columns: u8,
@@ -101,10 +97,12 @@ impl Packed {
     }
 
     #[inline(always)]
-    fn column(&self, index: usize) -> Column {
-        let header = &self.bytes[index * COLUMN_BYTES..][..COLUMN_BYTES];
-        let offset = self.header_bytes() + usize::from(header[8]);
-        Column { base: word_at(header, 0), mask: mask_of(header[9]), offset }
+    fn column(&self, index: usize) -> Column<'_> {
+        let bytes = &*self.bytes;
+        let header = &bytes.as_chunks::<COLUMN_BYTES>().0[index];
+        let cells = &bytes[self.header_bytes() + usize::from(header[8])..];
+        assert!(cells.len() >= 8);
+        Column { cells, stride: self.stride.into(), base: word_at(header, 0), mask: mask_of(header[9]) }
     }
 
     /// Fetches the whole leaf at once, for about the price of one miss.
@@ -119,42 +117,44 @@ impl Packed {
 
     #[inline(always)]
     pub(super) fn id(&self, row: usize) -> Id {
-        self.column(0).read(&self.bytes, self.row_offset(row)) as Id
+        self.column(0).get(row) as Id
     }
 
     #[inline(always)]
     pub(super) fn key(&self, row: usize) -> Key {
-        let (columns, offset) = (usize::from(self.columns), self.row_offset(row));
-        let mut key = Key::new();
-        (1..columns).for_each(|column| key.push(self.column(column).read(&self.bytes, offset)));
-        key
+        let (words, word) = (usize::from(self.columns) - 1, |index: usize| self.column(index + 1).get(row));
+        if words == 2 { Key::from_buf_and_len([word(0), word(1), 0, 0], 2) } else { (0..words).map(word).collect() }
     }
 
     /// Fills `into` with the ids and keys of the rows from `from` on.
     #[inline(always)]
     pub(super) fn read(&self, from: usize, into: &mut [u64]) {
-        let (bytes, columns) = (&*self.bytes, usize::from(self.columns));
-        for index in 0..columns {
+        let columns = usize::from(self.columns);
+        for index in 0..columns.min(into.len()) {
             let (column, mut at, mut row) = (self.column(index), index, from);
             while at < into.len() {
-                into[at] = column.read(bytes, self.row_offset(row));
+                into[at] = column.get(row);
                 (at, row) = (at + columns, row + 1);
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn position_of(&self, id: Id) -> Option<usize> {
-        let (bytes, column) = (&*self.bytes, self.column(0));
-        let wanted = u64::from(id).wrapping_sub(column.base);
-        (0..self.len()).find(|&row| word_at(bytes, column.offset + self.row_offset(row)) & column.mask == wanted)
+        let Column { cells, stride, base, mask } = self.column(0);
+        let (wanted, mask) = (u64::from(id).wrapping_sub(base) as u32, mask as u32);
+        assert!(self.len > 0 && self.row_offset(self.len() - 1) + 4 <= cells.len());
+        // SAFETY: the assertion covers the last row's cell, and so all before it.
+        let cell =
+            |row: usize| u32::from_le(unsafe { cells.as_ptr().add(row * stride).cast::<u32>().read_unaligned() });
+        (0..self.len()).find(|&row| cell(row) & mask == wanted)
     }
 
     /// Compares as many words of a row's key as `words` has.
     #[inline(always)]
     pub(super) fn compare(&self, row: usize, words: &[u64]) -> Ordering {
         for (index, word) in words.iter().enumerate() {
-            let own = self.column(index + 1).read(&self.bytes, self.row_offset(row));
+            let own = self.column(index + 1).get(row);
             if own != *word {
                 return own.cmp(word);
             }
@@ -165,15 +165,10 @@ impl Packed {
     /// The rows whose keys begin with `words`; where there are none, the place for one.
     #[inline(always)]
     pub(super) fn equal_range(&self, words: &[u64]) -> (usize, usize) {
-        let (bytes, mut from, mut to) = (&*self.bytes, 0, self.len());
-        for (index, &word) in words.iter().enumerate() {
-            if from == to {
-                break;
-            }
+        equal_range(0, self.len(), words, |index| {
             let column = self.column(index + 1);
-            (from, to) = super::forest::narrow(from, to, word, |row| column.read(bytes, self.row_offset(row)));
-        }
-        (from, to)
+            move |row| column.get(row)
+        })
     }
 
     pub(super) fn unpack(&self) -> Words {
@@ -190,8 +185,8 @@ impl Packed {
             let values = words.chunks_exact(columns).map(|row| row[index]);
             let (low, high) = values.fold((u64::MAX, 0), |(l, h), v| (l.min(v), h.max(v)));
             let spread = high.saturating_sub(low);
-            let width = (u64::BITS - spread.leading_zeros()).div_ceil(8) as u8;
-            // Centred, so that later rows on either side fit without another repack.
+            let width = (u64::BITS - spread.saturating_add(spread / 4).leading_zeros()).div_ceil(8) as u8;
+            // With room to spare and centred, so that later rows on either side fit without another repack.
             let base = low.wrapping_sub((mask_of(width) - spread) / 2);
             header.extend_from_slice(&base.to_le_bytes());
             header.extend_from_slice(&[stride, width]);
@@ -200,38 +195,50 @@ impl Packed {
         (self.len, self.stride, self.columns) = ((words.len() / columns) as u8, stride, columns as u8);
         let mut block = Shared::starting_with(&header, self.used_bytes() + SPARE_BYTES);
         std::mem::swap(&mut self.bytes, &mut block);
-        let layout: SmallVec<[Column; 6]> = (0..columns).map(|index| self.column(index)).collect();
-        let bytes = self.bytes.unshared();
+        let (header, cells) = self.bytes.unshared().split_at_mut(header.len());
+        let (header, mut at) = (header.as_chunks::<COLUMN_BYTES>().0, 0);
         // In address order, a cell's spare bytes spill only onto cells still to be written.
-        for (row, values) in words.chunks_exact(columns).enumerate() {
-            for (column, value) in layout.iter().zip(values) {
-                let at = column.offset + row * usize::from(stride);
-                bytes[at..at + 8].copy_from_slice(&value.wrapping_sub(column.base).to_le_bytes());
+        for values in words.chunks_exact(columns) {
+            for (column, value) in header.iter().zip(values) {
+                cells[at..at + 8].copy_from_slice(&value.wrapping_sub(word_at(column, 0)).to_le_bytes());
+                at += usize::from(column[9]);
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, row: usize, id: Id, key: &[u64]) {
-        let mut layout = SmallVec::<[Column; 6]>::new();
-        let values = || std::iter::once(u64::from(id)).chain(key.iter().copied());
-        if self.len > 0 {
-            (0..=key.len()).for_each(|index| layout.push(self.column(index)));
+        let value = |index: usize| if index == 0 { u64::from(id) } else { key[index - 1] };
+        let difference = |index: usize, column: &[u8; COLUMN_BYTES]| value(index).wrapping_sub(word_at(column, 0));
+        let header = self.bytes[..self.header_bytes()].as_chunks().0;
+        if self.len == 0
+            || header.iter().enumerate().any(|(index, column)| difference(index, column) > mask_of(column[9]))
+        {
+            return self.repack_with(row, id, key);
         }
-        if self.len == 0 || !layout.iter().zip(values()).all(|(column, value)| column.fits(value)) {
-            let mut words = self.unpack();
-            words.insert_many(row * (key.len() + 1), values());
-            return self.pack(&words, key.len() + 1);
-        }
-        let (used, stride, offset) = (self.used_bytes(), usize::from(self.stride), self.row_offset(row));
-        let at = self.header_bytes() + offset;
+        let (used, stride, header_bytes) = (self.used_bytes(), usize::from(self.stride), self.header_bytes());
+        let at = header_bytes + self.row_offset(row);
         let bytes = self.bytes.refit(used, used + stride + SPARE_BYTES);
         bytes.copy_within(at..used, at + stride);
-        layout.iter().zip(values()).for_each(|(column, value)| column.write(bytes, offset, value));
+        let (header, cells) = bytes.split_at_mut(at);
+        // The last cell's spare bytes spill onto the next row, which is then put back.
+        let next = word_at(cells, stride);
+        for (index, column) in header[..header_bytes].as_chunks().0.iter().enumerate() {
+            cells[usize::from(column[8])..][..8].copy_from_slice(&difference(index, column).to_le_bytes());
+        }
+        cells[stride..][..8].copy_from_slice(&next.to_le_bytes());
         self.len += 1;
     }
 
-    #[inline]
+    #[inline(never)]
+    fn repack_with(&mut self, row: usize, id: Id, key: &[u64]) {
+        let (mut words, at) = (self.unpack(), row * (key.len() + 1));
+        words.insert(at, id.into());
+        words.insert_from_slice(at + 1, key);
+        self.pack(&words, key.len() + 1);
+    }
+
+    #[inline(always)]
     pub(super) fn remove(&mut self, row: usize) {
         let (used, stride) = (self.used_bytes(), usize::from(self.stride));
         let at = self.header_bytes() + self.row_offset(row);

@@ -54,6 +54,7 @@ impl<T> Shared<T> {
     }
 
     /// The items, unless a write would have to copy them.
+    #[inline(always)]
     pub(super) fn unshared(&mut self) -> &mut [T] {
         self.0.as_mut().and_then(Arc::get_mut).unwrap_or_default()
     }
@@ -75,15 +76,19 @@ impl<T> Shared<T> {
 }
 
 impl<T: Clone + Default> Shared<T> {
+    /// The items, copied first if they are shared.
     #[inline(always)]
     pub(super) fn edit(&mut self) -> &mut [T] {
-        if self.0.as_ref().is_some_and(|block| !block.is_unique()) {
+        if !self.0.as_ref().is_some_and(Arc::is_unique) {
             self.resize(self.len());
         }
-        self.unshared()
+        // SAFETY: the block exists and is unique, as just seen or as `resize` made it. Asking again
+        // would be a second atomic load on the hottest path.
+        unsafe { &mut *self.0.as_ref().unwrap_unchecked().as_ptr().cast_mut() }
     }
 
     /// Moves to a new block of `len` items, cut or filled with defaults.
+    #[cold]
     #[inline(never)]
     pub(super) fn resize(&mut self, len: usize) {
         let owned = self.unshared();
@@ -99,9 +104,14 @@ impl<T: Clone + Default> Shared<T> {
     #[inline(always)]
     pub(super) fn reach(&mut self, at: usize, limit: usize) -> &mut T {
         if at >= self.len() {
-            self.resize(Self::capacity_for((at + 1).max(self.len() * 2)).min(limit));
+            self.grow(at, limit);
         }
         &mut self.edit()[at]
+    }
+
+    #[cold]
+    fn grow(&mut self, at: usize, limit: usize) {
+        self.resize(Self::capacity_for((at + 1).max(self.len() * 2)).min(limit));
     }
 }
 
@@ -111,6 +121,7 @@ impl Shared<u8> {
     }
 
     /// A block of at least `len` bytes that begins with `start`. Faster than `resize`.
+    #[inline(never)]
     pub(super) fn starting_with(start: &[u8], len: usize) -> Self {
         static ZEROS: [u8; 12 << 10] = [0; 12 << 10];
         let mut block = Self::copy_of(&ZEROS[..Self::capacity_for(len)]);
@@ -120,7 +131,7 @@ impl Shared<u8> {
 
     /// Prepares to edit a block whose first `used` bytes matter and that is to hold `needed`. It
     /// shrinks late, so that a size at the edge of two classes does not copy on every write.
-    #[inline]
+    #[inline(always)]
     pub(super) fn refit(&mut self, used: usize, needed: usize) -> &mut [u8] {
         let room = self.unshared().len();
         let most = used.max(needed);

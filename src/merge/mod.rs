@@ -105,7 +105,7 @@ impl<'a, S: Ranked<'a>> Merged<S> {
     }
 
     /// Appends the member's row, and returns its index. A member in two shards is an error.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, member: &'a [u8], rows: &mut Rows<'a>) -> Result<Option<usize>> {
         let mut found =
             self.shards.iter().enumerate().filter_map(|(shard, ranked)| Some((shard, ranked.find(member)?)));
@@ -148,7 +148,7 @@ impl<'a, S: Ranked<'a>> Merged<S> {
     }
 
     /// The rank of each row. Consecutive rows need one search between them.
-    #[inline]
+    #[inline(always)]
     pub fn ranks(&self, rows: &Rows, ties: Ties) -> Ranks {
         rows.number(ties, |row| rows.index(row), |row| self.rank_of(rows.key(row), rows.member(row), ties))
     }

@@ -122,8 +122,16 @@ impl Schema {
     }
 
     /// The key for one value per field. `None` if the total overflows.
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, values: &[i64], time: i64) -> Option<Key> {
+        // The usual board, for which the loops below cost more than the work.
+        if let ([term], [value], TieBreak::First) = (&self.terms[..], values, self.tiebreak) {
+            return Some(Key::from_buf_and_len([term.kind.word(*value) ^ term.flip, Kind::Int.word(time), 0, 0], 2));
+        }
+        self.any_key(values, time)
+    }
+
+    fn any_key(&self, values: &[i64], time: i64) -> Option<Key> {
         let mut key = Key::new();
         if !self.factors.is_empty() {
             let add = |sum: i128, (factor, &value): (&i128, &i64)| sum.checked_add(factor.checked_mul(value.into())?);
@@ -157,13 +165,13 @@ impl Schema {
         total < SAFE && self.fields.iter().zip(magnitudes).all(|(field, &size)| size < limit(field))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn values(&self, key: &[u64]) -> Values {
-        let mut values = Values::new();
-        for index in self.terms.len() - self.fields.len()..self.terms.len() {
-            values.push(self.term(index, key[index]).1);
+        let value = |index: usize| self.term(index, key[index]).1;
+        match self.terms.len() {
+            1 => Values::from_buf_and_len([value(0), 0, 0, 0], 1),
+            terms => (terms - self.fields.len()..terms).map(value).collect(),
         }
-        values
     }
 
     #[inline]

@@ -77,6 +77,12 @@ impl<'a> Editor<'a> {
         &self.board.settings
     }
 
+    /// Starts fetching a member that is about to be named.
+    #[inline(always)]
+    pub fn expect(&self, member: &[u8]) {
+        self.board.roster.names.prefetch_find(member);
+    }
+
     /// Records that the board is new. It is the caller who knows whether that alone is a change.
     pub fn create(&mut self) {
         self.journal.record(&Effect::Create(Box::new(Definition::clone(&self.board.settings))));
@@ -100,7 +106,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Notes an effect that the caller applies by a shorter way than `Board::apply`.
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, effect: &Effect) {
         self.journal.record(effect);
         self.unstamped = true;

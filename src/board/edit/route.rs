@@ -16,8 +16,15 @@ pub struct Route {
 }
 
 impl Editor<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn route(&self, view: &ViewName, at: Option<i64>) -> Result<Route> {
+        if at.is_none() && matches!(view, ViewName::Default) && self.board.settings.periods.is_empty() {
+            return Ok(Route { views: SmallVec::from_buf_and_len([None; 6], 1), missed: Vec::new(), at });
+        }
+        self.route_by_calendar(view, at)
+    }
+
+    fn route_by_calendar(&self, view: &ViewName, at: Option<i64>) -> Result<Route> {
         let mut route = Route { views: SmallVec::new(), missed: Vec::new(), at };
         if let Some(at) = at.filter(|at| at - self.time > MAX_AHEAD) {
             fail!("AT {} is over an hour ahead of the server's clock", print_instant(at));

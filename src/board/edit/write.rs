@@ -289,14 +289,16 @@ impl Editor<'_> {
         outcome: &mut Outcome,
     ) -> Id {
         let watch = self.watch(member);
-        let mut rows = Few(SmallVec::new());
+        let (mut rows, is_read) = (Few(SmallVec::new()), self.journal.is_read());
         for moved in moves {
             if let Some(period) =
                 moved.view.filter(|_| moved.old.is_none() && self.board.open_index(moved.view).is_none())
             {
                 self.commit(Effect::Open { period, span: self.board.span(period) });
             }
-            rows.0.push((moved.view, Score::of_key(&self.board.settings.schema, &moved.key)));
+            if is_read {
+                rows.0.push((moved.view, Score::of_key(&self.board.settings.schema, &moved.key)));
+            }
         }
         self.record(&Effect::Scores { member: Bytes::new(member), rows });
         let id = id.unwrap_or_else(|| self.board.add(member));
@@ -304,7 +306,7 @@ impl Editor<'_> {
             let view = self.board.open_index(moved.view).expect("an open view");
             let index = self.board.put(view, id, &moved.key, moved.old);
             if moved.view == reported {
-                outcome.key = Some(moved.key.clone());
+                outcome.key = Some(Key::from_slice(&moved.key));
                 if !self.board.roster.is_hidden(id) {
                     outcome.rank = self.rank(reported, index, &moved.key);
                     self.intact_rows = self.intact_rows.min(index);

@@ -42,6 +42,7 @@ impl Forest {
         ensure((1..BRANCH_CHILDREN).contains(&branch.len()), "a branch is empty or overfull")?;
         for slot in 0..branch.len() {
             let child = branch.get(slot);
+            ensure(self.slot(child.node) == slot, "a node does not know its slot")?;
             if slot > 0 {
                 ensure(walk.floor <= child.separator, "a separator is too low")?;
                 walk.floor = child.separator;

@@ -1,7 +1,7 @@
 //! Adding rows, and splitting the nodes that fill up.
 
 use super::node::{Branch, Child, Link, Node, Root};
-use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe};
+use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key};
 
@@ -15,20 +15,45 @@ impl Forest {
         if self.len(tree) == 0 {
             self.plant(tree);
         }
-        let spot = self.descend(tree, probe);
-        let leaf = self.leaves.edit(spot.leaf);
-        leaf.insert(spot.row, id, probe.words);
-        let full = leaf.len() >= LEAF_ROWS;
+        let leaf = self.descend(tree, probe);
+        self.insert_into(leaf, id, probe)
+    }
+
+    /// Moves `id`'s row from `spot` to `probe` in the same tree. Returns its new index.
+    #[inline]
+    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+        // Found first, so that the new leaf is on its way into the cache while the row leaves the old.
+        let leaf = self.descend(spot.tree, probe);
+        if leaf == spot.leaf {
+            let rows = self.leaves.edit(leaf);
+            rows.remove(spot.row);
+            let row = probe.row_in(rows);
+            rows.insert(row, id, probe.words);
+            return spot.index - spot.row + row;
+        }
+        let is_thin = self.take_out(spot);
+        let index = self.insert_into(leaf, id, probe);
+        if is_thin {
+            self.rebalance(Node::of_leaf(spot.leaf));
+        }
+        index
+    }
+
+    #[inline]
+    fn insert_into(&mut self, leaf: u32, id: Id, probe: Probe) -> usize {
+        let rows = self.leaves.edit(leaf);
+        let row = probe.row_in(rows);
+        rows.insert(row, id, probe.words);
+        let (is_full, link, slot) = (rows.len() >= LEAF_ROWS, Link::decode(rows.parent), rows.slot);
         if self.tracked {
-            self.homes.set(id, spot.leaf + 1);
+            self.homes.set(id, leaf + 1);
         }
-        self.recount(Node::of_leaf(spot.leaf), 1);
-        if full {
+        let before = self.recount_from(link, slot, 1);
+        if is_full {
             // Rows that keep arriving at a leaf's end never fill the half that is left behind.
-            let keep = if spot.row + 1 == LEAF_ROWS { LEAF_ROWS * 7 / 8 } else { LEAF_ROWS / 2 };
-            self.split_leaf(spot.leaf, keep);
+            self.split_leaf(leaf, if row + 1 == LEAF_ROWS { LEAF_ROWS * 7 / 8 } else { LEAF_ROWS / 2 });
         }
-        spot.index
+        before + row
     }
 
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.
@@ -77,12 +102,12 @@ impl Forest {
             Link::Root(tree) => self.grow(tree, &child.separator),
             Link::Cut(_) => unreachable!("a cut-off node is never split"),
         };
+        let slot = self.slot(left);
         let branch = self.branches.edit(index);
-        let slot = branch.slot_of(left);
         branch.recount(slot, -(child.rows as i32));
         branch.insert(slot + 1, &child);
         let (len, at_end) = (branch.len(), slot + 2 == branch.len());
-        self.set_parent(child.node, Link::Branch(index));
+        self.adopt(index, slot + 1);
         if len == BRANCH_CHILDREN {
             self.split_branch(index, if at_end { len * 3 / 4 } else { len / 2 });
         }
@@ -94,7 +119,7 @@ impl Forest {
         let mut branch = Branch::new(self.width(), Link::Root(tree));
         branch.insert(0, &Child { node: root.node, rows: root.len, separator: any_key.clone() });
         let index = self.branches.add(branch);
-        self.set_parent(root.node, Link::Branch(index));
+        self.adopt(index, 0);
         self.roots.edit(tree).node = Node::of_branch(index);
         index
     }
@@ -110,11 +135,12 @@ impl Forest {
 
     /// Moves the children of `from`, from `slot` on, to the end of `to`.
     pub(super) fn move_children(&mut self, from: u32, slot: usize, to: u32) {
+        let first = self.branches.at(to).len();
         while slot < self.branches.at(from).len() {
             let child = self.branches.edit(from).remove(slot);
             let branch = self.branches.edit(to);
             branch.insert(branch.len(), &child);
-            self.set_parent(child.node, Link::Branch(to));
         }
+        self.adopt(to, first);
     }
 }

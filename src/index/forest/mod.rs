@@ -7,7 +7,7 @@
 //! 3. A branch knows how many rows lie under each child.
 //! 4. A child's separator is at least every key before it and at most every key under it. The first
 //!    child's is unused. Separators hold no id, so they outlive the row that they came from.
-//! 5. Every node links to its parent, and in a tracked forest every row's id to its leaf. A rank is
+//! 5. Every node links to its parent and knows its slot there, and in a tracked forest every row's id to its leaf. A rank is
 //!    therefore a walk up with no comparisons.
 //! 6. Nodes that `truncate` cut off lead up to [`Link::Cut`] until `sweep` frees them. Their rows
 //!    count as absent, and their ids may already live elsewhere.
@@ -23,7 +23,6 @@ mod search;
 mod tests;
 
 use node::{Branch, Link, Node, Root, Slab};
-pub(super) use search::narrow;
 
 use super::packed::Packed;
 use super::paged::Paged;
@@ -145,27 +144,53 @@ impl Forest {
         })
     }
 
-    fn set_parent(&mut self, node: Node, link: Link) {
-        match node.leaf() {
-            Some(leaf) => self.leaves.edit(leaf).parent = link.encode(),
-            None => self.branches.edit(node.index()).parent = link.encode(),
+    /// Which child of its parent the node is.
+    fn slot(&self, node: Node) -> usize {
+        usize::from(node.leaf().map_or_else(|| self.branches.at(node.index()).slot, |leaf| self.leaves.at(leaf).slot))
+    }
+
+    fn hang(&mut self, node: Node, link: Link, slot: usize) {
+        let (parent, own_slot) = match node.leaf() {
+            Some(leaf) => {
+                let leaf = self.leaves.edit(leaf);
+                (&mut leaf.parent, &mut leaf.slot)
+            }
+            None => {
+                let branch = self.branches.edit(node.index());
+                (&mut branch.parent, &mut branch.slot)
+            }
+        };
+        (*parent, *own_slot) = (link.encode(), slot as u8);
+    }
+
+    /// Links a branch's children to it, from `slot` on, after they have moved.
+    fn adopt(&mut self, index: u32, slot: usize) {
+        for slot in slot..self.branches.at(index).len() {
+            self.hang(self.branches.at(index).child(slot), Link::Branch(index), slot);
         }
     }
 
     /// Adds `change` to the row count of everything above `node`.
-    #[inline(always)]
-    fn recount(&mut self, mut node: Node, change: i32) {
-        self.rows = self.rows.wrapping_add_signed(change);
-        let mut link = self.parent(node);
+    fn recount(&mut self, node: Node, change: i32) {
+        self.recount_from(self.parent(node), self.slot(node) as u8, change);
+    }
+
+    /// The same for the node that hangs at `link` and `slot`. Returns how many rows come before it.
+    #[inline]
+    fn recount_from(&mut self, mut link: Link, mut slot: u8, change: i32) -> usize {
+        let mut before = 0;
         while let Link::Branch(index) = link {
             let branch = self.branches.edit(index);
-            branch.recount(branch.slot_of(node), change);
-            (node, link) = (Node::of_branch(index), Link::decode(branch.parent));
+            before += branch.rows_before(slot.into());
+            branch.recount(slot.into(), change);
+            (link, slot) = (Link::decode(branch.parent), branch.slot);
         }
         if let Link::Root(tree) = link {
             let root = self.roots.edit(tree);
             root.len = root.len.wrapping_add_signed(change);
         }
+        self.rows = self.rows.wrapping_add_signed(change);
+        before as usize
     }
 
     /// Points the ids of unpacked rows at `leaf`.

@@ -81,7 +81,8 @@ pub(super) struct Branch {
     /// Apart from the counts, which every write changes, so that a snapshot keeps sharing them.
     keys: Shared<u64>,
     pub(super) parent: u32,
-    len: u32,
+    pub(super) slot: u8,
+    len: u8,
 }
 
 heap_fields!(Branch: links, keys);
@@ -135,26 +136,30 @@ impl Branch {
         }
     }
 
-    /// Searches without branching on the data, in a form that compiles to vector instructions.
+    /// Fetches what a search by key reads first.
     #[inline(always)]
-    pub(super) fn slot_of(&self, node: Node) -> usize {
-        // The 64th word is a row count, which the length check keeps from matching.
-        let children: &[u32; 64] = self.links[..64].try_into().expect("64 words");
-        let mut slot = 0;
-        for (at, &child) in (0..).zip(children) {
-            slot |= at & u32::from(child == node.0).wrapping_neg();
-        }
-        if children[BRANCH_CHILDREN] == node.0 {
-            return children.iter().position(|&child| child == node.0).expect("a child");
-        }
-        slot as usize
+    pub(super) fn prefetch(&self) {
+        (0..self.len()).step_by(8).for_each(|slot| prefetch(self.keys.as_ptr().wrapping_add(slot)));
+        self.prefetch_links();
     }
 
     #[inline(always)]
     pub(super) fn recount(&mut self, slot: usize, change: i32) {
-        let len = self.len();
-        for total in &mut self.links.edit()[BRANCH_CHILDREN..][slot..len] {
-            *total = total.wrapping_add_signed(change);
+        // Whole runs of sixteen and a mask compile to a few vector instructions. Totals past the last
+        // child mean nothing.
+        const FROM: [u32; 128] = {
+            let (mut masks, mut at) = ([0; 128], 64);
+            while at < 128 {
+                masks[at] = u32::MAX;
+                at += 1;
+            }
+            masks
+        };
+        let runs = (slot + 1) / 16..=self.len() / 16;
+        let totals = self.links.edit()[BRANCH_CHILDREN - 1..][..64].as_chunks_mut::<16>().0;
+        let masks = FROM[63 - slot..][..64].as_chunks::<16>().0;
+        for (totals, masks) in totals[runs.clone()].iter_mut().zip(&masks[runs]) {
+            *totals = std::array::from_fn(|at| totals[at].wrapping_add(change as u32 & masks[at]));
         }
     }
 
@@ -187,7 +192,6 @@ impl Branch {
         self.recount(slot, -(child.rows as i32));
         for column in self.links.edit().chunks_mut(BRANCH_CHILDREN) {
             column.copy_within(slot + 1..len, slot);
-            column[len - 1] = 0;
         }
         for column in self.keys.edit().chunks_mut(BRANCH_CHILDREN) {
             column.copy_within(slot + 1..len, slot);

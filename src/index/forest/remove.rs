@@ -1,8 +1,7 @@
 //! Removing rows, one at a time or a whole tail at once, and merging the nodes that thin out.
 
 use super::node::{Child, Link, Node, Root};
-use super::{Forest, LEAF_ROWS, Probe, Spot};
-use crate::index::Id;
+use super::{Forest, LEAF_ROWS, Spot};
 
 /// A node with fewer entries than this joins a neighbour, if together they have at most `MERGED`.
 const THIN: usize = LEAF_ROWS / 3;
@@ -13,26 +12,20 @@ impl Forest {
         if self.tracked {
             self.homes.set(self.id(spot), 0);
         }
-        self.take_out(spot);
-        self.reset_if_empty();
+        if self.take_out(spot) {
+            self.rebalance(Node::of_leaf(spot.leaf));
+            self.reset_if_empty();
+        }
     }
 
-    /// Moves `id`'s row from `spot` to `probe` in the same tree. Returns its new index.
-    #[inline]
-    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        self.take_out(spot);
-        self.insert(spot.tree, id, probe)
-    }
-
+    /// Returns whether that leaves the leaf thin.
     #[inline(always)]
-    fn take_out(&mut self, spot: Spot) {
+    pub(super) fn take_out(&mut self, spot: Spot) -> bool {
         let leaf = self.leaves.edit(spot.leaf);
         leaf.remove(spot.row);
-        let thin = leaf.len() < THIN;
-        self.recount(Node::of_leaf(spot.leaf), -1);
-        if thin {
-            self.rebalance(Node::of_leaf(spot.leaf));
-        }
+        let (is_thin, link, slot) = (leaf.len() < THIN, Link::decode(leaf.parent), leaf.slot);
+        self.recount_from(link, slot, -1);
+        is_thin
     }
 
     fn reset_if_empty(&mut self) {
@@ -56,13 +49,14 @@ impl Forest {
     }
 
     /// Drops or merges `node` if it is thin, and then its ancestors in turn.
-    fn rebalance(&mut self, mut node: Node) {
+    pub(super) fn rebalance(&mut self, mut node: Node) {
         while let Link::Branch(parent) = self.parent(node) {
             let (entries, branch) = (self.entries(node), self.branches.at(parent));
-            let slot = branch.slot_of(node);
+            let slot = self.slot(node);
             let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= MERGED;
             if entries == 0 {
                 self.branches.edit(parent).remove(slot);
+                self.adopt(parent, slot);
                 self.free(node);
             } else if entries < THIN && slot > 0 && fits(slot - 1) {
                 self.merge(parent, slot - 1);
@@ -83,6 +77,7 @@ impl Forest {
         let branch = self.branches.edit(parent);
         let (left, right) = (branch.child(slot), branch.remove(slot + 1));
         branch.recount(slot, right.rows as i32);
+        self.adopt(parent, slot + 1);
         if let Some(leaf) = left.leaf() {
             let (moved, mut words) = (self.leaves.at(right.node.index()).unpack(), self.leaves.at(leaf).unpack());
             words.extend_from_slice(&moved);
@@ -104,7 +99,7 @@ impl Forest {
         let mut node = self.root(tree).node;
         while node.leaf().is_none() && self.entries(node) == 1 {
             node = self.branches.take(node.index()).child(0);
-            self.set_parent(node, Link::Root(tree));
+            self.hang(node, Link::Root(tree), 0);
             self.roots.edit(tree).node = node;
         }
         if self.entries(node) == 0 {
@@ -130,7 +125,7 @@ impl Forest {
         }
         let mut node = Node::of_leaf(last.leaf);
         while let Link::Branch(index) = self.parent(node) {
-            let slot = self.branches.at(index).slot_of(node);
+            let slot = self.slot(node);
             for behind in (slot + 1..self.branches.at(index).len()).rev() {
                 let child = self.branches.edit(index).remove(behind);
                 self.recount(Node::of_branch(index), -(child.rows as i32));
@@ -142,7 +137,7 @@ impl Forest {
     }
 
     fn push_cut(&mut self, node: Node) {
-        self.set_parent(node, Link::Cut(self.cut));
+        self.hang(node, Link::Cut(self.cut), 0);
         self.cut = node;
     }
 

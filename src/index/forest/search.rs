@@ -2,35 +2,16 @@
 
 use super::node::{Branch, Link, Node};
 use super::{Forest, Probe, Spot, Tie};
+use crate::index::bisect::{equal_range, partition};
+use crate::index::packed::Packed;
 use crate::index::{Id, Key};
 
-/// The first index in `from..to` that is not `before`, without a branch that depends on the data.
-#[inline(always)]
-fn partition(mut from: usize, to: usize, before: impl Fn(usize) -> bool) -> usize {
-    let mut len = to - from;
-    while len > 1 {
-        let half = len / 2;
-        from = std::hint::select_unpredictable(before(from + half - 1), from + half, from);
-        len -= half;
-    }
-    from + usize::from(len == 1 && before(from))
-}
-
-/// The part of the sorted, non-empty range `from..to` whose `value` is `word`.
-#[inline(always)]
-pub(in crate::index) fn narrow(from: usize, to: usize, word: u64, value: impl Fn(usize) -> u64) -> (usize, usize) {
-    // Whole scores tie in long runs, and new times land at a run's end.
-    let (first, last) = (value(from), value(to - 1));
-    if last < word {
-        return (to, to);
-    }
-    let start = if first >= word { from } else { partition(from, to, |at| value(at) < word) };
-    if last == word {
-        (start, to)
-    } else if value(start) != word {
-        (start, start)
-    } else {
-        (start, partition(start, to, |at| value(at) <= word))
+impl Probe<'_> {
+    /// How many rows of the leaf come before it.
+    #[inline(always)]
+    pub(super) fn row_in(&self, leaf: &Packed) -> usize {
+        let (from, to) = leaf.equal_range(self.words);
+        if from == to { from } else { partition(from, to, |row| self.tie.follows(|| leaf.id(row))) }
     }
 }
 
@@ -46,16 +27,9 @@ impl Forest {
         let leaf = self.homes.get(id)? - 1;
         let rows = self.leaves.at(leaf);
         rows.prefetch();
-        let (mut node, mut link, mut before) = (Node::of_leaf(leaf), Link::decode(rows.parent), 0);
-        while let Link::Branch(index) = link {
-            let branch = self.branches.at(index);
-            branch.prefetch_links();
-            before += branch.rows_before(branch.slot_of(node));
-            (node, link) = (Node::of_branch(index), Link::decode(branch.parent));
-        }
-        let Link::Root(tree) = link else { return None };
+        let (before, Link::Root(tree)) = self.rows_before(rows) else { return None };
         let row = rows.position_of(id).expect("a row in its home leaf");
-        Some(Spot { tree, index: before as usize + row, leaf, row })
+        Some(Spot { tree, index: before + row, leaf, row })
     }
 
     /// The tree that holds `id`, found without reading its leaf.
@@ -140,39 +114,46 @@ impl Forest {
 
     /// How many rows of the tree come before `probe`.
     pub fn count_before(&self, tree: u32, probe: Probe) -> usize {
-        if self.len(tree) == 0 { 0 } else { self.descend(tree, probe).index }
+        if self.len(tree) == 0 {
+            return 0;
+        }
+        let leaf = self.leaves.at(self.descend(tree, probe));
+        self.rows_before(leaf).0 + probe.row_in(leaf)
     }
 
-    /// Where a row at `probe` would go in a tree that is not empty. It may be a leaf's end.
+    /// The leaf in which `probe` lies, in a tree that is not empty.
     #[inline]
-    pub(super) fn descend(&self, tree: u32, probe: Probe) -> Spot {
-        let (mut node, mut before) = (self.root(tree).node, 0);
+    pub(super) fn descend(&self, tree: u32, probe: Probe) -> u32 {
+        let mut node = self.root(tree).node;
         loop {
             if let Some(leaf) = node.leaf() {
-                let rows = self.leaves.at(leaf);
-                rows.prefetch();
-                let (from, to) = rows.equal_range(probe.words);
-                let row = partition(from, to, |row| probe.tie.follows(|| rows.id(row)));
-                return Spot { tree, index: before as usize + row, leaf, row };
+                self.leaves.at(leaf).prefetch();
+                return leaf;
             }
             let branch = self.branches.at(node.index());
-            branch.prefetch_links();
-            let slot = self.choose_child(branch, probe);
-            before += branch.rows_before(slot);
-            node = branch.child(slot);
+            branch.prefetch();
+            node = branch.child(self.choose_child(branch, probe));
         }
+    }
+
+    /// How many rows of the tree lie in the leaves before this one.
+    #[inline(always)]
+    pub(super) fn rows_before(&self, leaf: &Packed) -> (usize, Link) {
+        let (mut slot, mut link, mut before) = (leaf.slot, Link::decode(leaf.parent), 0);
+        while let Link::Branch(index) = link {
+            let branch = self.branches.at(index);
+            before += branch.rows_before(slot.into());
+            (slot, link) = (branch.slot, Link::decode(branch.parent));
+        }
+        (before as usize, link)
     }
 
     #[inline(always)]
     fn choose_child(&self, branch: &Branch, probe: Probe) -> usize {
-        let (mut from, mut to) = (1, branch.len());
-        for (index, &word) in probe.words.iter().enumerate() {
-            if from == to {
-                break;
-            }
+        let (from, to) = equal_range(1, branch.len(), probe.words, |index| {
             let column = branch.column(index);
-            (from, to) = narrow(from, to, word, |slot| column[slot]);
-        }
+            move |slot| column[slot]
+        });
         let end = match probe.tie {
             Tie::First => from,
             Tie::Last => to,
@@ -182,6 +163,7 @@ impl Forest {
     }
 
     /// Settles a tie with a separator by the first row under it.
+    #[inline(never)]
     fn starts_before(&self, mut node: Node, probe: Probe) -> bool {
         while node.leaf().is_none() {
             node = self.branches.at(node.index()).child(0);
