@@ -26,6 +26,7 @@ pub fn svg(figures: &[Figure], caption: &str) -> String {
         ),
         bar(0, 0, WIDTH, height, "#ffffff"),
         text(MARGIN, 30, 17, INK, title),
+        text(WIDTH - 145, 57, 12, FAINT, "Times as fast"),
         text(MARGIN, height - 12, 11, FAINT, caption),
     ];
     for (n, (_, name, colour)) in SIDES.into_iter().enumerate() {
