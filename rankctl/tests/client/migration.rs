@@ -48,7 +48,7 @@ fn migrate_under_load(cluster: &Cluster, how: Migration) {
         });
     }
     let written = load.finish();
-    written.check(&board, &Query::new());
+    written.check_with_skew(&board, &Query::new());
     for repeat in board.write_all(&guests) {
         assert_eq!(repeat.unwrap().status, Status::Duplicate);
     }
@@ -59,7 +59,7 @@ fn migrate_under_load(cluster: &Cluster, how: Migration) {
     }
 
     check_timers(cluster, &board);
-    written.check(&board, &Query::new().view("day:-1"));
+    written.check_with_skew(&board, &Query::new().view("day:-1"));
     wait_until("the old node to be empty", || {
         cluster.nodes[0].client().ok("DBSIZE") == 0
     });

@@ -81,6 +81,15 @@ pub struct Written(Vec<usize>);
 impl Written {
     /// Every write is in the view exactly once, and each writer's ties are in the order written.
     pub fn check(&self, board: &Board, query: &Query) {
+        self.check_by_clock(board, query, |_| 0);
+    }
+
+    /// For nodes whose clocks were set one after another: ties have a known order only within a shard.
+    pub fn check_with_skew(&self, board: &Board, query: &Query) {
+        self.check_by_clock(board, query, |row| board.shard_of(&row.member));
+    }
+
+    fn check_by_clock(&self, board: &Board, query: &Query, clock: impl Fn(&Row) -> usize) {
         let rows: Vec<Row> = board.rows(query).collect::<Result<_, _>>().unwrap();
         let by_member: HashMap<_, _> = rows.iter().map(|row| (&row.member[..], row)).collect();
         let row = |member: String| by_member.get(member.as_bytes()).expect(&member);
@@ -93,9 +102,13 @@ impl Written {
             );
         }
         for (writer, &steps) in self.0.iter().enumerate() {
-            let own: Vec<_> = (0..steps).map(|step| row(newcomer(writer, step))).collect();
+            let mut own: Vec<_> = (0..steps).map(|step| row(newcomer(writer, step))).collect();
             assert!(own.iter().all(|row| row.score == ["1"]), "{own:?}");
-            assert!(own.is_sorted_by_key(|row| row.rank), "{own:?}");
+            own.sort_by_key(|row| clock(row));
+            assert!(
+                own.is_sorted_by_key(|row| (clock(row), row.rank)),
+                "{own:?}"
+            );
         }
     }
 }
