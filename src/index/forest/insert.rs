@@ -1,6 +1,6 @@
 //! Adding rows, and splitting the nodes that fill up.
 
-use super::node::{Branch, Child, Link, Node, Root};
+use super::node::{Branch, Child, Hook, Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key};
@@ -16,7 +16,12 @@ impl Forest {
             self.plant(tree);
         }
         let leaf = self.descend(tree, probe);
-        self.insert_into(leaf, id, probe)
+        let (row, is_full, hook) = self.put_in(leaf, id, probe);
+        let before = self.recount_from(hook, 1);
+        if is_full {
+            self.split_full(leaf, row);
+        }
+        before + row
     }
 
     /// Moves `id`'s row from `spot` to `probe` in the same tree. Returns its new index.
@@ -31,29 +36,33 @@ impl Forest {
             rows.insert(row, id, probe.words);
             return spot.index - spot.row + row;
         }
-        let is_thin = self.take_out(spot);
-        let index = self.insert_into(leaf, id, probe);
+        let (is_thin, from) = self.take_out(spot);
+        let (row, is_full, to) = self.put_in(leaf, id, probe);
+        let before = self.transfer(from, to);
+        if is_full {
+            self.split_full(leaf, row);
+        }
         if is_thin {
             self.rebalance(Node::of_leaf(spot.leaf));
         }
-        index
+        before + row
     }
 
+    /// Adds a row without counting it. Returns its place, whether the leaf is now full, and where that hangs.
     #[inline]
-    fn insert_into(&mut self, leaf: u32, id: Id, probe: Probe) -> usize {
-        let rows = self.leaves.edit(leaf);
-        let row = probe.row_in(rows);
-        rows.insert(row, id, probe.words);
-        let (is_full, link, slot) = (rows.len() >= LEAF_ROWS, Link::decode(rows.parent), rows.slot);
+    fn put_in(&mut self, leaf: u32, id: Id, probe: Probe) -> (usize, bool, Hook) {
         if self.tracked {
             self.homes.set(id, leaf + 1);
         }
-        let before = self.recount_from(link, slot, 1);
-        if is_full {
-            // Rows that keep arriving at a leaf's end never fill the half that is left behind.
-            self.split_leaf(leaf, if row + 1 == LEAF_ROWS { LEAF_ROWS * 7 / 8 } else { LEAF_ROWS / 2 });
-        }
-        before + row
+        let rows = self.leaves.edit(leaf);
+        let row = probe.row_in(rows);
+        rows.insert(row, id, probe.words);
+        (row, rows.len() >= LEAF_ROWS, Hook::of_leaf(rows))
+    }
+
+    fn split_full(&mut self, leaf: u32, new_row: usize) {
+        // Rows that keep arriving at a leaf's end never fill the half that is left behind.
+        self.split_leaf(leaf, if new_row + 1 == LEAF_ROWS { LEAF_ROWS * 7 / 8 } else { LEAF_ROWS / 2 });
     }
 
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.

@@ -22,7 +22,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use node::{Branch, Link, Node, Root, Slab};
+use node::{Branch, Hook, Link, Node, Root, Slab};
 
 use super::packed::Packed;
 use super::paged::Paged;
@@ -172,25 +172,47 @@ impl Forest {
 
     /// Adds `change` to the row count of everything above `node`.
     fn recount(&mut self, node: Node, change: i32) {
-        self.recount_from(self.parent(node), self.slot(node) as u8, change);
+        self.recount_from(Hook { link: self.parent(node), slot: self.slot(node) }, change);
     }
 
-    /// The same for the node that hangs at `link` and `slot`. Returns how many rows come before it.
+    /// The same for the node at `hook`. Returns how many rows come before it.
     #[inline]
-    fn recount_from(&mut self, mut link: Link, mut slot: u8, change: i32) -> usize {
+    fn recount_from(&mut self, mut hook: Hook, change: i32) -> usize {
         let mut before = 0;
-        while let Link::Branch(index) = link {
+        while let Link::Branch(index) = hook.link {
             let branch = self.branches.edit(index);
-            before += branch.rows_before(slot.into());
-            branch.recount(slot.into(), change);
-            (link, slot) = (Link::decode(branch.parent), branch.slot);
+            before += branch.rows_before(hook.slot);
+            branch.recount(hook.slot, change);
+            hook = Hook::of_branch(branch);
         }
-        if let Link::Root(tree) = link {
+        if let Link::Root(tree) = hook.link {
             let root = self.roots.edit(tree);
             root.len = root.len.wrapping_add_signed(change);
         }
         self.rows = self.rows.wrapping_add_signed(change);
         before as usize
+    }
+
+    /// Counts a row as moved between two leaves of a tree. Above the branch where their paths meet,
+    /// nothing changes. Returns how many rows come before the second leaf.
+    #[inline(always)]
+    fn transfer(&mut self, mut from: Hook, mut to: Hook) -> usize {
+        let mut before = 0;
+        while let (Link::Branch(old), Link::Branch(new)) = (from.link, to.link) {
+            let mut branch = self.branches.edit(old);
+            branch.recount(from.slot, -1);
+            from = Hook::of_branch(branch);
+            if new != old {
+                branch = self.branches.edit(new);
+            }
+            before += branch.rows_before(to.slot) as usize;
+            branch.recount(to.slot, 1);
+            to = Hook::of_branch(branch);
+            if new == old {
+                break;
+            }
+        }
+        before + self.rows_before(to).0
     }
 
     /// Points the ids of unpacked rows at `leaf`.

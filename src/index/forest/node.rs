@@ -62,6 +62,25 @@ impl Link {
     }
 }
 
+/// Where a node hangs.
+#[derive(Clone, Copy)]
+pub(super) struct Hook {
+    pub(super) link: Link,
+    pub(super) slot: usize,
+}
+
+impl Hook {
+    #[inline(always)]
+    pub(super) fn of_leaf(leaf: &Packed) -> Self {
+        Self { link: Link::decode(leaf.parent), slot: leaf.slot.into() }
+    }
+
+    #[inline(always)]
+    pub(super) fn of_branch(branch: &Branch) -> Self {
+        Self { link: Link::decode(branch.parent), slot: branch.slot.into() }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Root {
     pub(super) node: Node,

@@ -1,6 +1,6 @@
 //! Removing rows, one at a time or a whole tail at once, and merging the nodes that thin out.
 
-use super::node::{Child, Link, Node, Root};
+use super::node::{Child, Hook, Link, Node, Root};
 use super::{Forest, LEAF_ROWS, Spot};
 
 /// A node with fewer entries than this joins a neighbour, if together they have at most `MERGED`.
@@ -12,20 +12,20 @@ impl Forest {
         if self.tracked {
             self.homes.set(self.id(spot), 0);
         }
-        if self.take_out(spot) {
+        let (is_thin, hook) = self.take_out(spot);
+        self.recount_from(hook, -1);
+        if is_thin {
             self.rebalance(Node::of_leaf(spot.leaf));
             self.reset_if_empty();
         }
     }
 
-    /// Returns whether that leaves the leaf thin.
+    /// Removes a row without counting that. Returns whether its leaf is now thin, and where that hangs.
     #[inline(always)]
-    pub(super) fn take_out(&mut self, spot: Spot) -> bool {
+    pub(super) fn take_out(&mut self, spot: Spot) -> (bool, Hook) {
         let leaf = self.leaves.edit(spot.leaf);
         leaf.remove(spot.row);
-        let (is_thin, link, slot) = (leaf.len() < THIN, Link::decode(leaf.parent), leaf.slot);
-        self.recount_from(link, slot, -1);
-        is_thin
+        (leaf.len() < THIN, Hook::of_leaf(leaf))
     }
 
     fn reset_if_empty(&mut self) {

@@ -1,6 +1,6 @@
 //! Finding rows: by id, by index and by key.
 
-use super::node::{Branch, Link, Node};
+use super::node::{Branch, Hook, Link, Node};
 use super::{Forest, Probe, Spot, Tie};
 use crate::index::bisect::{equal_range, partition};
 use crate::index::packed::Packed;
@@ -22,12 +22,20 @@ impl Forest {
         self.homes.prefetch(id);
     }
 
+    /// Starts fetching the leaf that `locate` will read.
+    #[inline]
+    pub fn prefetch_row(&self, id: Id) {
+        if let Some(home) = self.homes.get(id) {
+            self.leaves.at(home - 1).prefetch();
+        }
+    }
+
     #[inline]
     pub fn locate(&self, id: Id) -> Option<Spot> {
         let leaf = self.homes.get(id)? - 1;
         let rows = self.leaves.at(leaf);
         rows.prefetch();
-        let (before, Link::Root(tree)) = self.rows_before(rows) else { return None };
+        let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
         let row = rows.position_of(id).expect("a row in its home leaf");
         Some(Spot { tree, index: before + row, leaf, row })
     }
@@ -118,7 +126,7 @@ impl Forest {
             return 0;
         }
         let leaf = self.leaves.at(self.descend(tree, probe));
-        self.rows_before(leaf).0 + probe.row_in(leaf)
+        self.rows_before(Hook::of_leaf(leaf)).0 + probe.row_in(leaf)
     }
 
     /// The leaf in which `probe` lies, in a tree that is not empty.
@@ -136,16 +144,16 @@ impl Forest {
         }
     }
 
-    /// How many rows of the tree lie in the leaves before this one.
+    /// How many rows come before the node at `hook`, and what its tree hangs from.
     #[inline(always)]
-    pub(super) fn rows_before(&self, leaf: &Packed) -> (usize, Link) {
-        let (mut slot, mut link, mut before) = (leaf.slot, Link::decode(leaf.parent), 0);
-        while let Link::Branch(index) = link {
+    pub(super) fn rows_before(&self, mut hook: Hook) -> (usize, Link) {
+        let mut before = 0;
+        while let Link::Branch(index) = hook.link {
             let branch = self.branches.at(index);
-            before += branch.rows_before(slot.into());
-            (slot, link) = (branch.slot, Link::decode(branch.parent));
+            before += branch.rows_before(hook.slot);
+            hook = Hook::of_branch(branch);
         }
-        (before as usize, link)
+        (before as usize, hook.link)
     }
 
     #[inline(always)]
