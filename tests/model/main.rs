@@ -4,6 +4,7 @@
 //! `SHRINK_SECONDS` bounds the search for fewer commands that fail too. The ignored tests
 //! with `soak` in their names each try new seeds for `SOAK_SECONDS`.
 
+mod cases;
 mod command;
 mod expect;
 mod faults;
