@@ -97,9 +97,13 @@ impl Board {
         self.busy
     }
 
-    /// Whether chores are piling up faster than they are done.
-    pub fn is_behind(&self) -> bool {
-        self.chores.len() > 8
+    /// After a change of so many effects. Where chores pile up faster than the timer does them, the
+    /// writers that cause them do a share, in proportion to their own work.
+    #[inline(always)]
+    pub fn keep_up(&mut self, effects: usize) {
+        if self.chores.len() > 4 {
+            _ = (0..2 + effects / 16).all(|_| self.work());
+        }
     }
 
     /// Some tens of microseconds of background work. False when none is left.

@@ -45,6 +45,7 @@ pub enum Effect<'a> {
     Guard {
         sealed: i64,
         doubt: Option<Span>,
+        reached: i64,
     },
     /// Drops all that the ledgers hold, as their times are void.
     Rewind,

@@ -139,8 +139,8 @@ impl Board {
     pub fn export(&self, differences: bool, journal: &mut dyn Journal) {
         journal.record(&Effect::Create(Box::new(Definition::clone(&self.settings))));
         journal.record(&Effect::Clock { time: self.clock, stamp_ahead: self.stamp - self.clock });
-        if self.sealed != 0 || self.doubt.is_some() {
-            journal.record(&Effect::Guard { sealed: self.sealed, doubt: self.doubt });
+        if self.sealed != 0 || self.doubt.is_some() || self.reached != 0 {
+            journal.record(&Effect::Guard { sealed: self.sealed, doubt: self.doubt, reached: self.reached });
         }
         let board = self.settled();
         board.export_members(journal);

@@ -116,6 +116,10 @@ impl Frozen {
 
     /// Leaves out the members due by `at`, then cuts the view to its `top`.
     pub(super) fn complete(&mut self, deadlines: Option<&Forest>, at: i64, top: Option<u64>) {
+        if let Some(inherited) = &mut self.overdue {
+            inherited.top = top;
+            return;
+        }
         let probe = Probe { words: &[at.max(0) as u64], tie: Tie::Last };
         match deadlines.map(|deadlines| (deadlines, deadlines.count_before(0, probe))) {
             Some((deadlines, left @ 1..)) => {
@@ -160,8 +164,15 @@ impl Frozen {
         &mut self.table
     }
 
+    pub(super) fn holds(&self, member: &[u8]) -> bool {
+        self.table.roster.names.find(member).is_some_and(|id| self.table.ranking.holds(id))
+    }
+
     pub(super) fn purge(&mut self, member: &[u8]) {
-        self.finish();
+        // Purged before the cut, the member would let another into the top.
+        if self.pending_top().is_some() && self.holds(member) {
+            self.finish();
+        }
         if self.table.remove(member) == Some(RANKED) {
             self.total = self.total.saturating_sub(1);
         }

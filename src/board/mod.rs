@@ -80,6 +80,8 @@ pub struct Board {
     sealed: i64,
     /// After a leap of the clock: from where it leapt, and until when that may be undone.
     doubt: Option<Span>,
+    /// The furthest that the clock had got before a long step back that no leap explained.
+    reached: i64,
     /// When the calendar next has work, once that has been worked out.
     agenda: Cell<Option<i64>>,
 }
@@ -105,6 +107,7 @@ impl Board {
             stamp: 0,
             sealed: 0,
             doubt: None,
+            reached: 0,
             agenda: Cell::new(None),
         }
     }

@@ -133,7 +133,7 @@ impl Board {
         if period < self.oldest_kept(series, time) {
             fail!("that all:{unit} view is no longer kept: the board has KEEP {}", series.keep);
         }
-        let is_pending = span.to > self.clock && span.from < span.to;
+        let is_pending = span.to > self.followed_to(time) && span.from < span.to;
         Ok(if is_pending {
             Some(self.about_to_freeze(&self.open[0], series))
         } else {
@@ -143,7 +143,7 @@ impl Board {
 
     /// The periods of an `AUTOSNAP` that have ended since the last change, and are kept.
     pub(super) fn pending_autosnaps(&self, series: &Series, time: i64) -> impl Iterator<Item = Period> + use<> {
-        let first = self.period_at(series.unit, self.clock).0.max(self.oldest_kept(series, time));
+        let first = self.period_at(series.unit, self.followed_to(time)).0.max(self.oldest_kept(series, time));
         let count = self.period_at(series.unit, time).0.ordinal - first.ordinal;
         (0..count).map(move |step| first.plus(step))
     }

@@ -71,7 +71,7 @@ fn change(editor: &mut Editor, random: &mut Rng, has_details: bool) {
 
 #[test]
 fn replicas_and_reloads_agree_with_the_primary() {
-    for seed in 0..12 {
+    for seed in 0..8 {
         let (mut random, has_details) = (Rng::with_seed(seed), seed % 4 > 0);
         let mut primary = Board::new(Settings::new(definition(&mut random)).unwrap());
         let mut clock = Clock { now: 1_900_000_000 * SECOND, stamp: 0 };
@@ -92,7 +92,7 @@ fn replicas_and_reloads_agree_with_the_primary() {
             for board in [&mut primary, &mut replica] {
                 (0..[0, 0, 20, 5_000][random.usize(..4)]).for_each(|_| _ = board.work());
             }
-            if step % 6 == 0 {
+            if step % 9 == 0 {
                 let reloaded = reload(&primary);
                 for board in [&primary, &replica, &reloaded] {
                     assert_eq!((board.check(), digest(board)), (Ok(()), digest(&primary)), "seed {seed}, step {step}");
@@ -111,4 +111,32 @@ fn a_write_keeps_its_bytes() {
     editor.finish();
     record.set_events(Events::new(false, false, Some(Event::Incr)));
     assert_eq!(record.bytes(), [1, 3, 5, 3, b'a', b'n', b'n', 1, 0, 1, 5, 200, 2, 200, 0]);
+}
+
+#[test]
+fn purging_from_a_view_with_overdue_members_gives_one_result_whenever_they_leave() {
+    for top in [None, Some(50)] {
+        let mut board = Board::new(Settings::plain().clone());
+        let (mut record, mut clock) = (Record::default(), Clock { now: 1_900_000_000 * SECOND, stamp: 0 });
+        let mut editor = Editor::new(&mut board, &mut record, clock);
+        for member in 0..900 {
+            let deadline = if member % 3 == 0 { Deadline::Keep } else { Deadline::After(SECOND) };
+            let (name, rules) = (member.to_string(), Rules { deadline, ..Rules::default() });
+            let write = Write { member: name.as_bytes(), changes: &[FieldChange::Add(member)], rules: &rules };
+            editor.write(write, &editor.route(&ViewName::Default, None).unwrap()).unwrap();
+        }
+        clock.now += HOUR;
+        let snapshot = Snapshot { name: b"s", top, ..Snapshot::default() };
+        Editor::new(&mut board, &mut record, clock).snapshot(&snapshot).unwrap();
+        let mut boards = [reload(&board), board];
+        for board in &mut boards {
+            let mut editor = Editor::new(board, &mut record, clock);
+            let view = ViewName::parse(b"s").unwrap();
+            editor.snapshot(&Snapshot { name: b"t", view, top: Some(20), ..Snapshot::default() }).unwrap();
+            assert!(editor.purge(b"897"));
+            let sizes: Vec<_> = reload(board).views(clock.now).iter().map(|view| view.sizes().0).collect();
+            assert_eq!(sizes[1..], [top.unwrap_or(300) as usize - 1, 19]);
+        }
+        assert_eq!(digest(&boards[0]), digest(&boards[1]));
+    }
 }

@@ -52,15 +52,18 @@ pub fn digest(board: &Board) -> [u8; 16] {
 pub struct Loader<'a> {
     existing: Option<&'a mut Board>,
     pub created: Option<Board>,
+    /// How many have been read.
+    pub effects: usize,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(existing: Option<&'a mut Board>) -> Self {
-        Self { existing, created: None }
+        Self { existing, created: None, effects: 0 }
     }
 
     pub fn apply(&mut self, mut record: RecordReader) -> Result<()> {
         while let Some(effect) = record.next()? {
+            self.effects += 1;
             match (effect, self.created.as_mut()) {
                 (effect, Some(board)) => board.apply(&effect)?,
                 (Effect::Create(definition), None) => self.created = Some(Board::new(Settings::new(*definition)?)),

@@ -69,8 +69,8 @@ fn top(context: &Context) -> Result<()> {
     args.exclusive(&["OFFSET", "AFTER", "BEFORE"])?;
     Sources::one(context)?.read(context, &options, |reader| {
         let (start, count) = match anchor {
-            None if options.json && is_worth_keeping(reader, offset, count) => {
-                return send_kept_page(reader, offset, count);
+            None if options.json && offset == 0 && is_worth_keeping(reader, count) => {
+                return send_kept_page(reader, count);
             }
             None => (offset, count),
             Some((true, token)) => (rows_before(reader, token, true)?, count),
@@ -106,15 +106,14 @@ fn rows_before(reader: &Reader, token: &[u8], inclusive: bool) -> Result<usize> 
 }
 
 /// Everyone reads the same top page. On a small board, keeping it would double the memory.
-fn is_worth_keeping(reader: &Reader, offset: usize, count: usize) -> bool {
+fn is_worth_keeping(reader: &Reader, count: usize) -> bool {
     let follows_clock = |extra: &Extra| matches!(extra, Extra::Ttl | Extra::Since(_));
-    offset == 0
-        && count >= 5
+    count >= 5
         && matches!(&reader.views[..], [Some(view)] if view.whole().len() >= 256)
         && !reader.options.extras.iter().any(follows_clock)
 }
 
-fn send_kept_page(reader: &Reader, offset: usize, count: usize) -> Result<()> {
+fn send_kept_page(reader: &Reader, count: usize) -> Result<()> {
     let (stored, options, context): (&Stored, _, _) = (reader.sources.boards[0], reader.options, reader.context);
     let view = stored.board().identify(&options.view, reader.now);
     // The arguments, and what a relative name such as `day` means just now.
@@ -124,16 +123,19 @@ fn send_kept_page(reader: &Reader, offset: usize, count: usize) -> Result<()> {
         request.extend_from_slice(&(part.len() as u32).to_le_bytes());
         request.extend_from_slice(part);
     }
-    request.extend_from_slice(&reader.merged.len().min(count).to_le_bytes());
+    request.extend_from_slice(&count.to_le_bytes());
     if stored.with_page(&request, |text| context.reply.bulk(text)) {
         return Ok(());
     }
     let mut rows = reader.no_rows();
-    reader.merged.read(offset, count, &mut rows);
+    reader.merged.read(0, count, &mut rows);
     let text = reader.answer(&rows, &reader.merged.ranks(&rows, reader.ties), Listing::Ranked)?.to_json(Frame::List);
     let is_top_of_all =
         view == ViewId::All && options.group.is_none() && !options.extras.iter().any(Extra::is_relative);
-    stored.keep_page(&request, is_top_of_all.then_some(offset + count), &text);
+    // Overdue members leave a frozen view in the background, with no write to drop the page.
+    if view == ViewId::All || !stored.board().is_busy() {
+        stored.keep_page(&request, is_top_of_all.then_some(count), &text);
+    }
     context.reply.bulk(text);
     Ok(())
 }

@@ -128,9 +128,6 @@ impl<'a> WriteKey<'a> {
         let result = change(&mut editor);
         let stamp = editor.finish();
         let Editor { changed, intact_rows, alerts, expired, frozen, .. } = editor;
-        if stored.board.is_behind() {
-            stored.board.work();
-        }
         stored.broken = false;
         if record.is_empty() {
             return result;
@@ -201,6 +198,7 @@ impl<'a> WriteKey<'a> {
             &mut stored.board
         }));
         let outcome = loader.apply(reader);
+        let effects = loader.effects;
         if let Some(board) = loader.created.filter(|_| outcome.is_ok()) {
             self.install(board);
         }
@@ -208,9 +206,8 @@ impl<'a> WriteKey<'a> {
             if is_loading {
                 // No timer runs now, and a long AOF would pile up every chore that it ever caused.
                 while stored.board.work() {}
-            } else if stored.board.is_behind() {
-                stored.board.work();
             }
+            stored.board.keep_up(effects);
             stored.broken = false;
             stored.drop_pages_below(0);
             clock::observe_stamp(stored.board.stamp(), now);

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
-use redis_module::raw::{self, RedisModuleKey, RedisModuleScanCursor, RedisModuleTimerID};
+use redis_module::raw::{self, RedisModuleEvent, RedisModuleKey, RedisModuleScanCursor, RedisModuleTimerID};
 
 use super::context::OwnedString;
 use super::schedule::{self, Hint, State, WHEN_WRITABLE};
@@ -37,6 +37,23 @@ thread_local! {
 pub(super) unsafe fn start(ctx: *mut RedisModuleCtx) {
     DETACHED.set(unsafe { api!(RedisModule_GetDetachedThreadSafeContext(ctx)) });
     wake_by(i64::MAX, clock::now());
+    let cron = RedisModuleEvent { id: raw::REDISMODULE_EVENT_CRON_LOOP, dataver: 1 };
+    unsafe { api!(RedisModule_SubscribeToServerEvent(ctx, cron, Some(watch_clock))) };
+}
+
+/// Timers go by the system's clock, so after a step back ours would sleep for as long as the step.
+unsafe extern "C" fn watch_clock(
+    _ctx: *mut RedisModuleCtx,
+    _event: RedisModuleEvent,
+    _subevent: u64,
+    _data: *mut c_void,
+) {
+    guarded(|| {
+        let now = clock::now();
+        if ARMED.get().is_some_and(|(_, wake)| wake > now + IDLE) {
+            wake_by(now, now);
+        }
+    });
 }
 
 /// Makes sure that the timer fires by `wake`.

@@ -85,3 +85,22 @@ fn a_leap_that_stays_is_the_new_time() {
     db.ok("RANK.INCR b ann 1");
     db.is("RANK.HISTORY b ann MATCH day*", "day:2035-06-04 1 1");
 }
+
+#[test]
+fn a_clock_that_keeps_falling_back_neither_destroys_nor_invents_history() {
+    let mut db = Db::new();
+    db.ok("RANK.CREATE b PERIOD DAY AUTOSNAP DAY KEEP 30");
+    for (member, next_day) in [("ann", 11), ("bo", 12)] {
+        db.ok(format!("RANK.INCR b {member} 1"));
+        db.clock(&format!("2027-03-{next_day}T12:00:00Z"));
+    }
+    db.ok("RANK.INCR b cy 1");
+    db.is("RANK.DROP b all:day:2027-03-11", "1");
+    for (minute, wrong) in [(10, "2020-01-01"), (20, "2020-01-01"), (30, "2027-03-05")] {
+        db.clock(&format!("{wrong}T00:00:00Z"));
+        db.clock(&format!("2027-03-12T12:{minute}:00Z"));
+        db.views_are("b", "all all:day:2027-03-10* day:2027-03-10* day:2027-03-11* day:2027-03-12");
+        db.is("RANK.TOP b VIEW all:day:2027-03-10", "1 ann 1");
+        db.is("RANK.TOP b VIEW day", "1 cy 1");
+    }
+}

@@ -98,3 +98,16 @@ fn a_repeated_read_follows_every_change() {
         );
     }
 }
+
+#[test]
+fn a_kept_page_follows_details_written_through_another_view() {
+    let mut db = Db::new();
+    db.ok("RANK.CREATE b PERIOD DAY");
+    let members = crate::support::repeat(300, |at| format!("m{at} {at}"));
+    db.ok(format!("RANK.MSET b 300 {members} VIEW all"));
+    for meta in ["old", "new"] {
+        db.ok(format!("RANK.SET b m299 META {meta} VIEW day"));
+        let page = db.ok("RANK.TOP b 5 WITHMETA JSON").to_string();
+        assert!(page.contains(meta), "{page}");
+    }
+}

@@ -163,3 +163,17 @@ fn maxlen_evicts_in_each_view() {
     db.ok("RANK.ALTER b MAXLEN 1");
     db.is("RANK.TOP b", "1 ann 30");
 }
+
+#[test]
+fn trims_that_outrun_the_timer_do_not_pile_up() {
+    let mut db = Db::new();
+    db.ok("RANK.SET b leader 999999 META m");
+    // No timer runs inside a script.
+    let script = "local sizes = {} for round = 1, 120 do local batch = {} \
+        for at = 1, 1000 do batch[2 * at - 1] = round * 1000 + at batch[2 * at] = at end \
+        redis.call('RANK.MINCR', 'b', 1000, unpack(batch)) redis.call('RANK.TRIM', 'b', 100) \
+        sizes[round] = redis.call('MEMORY', 'USAGE', 'b', 'SAMPLES', 0) end \
+        return {math.max(unpack(sizes, 1, 20)), sizes[120]}";
+    let sizes = db.ok(format!("EVAL \"{script}\" 0"));
+    assert!(sizes[1].as_u64().unwrap() < 2 * sizes[0].as_u64().unwrap(), "{sizes}");
+}

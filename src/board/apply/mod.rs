@@ -29,9 +29,9 @@ impl Board {
                 check_times([time, stamp])?;
                 self.set_clock(time, stamp);
             }
-            &Effect::Guard { sealed, doubt } => {
-                check_times(doubt.iter().flat_map(|span| [span.from, span.to]).chain([sealed]))?;
-                (self.sealed, self.doubt) = (sealed, doubt);
+            &Effect::Guard { sealed, doubt, reached } => {
+                check_times(doubt.iter().flat_map(|span| [span.from, span.to]).chain([sealed, reached]))?;
+                (self.sealed, self.doubt, self.reached) = (sealed, doubt, reached);
                 self.agenda.set(None);
             }
             Effect::Rewind => {

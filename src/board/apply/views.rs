@@ -32,8 +32,9 @@ impl Board {
             }
             Effect::Restore { target, base, label, total } => {
                 ensure(i64::try_from(*total).is_ok(), "a total is out of range")?;
-                let view = Frozen { total: *total, ..self.copy_for(target, base.as_ref(), label)? };
-                self.set_frozen(target, Some(view));
+                let mut view = self.copy_for(target, base.as_ref(), label)?;
+                view.finish();
+                self.set_frozen(target, Some(Frozen { total: *total, ..view }));
             }
             Effect::Drop { view } => self.set_frozen(view, None),
             Effect::Rename { view, to } => {
@@ -71,8 +72,10 @@ impl Board {
         let table = if let Some(open) = source.and_then(|source| self.writable(source)) {
             Table { roster: self.roster.clone(), ranking: open.ranking.clone() }
         } else if let Some(frozen) = source.and_then(|source| self.frozen.get_mut(source)) {
-            frozen.finish();
-            frozen.table.clone()
+            if frozen.pending_top().is_some() {
+                frozen.finish();
+            }
+            return Ok(Frozen { overdue: frozen.overdue.clone(), ..Frozen::new(frozen.table.clone(), *label) });
         } else {
             Table::new(&self.settings)
         };

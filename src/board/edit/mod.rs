@@ -40,6 +40,7 @@ pub struct Editor<'a> {
     stamp: i64,
     /// Whether effects were committed since the last `Clock`.
     unstamped: bool,
+    effects: usize,
     /// Whether anything changed that a client could notice, apart from members expiring.
     pub changed: bool,
     /// So many rows at the top of `all` are just as they were.
@@ -64,6 +65,7 @@ impl<'a> Editor<'a> {
             time,
             stamp,
             unstamped: false,
+            effects: 0,
             changed: false,
             intact_rows: usize::MAX,
             alerts: Vec::new(),
@@ -94,6 +96,7 @@ impl<'a> Editor<'a> {
     pub fn finish(&mut self) -> i64 {
         if self.unstamped {
             self.commit_clock();
+            self.board.keep_up(self.effects);
         }
         self.stamp
     }
@@ -110,6 +113,7 @@ impl<'a> Editor<'a> {
     fn record(&mut self, effect: &Effect) {
         self.journal.record(effect);
         self.unstamped = true;
+        self.effects += 1;
         self.changed |= !matches!(effect, Effect::Forget { .. });
         // `write` accounts for the rows that its own effects touch.
         if !matches!(

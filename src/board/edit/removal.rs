@@ -84,10 +84,7 @@ impl Editor<'_> {
         let board = &self.board;
         let known = id.is_some_and(|id| board.exists(id) || board.roster.is_hidden(id))
             || board.ledgers().any(|(topic, ledger)| ledger.knows(member, self.time - board.grace(topic)))
-            || board
-                .frozen
-                .values()
-                .any(|view| view.table.roster.names.find(member).is_some_and(|id| view.table.ranking.holds(id)));
+            || board.frozen.values().any(|view| view.holds(member));
         if known {
             let watch = self.watch(member);
             self.commit(Effect::Purge { member: Bytes::new(member) });

@@ -85,7 +85,7 @@ impl Editor<'_> {
         }
         if new.late > old.late {
             let sealed = self.board.sealed.max(self.time - old.late_micros());
-            self.commit(Effect::Guard { sealed, doubt: self.board.doubt });
+            self.commit(Effect::Guard { sealed, doubt: self.board.doubt, reached: self.board.reached });
         }
         // Periods that a shorter LATE ends are frozen as they are, not cut first.
         let still_open = |editor: &Self, view| {

@@ -42,6 +42,13 @@ impl Board {
         })
     }
 
+    /// Up to when the calendar has been followed. A clock that was set back and now jumps forward
+    /// again goes on from where it had been, as the time between has already passed once.
+    pub(in crate::board) fn followed_to(&self, time: i64) -> i64 {
+        let is_return = self.clock < self.reached && self.reached - HOUR <= time && self.agenda() < time - HOUR;
+        if is_return { self.reached.min(time) } else { self.clock }
+    }
+
     /// How long an entry is needed after its own end. An allowance ends with its unit, whose late
     /// writes still draw on it, however `LATE` has changed since.
     pub(super) fn grace(&self, topic: Topic) -> i64 {
@@ -87,12 +94,13 @@ impl Editor<'_> {
     }
 
     pub(super) fn turn(&mut self) {
-        let (clock, time, sealed) = (self.board.clock, self.time, self.board.sealed);
+        let (clock, time, sealed, reached) = (self.board.clock, self.time, self.board.sealed, self.board.reached);
         if time - clock > LEAP && self.board.agenda() < time - DAY {
-            let from = self.board.doubt.map_or(clock, |doubt| doubt.from.min(clock));
-            self.commit(Effect::Guard { sealed, doubt: Some(Span { from, to: time + DOUBT }) });
+            let followed_to = self.board.followed_to(time);
+            let from = self.board.doubt.map_or(followed_to, |doubt| doubt.from.min(followed_to));
+            self.commit(Effect::Guard { sealed, doubt: Some(Span { from, to: time + DOUBT }), reached });
         } else if self.board.doubt.is_some_and(|doubt| doubt.to <= time) {
-            self.commit(Effect::Guard { sealed, doubt: None });
+            self.commit(Effect::Guard { sealed, doubt: None, reached });
         }
         let settings = self.board.settings.clone();
         self.set_aside_misdated();
@@ -199,9 +207,13 @@ impl Editor<'_> {
         let time = self.time;
         // Without a leap to explain it, this step may itself be the mistake, so later views stay.
         let is_undo = self.board.doubt.is_some_and(|doubt| time > doubt.from - DAY);
-        let sealed = self.board.sealed.min(time - self.board.settings.late_micros());
+        let Board { sealed, reached, clock, doubt, .. } = *self.board;
         self.commit(Effect::Rewind);
-        self.commit(Effect::Guard { sealed, doubt: self.board.doubt.filter(|_| !is_undo) });
+        self.commit(Effect::Guard {
+            sealed: if sealed <= time { sealed } else { time - self.board.settings.late_micros() },
+            doubt: doubt.filter(|_| !is_undo).map(|doubt| Span { to: time + DOUBT, ..doubt }),
+            reached: if is_undo { reached } else { reached.max(clock) },
+        });
         self.commit_clock();
         for (period, span, parked) in self.open_periods() {
             let id = ViewId::Period(period);

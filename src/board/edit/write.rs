@@ -147,7 +147,8 @@ impl Editor<'_> {
             (outcome.status, outcome.added) = (Status::Capped, Some(changes.iter().map(gained).collect()));
         }
 
-        self.intact_rows = self.intact_rows.min(old_index);
+        // Details show in `all` too, where a write to another view does not know the member's place.
+        self.intact_rows = if view.is_none() { self.intact_rows.min(old_index) } else { 0 };
         let id =
             if moves.is_empty() { id } else { Some(self.commit_moves(write.member, id, &moves, view, &mut outcome)) };
         if let Some(id) = id {
