@@ -117,6 +117,12 @@ impl Board {
         &self.settings
     }
 
+    /// Starts fetching a member that is about to be looked up.
+    #[inline(always)]
+    pub fn expect(&self, member: &[u8]) {
+        self.roster.names.prefetch_find(member);
+    }
+
     pub fn stamp(&self) -> i64 {
         self.stamp
     }

@@ -33,8 +33,10 @@ impl<'a> Standing<'a> {
     /// The member's id, index and key.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<(Id, usize, Key)> {
-        let id = self.names.find_with(member, |id| self.ladder.rows.prefetch(id))?;
-        self.locate(id).map(|(index, key)| (id, index, key))
+        // The row is found before the name is confirmed, so that their cache misses overlap.
+        let mut row = None;
+        let id = self.names.find_with(member, |id| row = self.locate(id))?;
+        row.map(|(index, key)| (id, index, key))
     }
 
     #[inline(always)]

@@ -34,8 +34,9 @@ pub const ROWS: Command = Command { complexity: "O(log N + M) for M rows", fast:
 
 fn get(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
-    let (member, options) = (args.member()?, Options::parse(&mut args)?);
-    Sources::one(context)?.read(context, &options, |reader| {
+    let (member, sources) = (args.member()?, Sources::one(context)?);
+    sources.expect(member);
+    sources.read(context, &Options::parse(&mut args)?, |reader| {
         let mut rows = reader.no_rows();
         if reader.merged.find(member, &mut rows)?.is_some() {
             reader.send(&rows, Frame::Single)
@@ -190,8 +191,10 @@ impl<'a> Window<'a> {
 }
 
 fn near(context: &Context) -> Result<()> {
-    let window = Window::parse(&mut Args::after_key(context))?;
-    Sources::one(context)?.read(context, &window.options, |reader| window.send(reader))
+    let (sources, mut args) = (Sources::one(context)?, Args::after_key(context));
+    sources.expect(args.peek().unwrap_or_default());
+    let window = Window::parse(&mut args)?;
+    sources.read(context, &window.options, |reader| window.send(reader))
 }
 
 pub const PAGE: Command = Command {

@@ -170,6 +170,12 @@ impl<'a> Sources<'a> {
         Ok(())
     }
 
+    /// Starts fetching a member that is about to be looked up.
+    #[inline(always)]
+    pub fn expect(&self, member: &[u8]) {
+        self.boards.iter().for_each(|stored| stored.board().expect(member));
+    }
+
     /// Those of the first board.
     #[inline(always)]
     pub fn settings(&self) -> Option<&'a Settings> {

@@ -233,13 +233,13 @@ pub fn edit_or_create<T>(key: &mut WriteKey, event: Event, change: impl FnOnce(&
 }
 
 fn write_one(context: &Context, event: Event) -> Result<()> {
-    let mut key = context.write()?;
+    let (mut key, mut args) = (context.write()?, Args::after_key(context));
+    let member = args.member()?;
+    key.stored().inspect(|stored| stored.board().expect(member));
     // The reply needs the schema after other modules have heard of the change, and may have deleted the key.
     let settings = key.settings().unwrap_or(Settings::plain()).clone();
     let (outcome, missed) = edit_or_create(&mut key, event, |editor| {
-        let (mut args, mut request) = (Args::after_key(context), Request::default());
-        let member = args.member()?;
-        editor.expect(member);
+        let mut request = Request::default();
         request.parse_one(&mut args, &settings, event == Event::Incr)?;
         let route = editor.route(&request.view, request.at)?;
         let outcome = editor.write(Write { member, changes: &request.changes, rules: &request.rules }, &route)?;

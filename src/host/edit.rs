@@ -73,7 +73,7 @@ impl<'a> WriteKey<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn stored(&self) -> Option<&Stored> {
+    pub fn stored(&self) -> Option<&Stored> {
         self.stored.map(|stored| unsafe { stored.as_ref() })
     }
 

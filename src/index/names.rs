@@ -177,12 +177,14 @@ impl Names {
         self.find_with(name, |_| {})
     }
 
-    /// As `find`. `likely` hears of an id before its name is compared, to fetch what follows.
+    /// As `find`. `likely` hears of an id while its name is still being fetched, to start on what follows.
     #[inline(always)]
-    pub fn find_with(&self, name: &[u8], likely: impl Fn(Id)) -> Option<Id> {
+    pub fn find_with(&self, name: &[u8], mut likely: impl FnMut(Id)) -> Option<Id> {
         self.lookup.find(hash(name), |id| {
+            let slot = self.texts.locate(id);
+            prefetch(slot.as_ptr());
             likely(id);
-            same(self.get(id), name)
+            same(self.texts.read(id, slot), name)
         })
     }
 

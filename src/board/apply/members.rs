@@ -18,7 +18,11 @@ impl Board {
     /// Looks a member up in order to change it.
     #[inline]
     pub(in crate::board) fn find(&mut self, member: &[u8]) -> Option<Id> {
-        let prefetch = |id| self.open.iter().take(6).for_each(|open| open.ranking.rows().prefetch(id));
+        let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
+        let prefetch = |id| {
+            views().skip(1).for_each(|rows| rows.prefetch(id));
+            views().for_each(|rows| rows.prefetch_row(id));
+        };
         let id = self.roster.names.find_with(member, prefetch)?;
         if self.chores.is_empty() { Some(id) } else { self.settle(id) }
     }

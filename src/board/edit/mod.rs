@@ -79,12 +79,6 @@ impl<'a> Editor<'a> {
         &self.board.settings
     }
 
-    /// Starts fetching a member that is about to be named.
-    #[inline(always)]
-    pub fn expect(&self, member: &[u8]) {
-        self.board.roster.names.prefetch_find(member);
-    }
-
     /// Records that the board is new. It is the caller who knows whether that alone is a change.
     pub fn create(&mut self) {
         self.journal.record(&Effect::Create(Box::new(Definition::clone(&self.board.settings))));

@@ -119,9 +119,6 @@ impl Editor<'_> {
 
     pub fn write(&mut self, write: Write, route: &Route) -> Result<Outcome> {
         let (id, view) = (self.member(write.member), route.views[0]);
-        if let Some(id) = id.filter(|_| route.views.len() > 1) {
-            self.board.open.iter().take(6).for_each(|open| open.ranking.rows().prefetch_row(id));
-        }
         let row = self.row(view, id);
         let ranked = row.as_ref().filter(|row| row.0.tree == RANKED);
         let previous = ranked.and_then(|(spot, key)| self.rank(view, spot.index, key));

@@ -23,7 +23,7 @@ impl Forest {
     }
 
     /// Starts fetching the leaf that `locate` will read.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_row(&self, id: Id) {
         if let Some(home) = self.homes.get(id) {
             self.leaves.at(home - 1).prefetch();

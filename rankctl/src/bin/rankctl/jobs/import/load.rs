@@ -1,6 +1,7 @@
 //! Sends entries to a board's shards, in pipelined slices.
 
 use std::collections::HashMap;
+use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
 use rankctl::{Board, Call, TieBreak};
@@ -41,6 +42,8 @@ pub struct Loader<'a> {
     clock: Option<i64>,
     waiting: Vec<Entry>,
     bytes: usize,
+    /// The round that the server is working on while the next is read. It gives its rows, and how many were capped.
+    sending: Option<JoinHandle<Result<(u64, u64)>>>,
     pub rows: u64,
     pub capped: u64,
 }
@@ -69,6 +72,7 @@ impl<'a> Loader<'a> {
             clock,
             waiting: Vec::new(),
             bytes: 0,
+            sending: None,
             rows: 0,
             capped: 0,
         })
@@ -87,15 +91,30 @@ impl<'a> Loader<'a> {
         self.bytes += entry.member.len() + carried.map(Vec::len).sum::<usize>();
         self.waiting.push(entry);
         if self.waiting.len() >= ROUND_ROWS || self.bytes >= ROUND_BYTES {
-            self.flush()
+            self.send()
         } else {
             Ok(())
         }
     }
 
+    /// Returns once all that was pushed is written.
     pub fn flush(&mut self) -> Result<()> {
+        self.send()?;
+        self.await_round()
+    }
+
+    fn await_round(&mut self) -> Result<()> {
+        if let Some(round) = self.sending.take() {
+            let (rows, capped) = round.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            self.rows += rows;
+            self.capped += capped;
+        }
+        Ok(())
+    }
+
+    /// Starts a round. Only one is under way at a time, so rows are written in their order.
+    fn send(&mut self) -> Result<()> {
         let entries = std::mem::take(&mut self.waiting);
-        let (first, last) = (self.rows + 1, self.rows + entries.len() as u64);
         let counts_caps = self.mode == Mode::Add
             && self
                 .board
@@ -111,21 +130,23 @@ impl<'a> Loader<'a> {
         } else {
             self.singles(&entries)?
         };
-        let stopped = || {
-            format!(
-                "stopped part-way: {} rows are written, and rows {first} to {last} may be",
-                first - 1
-            )
-        };
-        server::require_shards(self.board).with_context(stopped)?;
-        for reply in self.board.client().pipeline(&calls) {
-            let reply = reply.with_context(stopped)?;
-            if counts_caps {
-                let outcome: HashMap<String, Value> = server::parse(reply)?;
-                self.capped += u64::from(outcome.contains_key("added"));
+        self.await_round()?;
+        let (board, written, rows) = (self.board.clone(), self.rows, entries.len() as u64);
+        self.bytes = 0;
+        self.sending = Some(thread::spawn(move || {
+            let (first, last) = (written + 1, written + rows);
+            let stopped = || format!("stopped part-way: {written} rows are written, and rows {first} to {last} may be");
+            server::require_shards(&board).with_context(stopped)?;
+            let mut capped = 0;
+            for reply in board.client().pipeline(&calls) {
+                let reply = reply.with_context(stopped)?;
+                if counts_caps {
+                    let outcome: HashMap<String, Value> = server::parse(reply)?;
+                    capped += u64::from(outcome.contains_key("added"));
+                }
             }
-        }
-        (self.rows, self.bytes) = (last, 0);
+            Ok((rows, capped))
+        }));
         Ok(())
     }
 
