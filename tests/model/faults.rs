@@ -7,7 +7,7 @@ use testkit::{Server, wait_until};
 use crate::command::Command;
 use crate::generate::{Generator, Size, set_clock};
 use crate::naive::Unit;
-use crate::session::{Session, Step, Verdict, start_rewrite};
+use crate::session::{Session, Step, Verdict, finish_rewrite, start_rewrite};
 use crate::timeline::{TICK, tick_of};
 use crate::{report, seeds};
 
@@ -241,6 +241,8 @@ impl Run {
             primary, replica, ..
         } = &mut self.session;
         replica.wait_synced(primary);
+        // After a full sync a server has no AOF to restart from until it has written a new one.
+        finish_rewrite(&mut replica.client());
         std::mem::swap(primary, replica);
         primary.client().ok("REPLICAOF NO ONE");
         self.resume()

@@ -96,6 +96,14 @@ pub fn start_rewrite(client: &mut Client) {
     });
 }
 
+pub fn finish_rewrite(client: &mut Client) {
+    wait_until("the AOF rewrite", || {
+        ["aof_rewrite_in_progress", "aof_rewrite_scheduled"]
+            .iter()
+            .all(|field| client.info_number("persistence", field) == 0)
+    });
+}
+
 /// Waits until the replica has all that the primary did, and compares their digests.
 pub fn compare_digests(primary: &Server, replica: &Server) -> Verdict {
     let mut client = primary.client();
@@ -313,11 +321,7 @@ impl Session {
     }
 
     fn survive(&mut self, reload: &str) -> Verdict {
-        wait_until("the AOF rewrite", || {
-            ["aof_rewrite_in_progress", "aof_rewrite_scheduled"]
-                .iter()
-                .all(|field| self.client.info_number("persistence", field) == 0)
-        });
+        finish_rewrite(&mut self.client);
         // In one pipeline, so that the timer cannot forget old IDs in between.
         let replies = self
             .client
