@@ -133,3 +133,44 @@ fn a_promoted_replica_with_a_slow_clock_keeps_the_order_of_ties() {
     client.ok("REPLICAOF NO ONE");
     assert_eq!(client.ok("RANK.INCR b ann 5")["rank"], 2);
 }
+
+/// A lone primary does not encode its writes. Tie times, which the digest covers, would differ if
+/// any reached a newcomer as it was typed.
+#[test]
+fn a_replica_or_an_aof_that_joins_a_lone_primary_under_load_misses_nothing() {
+    for use_aof in [false, true] {
+        let mut primary = Server::builder().config("aof-use-rdb-preamble no").start();
+        let mut writer = primary.client();
+        let (stop, mut client) = (std::sync::atomic::AtomicBool::new(false), primary.client());
+        // Long enough for the module to have seen that it is alone.
+        std::thread::sleep(std::time::Duration::from_millis(700));
+        let replica = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for _ in (0..50_000).take_while(|_| !stop.load(std::sync::atomic::Ordering::Relaxed)) {
+                    writer.ok_all((0..20).map(|member| format!("RANK.INCR b m{member} 1")));
+                    // Members that are written only once keep the tie time that would tell.
+                    let count = writer.ok("RANK.COUNT b");
+                    writer.ok(format!("RANK.INCR b new{count} 1"));
+                }
+            });
+            wait_until("writes are under way", || client.ok("RANK.COUNT b") != json!(0));
+            assert!(client.info_number("persistence", "rdb_changes_since_last_save") > 0);
+            let replica = (!use_aof).then(|| primary.replica());
+            if use_aof {
+                client.ok("CONFIG SET appendonly yes");
+                wait_until("the first rewrite ends", || client.info("persistence", "aof_base_size").is_some_and(|size| size != "0"));
+            }
+            stop.store(true, std::sync::atomic::Ordering::Relaxed);
+            replica
+        });
+        if let Some(replica) = replica {
+            assert_in_step(&primary, &replica);
+        } else {
+            let digest = primary.digest();
+            primary.shutdown();
+            primary.reconfigure(|setup| setup.config("appendonly yes"));
+            primary.restart();
+            assert_eq!(primary.digest(), digest);
+        }
+    }
+}

@@ -72,7 +72,7 @@ fn setting_leaves_periods_alone_and_adding_reaches_them() {
     world.file("in", "member,score\nann,6\nbob,1\nann,6\n");
     assert_eq!(
         world.json("import lb in --incr"),
-        json!({"rows": 3, "capped": 1, "created": null})
+        json!({"rows": 3, "capped": 1, "missed": 0, "created": null})
     );
     assert_eq!(
         [world.scores("lb"), world.scores("lb --view year")],
@@ -91,6 +91,7 @@ fn setting_leaves_periods_alone_and_adding_reaches_them() {
     assert_has(&world.refused("import days in --repeats last"), "--view");
     world.file("in", "member,score,time\nann,1,\nbob,1,2001-02-03\n");
     assert_has(&world.refused("import days in --incr"), "line 3, column 3");
+    assert_has(&world.ok("import lb in --incr"), "1 fell in frozen periods");
 }
 
 #[test]

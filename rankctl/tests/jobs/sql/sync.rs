@@ -34,6 +34,7 @@ fn drift_is_reported_and_then_repaired() {
     ]);
     let report = json!({"same": 1, "differing": 1, "missing": 1, "extra": 1, "retired": 0, "differences": differences});
     assert_eq!(world.json(&format!("{SYNC} --dry-run --prune")), report);
+    assert_has(&world.refused(&format!("{SYNC} --prune --in city=Oslo")), "--in");
     assert_eq!(world.state(), before);
 
     assert_has(&world.ok(SYNC), "repaired 1, added 1, pruned 0");

@@ -104,8 +104,15 @@ impl Archiver<'_> {
         let mut failed = 0;
         for view in &views {
             let done = Stamps::read(&self.board, &view.name).and_then(|stamps| {
-                if settled.get(&view.name) != Some(&stamps) && self.archive(view, &stamps)? {
-                    settled.insert(view.name.clone(), stamps);
+                if settled.get(&view.name) == Some(&stamps) {
+                    return Ok(());
+                }
+                // Listed again, as a snapshot may have been replaced while it waited its turn.
+                let current = self.board.views()?.into_iter().find(|listed| listed.name == view.name);
+                if let Some(view) = current
+                    && self.archive(&view, &stamps)?
+                {
+                    settled.insert(view.name, stamps);
                 }
                 Ok(())
             });

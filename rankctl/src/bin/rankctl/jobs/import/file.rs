@@ -71,8 +71,7 @@ pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Out
     })?;
     loader.flush()?;
     Ok(Outcome {
-        rows: loader.rows,
-        capped: loader.capped,
+        done: loader.done,
         created,
     })
 }

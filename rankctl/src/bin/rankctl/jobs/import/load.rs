@@ -31,6 +31,14 @@ impl Mode {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub rows: u64,
+    pub capped: u64,
+    /// Rows whose time fell in a frozen period, which therefore lacks them.
+    pub missed: u64,
+}
+
 pub struct Loader<'a> {
     board: &'a Board,
     mode: Mode,
@@ -42,10 +50,9 @@ pub struct Loader<'a> {
     clock: Option<i64>,
     waiting: Vec<Entry>,
     bytes: usize,
-    /// The round that the server is working on while the next is read. It gives its rows, and how many were capped.
-    sending: Option<JoinHandle<Result<(u64, u64)>>>,
-    pub rows: u64,
-    pub capped: u64,
+    /// The round that the server is working on while the next is read. 
+    sending: Option<JoinHandle<Result<Tally>>>,
+    pub done: Tally,
 }
 
 impl<'a> Loader<'a> {
@@ -58,7 +65,9 @@ impl<'a> Loader<'a> {
     ) -> Result<Self> {
         // Shards take their slices in no particular order, so only explicit times keep the file's.
         let ordered = board.keys().len() == 1 || board.schema().tiebreak == TieBreak::Member;
-        let now = (!ordered)
+        // Made-up times would also pick the periods that increments go to, which matters more.
+        let follows_calendar = mode == Mode::Add && view.is_none() && !board.schema().periods.is_empty();
+        let now = (!ordered && !follows_calendar)
             .then(|| Held::take(board, None)?.taken())
             .transpose()?;
         let clock = now.map(|now| now.as_microsecond() - rows as i64);
@@ -73,8 +82,7 @@ impl<'a> Loader<'a> {
             waiting: Vec::new(),
             bytes: 0,
             sending: None,
-            rows: 0,
-            capped: 0,
+            done: Tally::default(),
         })
     }
 
@@ -105,9 +113,10 @@ impl<'a> Loader<'a> {
 
     fn await_round(&mut self) -> Result<()> {
         if let Some(round) = self.sending.take() {
-            let (rows, capped) = round.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            self.rows += rows;
-            self.capped += capped;
+            let round = round.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            self.done.rows += round.rows;
+            self.done.capped += round.capped;
+            self.done.missed += round.missed;
         }
         Ok(())
     }
@@ -130,22 +139,24 @@ impl<'a> Loader<'a> {
         } else {
             self.singles(&entries)?
         };
+        let reads_replies = self.mode == Mode::Add && !batched;
         self.await_round()?;
-        let (board, written, rows) = (self.board.clone(), self.rows, entries.len() as u64);
+        let (board, written, rows) = (self.board.clone(), self.done.rows, entries.len() as u64);
         self.bytes = 0;
         self.sending = Some(thread::spawn(move || {
             let (first, last) = (written + 1, written + rows);
             let stopped = || format!("stopped part-way: {written} rows are written, and rows {first} to {last} may be");
             server::require_shards(&board).with_context(stopped)?;
-            let mut capped = 0;
+            let mut tally = Tally { rows, ..Tally::default() };
             for reply in board.client().pipeline(&calls) {
                 let reply = reply.with_context(stopped)?;
-                if counts_caps {
+                if reads_replies {
                     let outcome: HashMap<String, Value> = server::parse(reply)?;
-                    capped += u64::from(outcome.contains_key("added"));
+                    tally.capped += u64::from(outcome.contains_key("added"));
+                    tally.missed += u64::from(outcome.contains_key("missed"));
                 }
             }
-            Ok((rows, capped))
+            Ok(tally)
         }));
         Ok(())
     }

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use rankctl::{Board, Client};
 
+use self::load::Tally;
 use super::columns::Names;
 use super::definition::Definition;
 use super::input::Dialect;
@@ -150,13 +151,15 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
         ),
     };
     let Outcome {
-        rows,
-        capped,
+        done: Tally { rows, capped, missed },
         created,
     } = outcome;
     let mut sentence = format!("imported {rows} rows into {}{checked}", args.key);
     if capped > 0 {
         sentence += &format!("; a cap cut {capped} of them");
+    }
+    if missed > 0 {
+        sentence += &format!("; {missed} fell in frozen periods and went only to the open views");
     }
     if let Some(words) = &created {
         sentence += &format!("; created it with {words}");
@@ -164,6 +167,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     let facts = [
         ("rows", rows.into()),
         ("capped", capped.into()),
+        ("missed", missed.into()),
         ("created", created.into()),
     ];
     print::summary(options.format(), &sentence, &facts);
@@ -171,7 +175,6 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
 }
 
 struct Outcome {
-    rows: u64,
-    capped: u64,
+    done: Tally,
     created: Option<String>,
 }

@@ -90,8 +90,7 @@ pub fn import(key: &str, destination: &Destination) -> Result<Outcome> {
     verify(&source, &board, field, &query)
         .context("the copy differs from the sorted set; stop the writes to both, delete the board and import again")?;
     Ok(Outcome {
-        rows: loader.rows,
-        capped: 0,
+        done: loader.done,
         created,
     })
 }

@@ -58,6 +58,10 @@ pub struct Args {
 pub struct Drift;
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
+    ensure!(
+        !args.prune || options.group.is_none(),
+        "--prune cannot go with --in: a member that the query lacks may only have moved to another group"
+    );
     let board = server::open(options, &args.key)?;
     let definition = Definition::of(&board)?;
     let mut database = args.db.connect(Access::Read)?;
