@@ -12,10 +12,7 @@ const LONGEST_BAR: f64 = 340.0;
 const INK: &str = "#1f2328";
 const FAINT: &str = "#59636e";
 const LOSS: &str = "#b3261e";
-const SIDES: [(Side, &str, &str); 2] = [
-    (Side::Board, "Rankboard", "#1f6feb"),
-    (Side::Zset, "Sorted set", "#aab2bb"),
-];
+const SIDES: [(Side, &str, &str); 2] = [(Side::Board, "Rankboard", "#1f6feb"), (Side::Zset, "Sorted set", "#aab2bb")];
 
 pub fn svg(figures: &[Figure], caption: &str) -> String {
     let height = TOP + figures.len() * ROW_HEIGHT + 30;
@@ -67,9 +64,6 @@ fn bar(x: usize, y: usize, width: usize, height: usize, colour: &str) -> String 
 }
 
 fn text(x: usize, y: usize, size: usize, colour: &str, markdown: &str) -> String {
-    let words = markdown
-        .replace('`', "")
-        .replace('&', "&amp;")
-        .replace('<', "&lt;");
+    let words = markdown.replace('`', "").replace('&', "&amp;").replace('<', "&lt;");
     format!(r#"<text x="{x}" y="{y}" font-size="{size}" fill="{colour}">{words}</text>"#)
 }

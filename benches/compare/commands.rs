@@ -80,10 +80,8 @@ fn page(job: &mut Job, Pair { rig, players, .. }: &mut Pair) {
     pipelined(job, rig, row, Pace::SLOW, |to| {
         let last = players.rng.usize(19..players.scores.len());
         let first = last - 19;
-        to.board
-            .push(format_args!("RANK.TOP board 20 OFFSET {first}"));
-        to.zset
-            .push(format_args!("ZREVRANGE zset {first} {last} WITHSCORES"));
+        to.board.push(format_args!("RANK.TOP board 20 OFFSET {first}"));
+        to.zset.push(format_args!("ZREVRANGE zset {first} {last} WITHSCORES"));
     });
 }
 

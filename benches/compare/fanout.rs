@@ -46,8 +46,7 @@ pub fn shards(job: &mut Job) {
     pipelined(job, &mut rig, row, Pace::BULKY, |to| {
         to.board.push(&merge);
         for shard in 0..SHARDS {
-            to.zset
-                .push(format_args!("ZREVRANGE zset:{shard} 0 99 WITHSCORES"));
+            to.zset.push(format_args!("ZREVRANGE zset:{shard} 0 99 WITHSCORES"));
         }
     });
 }
@@ -74,8 +73,7 @@ pub fn periods(job: &mut Job) {
     pipelined(job, &mut rig, row, Pace::SLOW, |to| {
         let id = players.pick();
         let (name, amount) = (players.name(id), players.write(id));
-        to.board
-            .push(format_args!("RANK.INCR board {name} {amount}"));
+        to.board.push(format_args!("RANK.INCR board {name} {amount}"));
         for view in VIEWS {
             to.zset.push(format_args!("ZINCRBY {view} {amount} {name}"));
         }
@@ -96,8 +94,7 @@ pub fn groups(job: &mut Job) {
     let parts = [("country", 1), ("city", CITIES), ("district", DISTRICTS)];
     let (mut rig, mut players) = start(job);
     if job.options.has(Side::Board) {
-        rig.control
-            .ok("RANK.CREATE board GROUP city GROUP district");
+        rig.control.ok("RANK.CREATE board GROUP city GROUP district");
         let join = |id| group_write(&players, id, players.scores[id]);
         rig.wire().stream((0..job.members).map(join));
     }
@@ -114,20 +111,12 @@ pub fn groups(job: &mut Job) {
         to.board.push(group_write(&players, id, amount));
         for (group, count) in parts {
             let part = id % count;
-            to.zset
-                .push(format_args!("ZINCRBY {group}:{part} {amount} {name}"));
+            to.zset.push(format_args!("ZINCRBY {group}:{part} {amount} {name}"));
         }
     });
     verify(&job.options.sides, &mut rig, &players, "", "country:0", 1);
     for (group, count) in &parts[1..] {
         let (within, zset) = (format!("IN {group} 0"), format!("{group}:0"));
-        verify(
-            &job.options.sides,
-            &mut rig,
-            &players,
-            &within,
-            &zset,
-            *count,
-        );
+        verify(&job.options.sides, &mut rig, &players, &within, &zset, *count);
     }
 }

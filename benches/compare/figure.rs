@@ -42,12 +42,7 @@ pub struct Row {
 
 impl Row {
     pub fn new(name: &str, work: &str, beside: &'static str) -> Row {
-        Row {
-            name: name.to_owned(),
-            work: work.to_owned(),
-            beside,
-            target: Target::None,
-        }
+        Row { name: name.to_owned(), work: work.to_owned(), beside, target: Target::None }
     }
 
     pub fn target(self, target: Target) -> Row {
@@ -65,12 +60,7 @@ pub struct Figure {
 
 impl Figure {
     pub fn new(row: Row, unit: Unit, samples: Samples) -> Figure {
-        Figure {
-            row,
-            unit,
-            samples,
-            growth: None,
-        }
+        Figure { row, unit, samples, growth: None }
     }
 
     pub fn median(&self, side: Side) -> Option<f64> {
@@ -81,8 +71,7 @@ impl Figure {
     }
 
     pub fn shown(&self, side: Side) -> String {
-        self.median(side)
-            .map_or_else(String::new, |value| self.unit.show(value))
+        self.median(side).map_or_else(String::new, |value| self.unit.show(value))
     }
 
     pub fn runs(&self) -> usize {

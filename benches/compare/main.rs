@@ -48,11 +48,7 @@ pub const SECTIONS: &[Section] = &[
         rows: "incr get near page top json shards periods snapshot load bytes small",
         run: main_table,
     },
-    Section {
-        name: "groups",
-        rows: "incr",
-        run: fanout::groups,
-    },
+    Section { name: "groups", rows: "incr", run: fanout::groups },
     Section {
         name: "shapes",
         rows: "uuid-incr uuid-get uuid-bytes fields-incr fields-get fields-bytes \
@@ -60,16 +56,8 @@ pub const SECTIONS: &[Section] = &[
                hot-incr hot-get replica-incr",
         run: shapes::all,
     },
-    Section {
-        name: "throughput",
-        rows: "incr json",
-        run: tools::throughput,
-    },
-    Section {
-        name: "import",
-        rows: "csv",
-        run: tools::import,
-    },
+    Section { name: "throughput", rows: "incr json", run: tools::throughput },
+    Section { name: "import", rows: "csv", run: tools::import },
     Section {
         name: "growth",
         rows: "incr get near page top json shards periods snapshot load bytes shrink",
@@ -138,13 +126,8 @@ fn run(options: &Options) -> Result<(), String> {
             page::check(&region)?;
         }
         let start = Instant::now();
-        let mut job = Job {
-            options,
-            section,
-            members: options.members,
-            slow_runs: options.runs,
-            table: Table::default(),
-        };
+        let mut job =
+            Job { options, section, members: options.members, slow_runs: options.runs, table: Table::default() };
         (section.run)(&mut job);
         job.table.arrange(section.rows, &main_figures);
         let caption = setup.caption(job.members);

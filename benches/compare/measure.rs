@@ -72,29 +72,14 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub const QUICK: Pace = Pace {
-        slowness: 1,
-        depth: 100,
-    };
-    pub const SLOW: Pace = Pace {
-        slowness: 2,
-        depth: 100,
-    };
+    pub const QUICK: Pace = Pace { slowness: 1, depth: 100 };
+    pub const SLOW: Pace = Pace { slowness: 2, depth: 100 };
     /// A thousand rows for each operation: more in flight would measure output buffers.
-    pub const BULKY: Pace = Pace {
-        slowness: 10,
-        depth: 10,
-    };
+    pub const BULKY: Pace = Pace { slowness: 10, depth: 10 };
 }
 
 /// Adds a row of server CPU per operation. `operation` appends the same one to both sides.
-pub fn pipelined(
-    job: &mut Job,
-    rig: &mut Rig,
-    row: Row,
-    pace: Pace,
-    mut operation: impl FnMut(&mut Both<Requests>),
-) {
+pub fn pipelined(job: &mut Job, rig: &mut Rig, row: Row, pace: Pace, mut operation: impl FnMut(&mut Both<Requests>)) {
     let options = job.options;
     let rounds = options.ops / pace.slowness / pace.depth;
     let mut wire = rig.wire();

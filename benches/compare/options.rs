@@ -103,9 +103,7 @@ impl Options {
 
     fn check(&self) -> Result<(), String> {
         if self.members.min(self.large).min(self.ops) < MIN_MEMBERS {
-            return Err(format!(
-                "--members, --large and --ops must be at least {MIN_MEMBERS}"
-            ));
+            return Err(format!("--members, --large and --ops must be at least {MIN_MEMBERS}"));
         }
         if !self.write {
             return Ok(());
@@ -133,9 +131,7 @@ impl Options {
         let mut choices = self.chosen.iter().filter(|c| c.section == section.name);
         let chosen = (self.chosen.is_empty() && usual)
             || choices.any(|c| c.row.as_ref().map_or(usual, |name| stands_for(name, row)));
-        chosen
-            && section.rows.split(' ').any(|known| known == row)
-            && (self.has(Side::Board) || !boards_only)
+        chosen && section.rows.split(' ').any(|known| known == row) && (self.has(Side::Board) || !boards_only)
     }
 
     pub fn runs_any(&self, section: &Section) -> bool {
@@ -148,17 +144,12 @@ fn stands_for(name: &str, row: &str) -> bool {
 }
 
 fn choices(word: &str) -> Result<Vec<Choice>, String> {
-    let (name, rows) = word
-        .split_once('/')
-        .map_or((word, None), |(name, rows)| (name, Some(rows)));
+    let (name, rows) = word.split_once('/').map_or((word, None), |(name, rows)| (name, Some(rows)));
     let section = SECTIONS
         .iter()
         .find(|section| section.name == name)
         .ok_or(format!("no section or option `{name}`: see --help"))?;
-    let choice = |row| Choice {
-        section: section.name,
-        row,
-    };
+    let choice = |row| Choice { section: section.name, row };
     let Some(rows) = rows else {
         return Ok(vec![choice(None)]);
     };

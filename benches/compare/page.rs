@@ -31,9 +31,7 @@ fn find(page: &str, region: &str) -> Result<Range<usize>, String> {
         let start = at + open.len();
         Some(start..start + page[start..].find(close)?)
     });
-    inside.ok_or(format!(
-        "{PAGE} has no region {open} … {close}: add one, or leave that section out"
-    ))
+    inside.ok_or(format!("{PAGE} has no region {open} … {close}: add one, or leave that section out"))
 }
 
 fn read() -> Result<String, String> {

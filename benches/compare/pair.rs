@@ -45,19 +45,12 @@ impl Pair {
             fill_zset(&rig, &players, "zset", 0..job.members);
         }
         marks.push(rig.used_memory());
-        let taken = Both {
-            board: marks[1] - marks[0],
-            zset: marks[2] - marks[1],
-        };
+        let taken = Both { board: marks[1] - marks[0], zset: marks[2] - marks[1] };
         let mut bytes = Samples::default();
         for &side in &options.sides {
             bytes[side].push(taken[side] / job.members as f64);
         }
-        Pair {
-            rig,
-            players,
-            bytes,
-        }
+        Pair { rig, players, bytes }
     }
 
     pub fn verify(&mut self, options: &Options) {
@@ -84,11 +77,7 @@ pub fn batches<T>(
 }
 
 /// Commands that add members to every open view of a board.
-pub fn additions(
-    players: &Players,
-    key: &str,
-    ids: impl IntoIterator<Item = usize>,
-) -> impl Iterator<Item = String> {
+pub fn additions(players: &Players, key: &str, ids: impl IntoIterator<Item = usize>) -> impl Iterator<Item = String> {
     batches(
         ids,
         move |count| format!("RANK.MINCR {key} {count}"),
@@ -117,8 +106,7 @@ pub fn fill_zset(rig: &Rig, players: &Players, key: &str, ids: impl IntoIterator
 /// A sorted set in mid-rehash would look larger and slower than it is. Each lookup takes a step.
 pub fn finish_rehash(rig: &Rig, key: &str, steps: usize) {
     let head = |_| format!("ZMSCORE {key}");
-    rig.wire()
-        .stream(batches(0..steps, head, |line, _| line.write_char('-')));
+    rig.wire().stream(batches(0..steps, head, |line, _| line.write_char('-')));
 }
 
 /// Writes to random members of a board.
@@ -137,19 +125,9 @@ pub fn churn(rig: &Rig, players: &mut Players, key: &str, writes: usize) {
 
 /// Checks that both sides did the work: `board`, read with the options `within`, and `zset` hold
 /// every `stride`th member, and a sample of them has the right scores.
-pub fn verify(
-    sides: &[Side],
-    rig: &mut Rig,
-    players: &Players,
-    within: &str,
-    zset: &str,
-    stride: usize,
-) {
+pub fn verify(sides: &[Side], rig: &mut Rig, players: &Players, within: &str, zset: &str, stride: usize) {
     let ids = (0..players.len()).step_by(stride);
-    let count = Both {
-        board: format!("RANK.COUNT board {within}"),
-        zset: format!("ZCARD {zset}"),
-    };
+    let count = Both { board: format!("RANK.COUNT board {within}"), zset: format!("ZCARD {zset}") };
     for &side in sides {
         assert_eq!(rig.control.ok(&count[side]), ids.len(), "{}", count[side]);
         for id in ids.clone().step_by(ids.len().div_ceil(200)) {

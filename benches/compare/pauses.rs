@@ -83,13 +83,7 @@ impl<'a, 'b> Scene<'a, 'b> {
             return self.fill();
         }
         self.observe("grow", "Growing, one write at a time", |rig, players| {
-            let add = |id| {
-                format!(
-                    "RANK.INCR board {} {}",
-                    players.name(id),
-                    players.scores[id]
-                )
-            };
+            let add = |id| format!("RANK.INCR board {} {}", players.name(id), players.scores[id]);
             rig.wire().stream((0..players.len()).map(add));
         });
     }
@@ -140,9 +134,7 @@ impl<'a, 'b> Scene<'a, 'b> {
         // The clock is held back between batches, so that all deadlines fall together.
         let hold = format!("RANK.DEBUG CLOCK {start}");
         let batches = additions(&self.players, "board", 0..self.players.len());
-        self.rig
-            .wire()
-            .stream(batches.flat_map(|batch| [hold.clone(), batch]));
+        self.rig.wire().stream(batches.flat_map(|batch| [hold.clone(), batch]));
         assert_eq!(self.count("board"), self.players.len());
         self.traffic = |players| format!("RANK.INCR board {} 1 XX KEEPTTL", players.pick_name());
         self.lead = LEAD;

@@ -35,13 +35,8 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub const USUAL: Shape = Shape {
-        names: Names::Short,
-        scores: Scores::HeavyTailed,
-        three_fields: false,
-        hot: false,
-        replica: false,
-    };
+    pub const USUAL: Shape =
+        Shape { names: Names::Short, scores: Scores::HeavyTailed, three_fields: false, hot: false, replica: false };
 }
 
 pub struct Players {
@@ -59,12 +54,7 @@ impl Players {
             Scores::Equal => 1000,
             Scores::Rising => id as u64,
         };
-        Players {
-            shape,
-            scores: (0..count).map(score).collect(),
-            rng,
-            highest: count as u64,
-        }
+        Players { shape, scores: (0..count).map(score).collect(), rng, highest: count as u64 }
     }
 
     pub fn len(&self) -> usize {

@@ -22,11 +22,7 @@ pub struct Rig {
 impl Rig {
     pub fn start(options: &Options) -> Rig {
         let server = builder(options).start();
-        Rig {
-            control: server.client(),
-            server,
-            replica: None,
-        }
+        Rig { control: server.client(), server, replica: None }
     }
 
     pub fn add_replica(&mut self, options: &Options) {
@@ -42,11 +38,7 @@ impl Rig {
         if let Some(replica) = &self.replica {
             replica.wait_synced(&self.server);
         }
-        wait_until("background freeing", || {
-            self.control
-                .info_number("memory", "lazyfree_pending_objects")
-                == 0
-        });
+        wait_until("background freeing", || self.control.info_number("memory", "lazyfree_pending_objects") == 0);
     }
 
     /// Microseconds of CPU, user and system, that all the server's threads spend during `work`.
@@ -67,9 +59,7 @@ impl Rig {
     /// Bytes allocated, once the buffers of every [`Wire`] are gone.
     pub fn used_memory(&mut self) -> f64 {
         self.settle();
-        wait_until("other connections to close", || {
-            self.control.info_number("clients", "connected_clients") == 1
-        });
+        wait_until("other connections to close", || self.control.info_number("clients", "connected_clients") == 1);
         self.control.info_number("memory", "used_memory") as f64
     }
 
@@ -119,9 +109,8 @@ impl Rig {
 
 fn builder(options: &Options) -> Builder {
     // The slow log would keep arguments alive, and count as memory.
-    let builder = Server::builder()
-        .config("slowlog-log-slower-than -1")
-        .config("latency-tracking-info-percentiles 99.9 100");
+    let builder =
+        Server::builder().config("slowlog-log-slower-than -1").config("latency-tracking-info-percentiles 99.9 100");
     match options.has(Side::Board) {
         true => builder,
         false => builder.without_module(),
@@ -142,12 +131,8 @@ pub fn info_field(info: &Value, field: &str) -> f64 {
 
 fn processor() -> String {
     let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = cpuinfo
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
-    model
-        .map_or(env::consts::ARCH, |(_, name)| name)
-        .replace("(R)", "")
+    let model = cpuinfo.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    model.map_or(env::consts::ARCH, |(_, name)| name).replace("(R)", "")
 }
 
 /// A midnight, UTC, one to two days ahead: the module's clock then only ever moves forward.

@@ -24,13 +24,7 @@ fn one(job: &mut Job, name: &str, title: &str, change: fn(&mut Shape)) {
     }
     let mut shape = Shape::USUAL;
     change(&mut shape);
-    let row = |suffix, work, beside| {
-        Row::new(
-            &format!("{name}-{suffix}"),
-            &format!("{title}: {work}"),
-            beside,
-        )
-    };
+    let row = |suffix, work, beside| Row::new(&format!("{name}-{suffix}"), &format!("{title}: {work}"), beside);
     let mut pair = Pair::build(job, shape);
     memory::built_size(job, &pair, row("bytes", "bytes per member", "a sorted set"));
     // Reads come first, while a tie is still whole.

@@ -24,9 +24,7 @@ const FIGURE_COLUMNS: &[Column<Figure>] = &[
 const PAUSE_COLUMNS: &[Column<Pause>] = &[
     ("Situation", |it| it.situation.clone()),
     ("Commands: 99.9%, max", |it| tail(it.commands)),
-    ("Slices: 99.9%, max", |it| {
-        it.slices.map_or_else(|| "none".into(), tail)
-    }),
+    ("Slices: 99.9%, max", |it| it.slices.map_or_else(|| "none".into(), tail)),
     ("Within 10 ms", |it| {
         let longest = it.commands.max.max(it.slices.map_or(0.0, |tail| tail.max));
         match longest <= PAUSE_LIMIT_MICROS {
@@ -35,9 +33,7 @@ const PAUSE_COLUMNS: &[Column<Pause>] = &[
         }
     }),
     ("Longest round trip", |it| Unit::Micros.show(it.round_trip)),
-    ("Background work", |it| {
-        format!("{:.1} s", it.background.as_secs_f64())
-    }),
+    ("Background work", |it| format!("{:.1} s", it.background.as_secs_f64())),
     ("Memory", |it| format!("{:+.0} MB", -it.freed_bytes / 1e6)),
 ];
 
@@ -51,8 +47,7 @@ pub struct Table {
 impl Table {
     /// Puts the figures in the order of `rows`, and holds each against its twin in `smaller`.
     pub fn arrange(&mut self, rows: &str, smaller: &[Figure]) {
-        self.figures
-            .sort_by_key(|figure| rows.split(' ').position(|row| row == figure.row.name));
+        self.figures.sort_by_key(|figure| rows.split(' ').position(|row| row == figure.row.name));
         for figure in &mut self.figures {
             if let Some(twin) = smaller.iter().find(|it| it.row.work == figure.row.work) {
                 figure.compare_with(twin);
@@ -89,9 +84,7 @@ fn growth(figure: &Figure) -> String {
 }
 
 fn tail(tail: Tail) -> String {
-    [tail.p999, tail.max]
-        .map(|micros| Unit::Micros.show(micros))
-        .join(", ")
+    [tail.p999, tail.max].map(|micros| Unit::Micros.show(micros)).join(", ")
 }
 
 /// Columns with nothing in them are left out.

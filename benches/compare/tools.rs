@@ -19,22 +19,13 @@ use crate::players::{Names, Players, Shape};
 use crate::rig::Rig;
 
 pub fn throughput(job: &mut Job) {
-    let shape = Shape {
-        names: Names::Padded,
-        ..Shape::USUAL
-    };
+    let shape = Shape { names: Names::Padded, ..Shape::USUAL };
     let Pair { rig, .. } = Pair::build(job, shape);
     let row = Row::new("incr", "`RANK.INCR`", "`ZINCRBY`");
-    let commands = Both {
-        board: "RANK.INCR board __rand_int__ 50",
-        zset: "ZINCRBY zset 50 __rand_int__",
-    };
+    let commands = Both { board: "RANK.INCR board __rand_int__ 50", zset: "ZINCRBY zset 50 __rand_int__" };
     rate(job, &rig, row.target(Target::AtLeast(200e3)), commands);
     let row = Row::new("json", "Top 50 as `JSON`", RANGE);
-    let commands = Both {
-        board: "RANK.TOP board 50 JSON",
-        zset: "ZREVRANGE zset 0 49 WITHSCORES",
-    };
+    let commands = Both { board: "RANK.TOP board 50 JSON", zset: "ZREVRANGE zset 0 49 WITHSCORES" };
     rate(job, &rig, row.target(Target::AtLeast(100e3)), commands);
 }
 
@@ -63,8 +54,7 @@ fn rate(job: &mut Job, rig: &Rig, row: Row, commands: Both<&str>) {
 }
 
 pub fn import(job: &mut Job) {
-    let program = env::var_os("RANKCTL")
-        .map_or_else(|| repo_root().join("target/release/rankctl"), PathBuf::from);
+    let program = env::var_os("RANKCTL").map_or_else(|| repo_root().join("target/release/rankctl"), PathBuf::from);
     let players = Players::new(Shape::USUAL, job.members);
     let dir = TempDir::new().expect("a temporary folder");
     let file = dir.path().join("scores.csv");
@@ -99,9 +89,7 @@ fn write_csv(path: &Path, players: &Players) -> std::io::Result<()> {
 
 /// Runs a program that must succeed.
 fn output(command: &mut Command) -> String {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let complaint = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?}: {complaint}");
     String::from_utf8_lossy(&output.stdout).into_owned()

@@ -39,22 +39,12 @@ pub struct Watch {
 
 impl Watch {
     pub fn start(rig: &mut Rig) -> Watch {
-        rig.control
-            .ok_all(["CONFIG RESETSTAT", "RANK.DEBUG RESETSTATS"]);
-        Watch {
-            used_before: rig.used_memory(),
-            slices_before: slices(rig),
-        }
+        rig.control.ok_all(["CONFIG RESETSTAT", "RANK.DEBUG RESETSTATS"]);
+        Watch { used_before: rig.used_memory(), slices_before: slices(rig) }
     }
 
     /// Sends a command from `traffic` every millisecond, for at least `lead`, until all is quiet.
-    pub fn finish(
-        self,
-        rig: &mut Rig,
-        situation: &str,
-        lead: Duration,
-        mut traffic: impl FnMut() -> String,
-    ) -> Pause {
+    pub fn finish(self, rig: &mut Rig, situation: &str, lead: Duration, mut traffic: impl FnMut() -> String) -> Pause {
         let mut longest = Duration::ZERO;
         let background = follow(rig, lead, |rig| {
             // The progress reading rides along, so that no stall can hide behind it.
@@ -68,10 +58,7 @@ impl Watch {
         let mut number = |field| rig.control.info_number("rank", field) as f64;
         Pause {
             situation: situation.to_owned(),
-            slices: sliced.then(|| Tail {
-                p999: number("rank_slice_p999_us"),
-                max: number("rank_slice_max_us"),
-            }),
+            slices: sliced.then(|| Tail { p999: number("rank_slice_p999_us"), max: number("rank_slice_max_us") }),
             commands: command_tail(rig),
             round_trip: longest.as_secs_f64() * 1e6,
             background,
@@ -81,9 +68,7 @@ impl Watch {
 }
 
 pub fn wait_for_slices(rig: &mut Rig) {
-    follow(rig, Duration::ZERO, |rig| {
-        rig.control.ok("INFO rank memory")
-    });
+    follow(rig, Duration::ZERO, |rig| rig.control.ok("INFO rank memory"));
 }
 
 fn slices(rig: &mut Rig) -> u64 {
@@ -121,15 +106,9 @@ fn command_tail(rig: &mut Rig) -> Tail {
         let (command, figures) = line.split_once(":p99.9=")?;
         let (p999, max) = figures.split_once(",p100=")?;
         let ours = command.starts_with("rank.") && !command.starts_with("rank.debug");
-        (ours || command == "unlink").then_some(Tail {
-            p999: p999.parse().ok()?,
-            max: max.parse().ok()?,
-        })
+        (ours || command == "unlink").then_some(Tail { p999: p999.parse().ok()?, max: max.parse().ok()? })
     };
-    let worse = |a: Tail, b: Tail| Tail {
-        p999: a.p999.max(b.p999),
-        max: a.max.max(b.max),
-    };
+    let worse = |a: Tail, b: Tail| Tail { p999: a.p999.max(b.p999), max: a.max.max(b.max) };
     let tails = text.lines().filter_map(tail);
     tails.reduce(worse).expect("the latency of some command")
 }

@@ -40,10 +40,7 @@ pub fn load(job: &mut Job, pair: &mut Pair) {
     if !job.wants("load") {
         return;
     }
-    let keys = Both {
-        board: "board",
-        zset: "zset",
-    };
+    let keys = Both { board: "board", zset: "zset" };
     let mut rig = Rig::start(job.options);
     let (port, dir) = (rig.server.port(), rig.server.dir().to_owned());
     let dump = dir.join("dump.rdb");

@@ -53,10 +53,7 @@ impl Wire {
     pub fn connect(port: u16) -> Wire {
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).expect("connecting");
         stream.set_nodelay(true).expect("TCP_NODELAY");
-        Wire {
-            stream: BufReader::with_capacity(1 << 18, stream),
-            line: Vec::new(),
-        }
+        Wire { stream: BufReader::with_capacity(1 << 18, stream), line: Vec::new() }
     }
 
     /// Sends every round, and gives the number of nils in the replies. An error reply panics.
@@ -64,9 +61,7 @@ impl Wire {
         let (mut start, mut nils) = (0, 0);
         for &(end, commands) in &requests.rounds {
             let sent = self.stream.get_mut().write_all(&requests.bytes[start..end]);
-            nils += sent
-                .and_then(|()| self.skip(commands))
-                .unwrap_or_else(|error| panic!("the server: {error}"));
+            nils += sent.and_then(|()| self.skip(commands)).unwrap_or_else(|error| panic!("the server: {error}"));
             start = end;
         }
         nils
@@ -115,7 +110,5 @@ impl Wire {
 }
 
 fn length(digits: &[u8]) -> usize {
-    digits
-        .iter()
-        .fold(0, |sum, digit| sum * 10 + usize::from(digit - b'0'))
+    digits.iter().fold(0, |sum, digit| sum * 10 + usize::from(digit - b'0'))
 }

@@ -14,10 +14,7 @@ use testkit::Server;
 const BATCH: usize = 1_000;
 
 fn main() {
-    let wanted: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|arg| !arg.starts_with('-'))
-        .collect();
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let parts: [(&str, fn()); 3] = [("migrate", migrate), ("write", write), ("read", read)];
     for (name, part) in parts {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
@@ -33,26 +30,16 @@ fn member(number: usize) -> String {
 /// A board of 8-byte members with heavy-tailed whole scores.
 fn filled(url: &str, shards: u32, members: usize) -> Board {
     let client = Client::connect(&format!("{url}?timeout=600")).unwrap();
-    let board = client
-        .create("lb", Shards::Count(shards), &Definition::new())
-        .unwrap();
+    let board = client.create("lb", Shards::Count(shards), &Definition::new()).unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     for first in (0..members).step_by(5 * BATCH) {
         let mut rows = vec![Vec::new(); shards as usize];
         for member in (first..members.min(first + 5 * BATCH)).map(member) {
             rows[board.shard_of(&member)].push((member, 1_000_000 / random.u32(1..100_000)));
         }
-        let batches = board
-            .keys()
-            .iter()
-            .zip(rows)
-            .filter(|(_, rows)| !rows.is_empty());
-        let calls = batches.map(|(key, rows)| {
-            Call::new(
-                key,
-                redis::cmd("RANK.MINCR").arg(key).arg(rows.len()).arg(rows),
-            )
-        });
+        let batches = board.keys().iter().zip(rows).filter(|(_, rows)| !rows.is_empty());
+        let calls =
+            batches.map(|(key, rows)| Call::new(key, redis::cmd("RANK.MINCR").arg(key).arg(rows.len()).arg(rows)));
         for reply in client.pipeline(&calls.collect::<Vec<_>>()) {
             reply.unwrap();
         }
@@ -62,18 +49,8 @@ fn filled(url: &str, shards: u32, members: usize) -> Board {
 
 /// Seconds of processor time that the servers have used.
 fn cpu(servers: &[Server]) -> f64 {
-    let seconds = |server: &Server, field| {
-        server
-            .client()
-            .info("cpu", field)
-            .unwrap()
-            .parse::<f64>()
-            .unwrap()
-    };
-    servers
-        .iter()
-        .map(|server| seconds(server, "used_cpu_user") + seconds(server, "used_cpu_sys"))
-        .sum()
+    let seconds = |server: &Server, field| server.client().info("cpu", field).unwrap().parse::<f64>().unwrap();
+    servers.iter().map(|server| seconds(server, "used_cpu_user") + seconds(server, "used_cpu_sys")).sum()
 }
 
 fn median<T: Ord + Copy>(mut values: Vec<T>) -> T {
@@ -95,38 +72,22 @@ fn longest_stall(nodes: &[Server], work: impl FnOnce()) -> Duration {
         longest
     };
     thread::scope(|scope| {
-        let probes: Vec<_> = nodes
-            .iter()
-            .map(|node| scope.spawn(|| probe(node)))
-            .collect();
+        let probes: Vec<_> = nodes.iter().map(|node| scope.spawn(|| probe(node))).collect();
         work();
         done.store(true, Ordering::SeqCst);
-        probes
-            .into_iter()
-            .map(|probe| probe.join().unwrap())
-            .max()
-            .unwrap()
+        probes.into_iter().map(|probe| probe.join().unwrap()).max().unwrap()
     })
 }
 
 fn migrate() {
-    println!(
-        "Moving one shard: the longest stall of any node, median of 3 (processor time of all)"
-    );
+    println!("Moving one shard: the longest stall of any node, median of 3 (processor time of all)");
     for members in [100_000, 1_000_000, 4_000_000] {
         // No node may be taken for dead while it stalls.
-        let cluster = Cluster::of(vec![
-            Server::builder().config("cluster-node-timeout 120000");
-            3
-        ]);
+        let cluster = Cluster::of(vec![Server::builder().config("cluster-node-timeout 120000"); 3]);
         filled(&cluster.url(), 1, members);
-        let mut from = (0..3)
-            .find(|&node| !cluster.keys_on(node).is_empty())
-            .unwrap();
+        let mut from = (0..3).find(|&node| !cluster.keys_on(node).is_empty()).unwrap();
         let dump = testkit::bytes_of(
-            &cluster.nodes[from]
-                .client()
-                .ok("EVAL \"return tostring(#redis.call('DUMP', KEYS[1]))\" 1 lb:0"),
+            &cluster.nodes[from].client().ok("EVAL \"return tostring(#redis.call('DUMP', KEYS[1]))\" 1 lb:0"),
         );
         print!("  {members} members, payload {} bytes", dump.escape_ascii());
         let atomic = cluster.migrates_atomically().then_some(Migration::Atomic);
@@ -134,9 +95,7 @@ fn migrate() {
             let once = |_| {
                 let route = (from, (from + 1) % 3);
                 from = route.1;
-                longest_stall(&cluster.nodes, || {
-                    cluster.migrate(how, "lb:0", route, || ())
-                })
+                longest_stall(&cluster.nodes, || cluster.migrate(how, "lb:0", route, || ()))
             };
             let before = cpu(&cluster.nodes);
             let stall = median((0..3).map(once).collect()).as_millis();
@@ -154,27 +113,16 @@ fn write() {
     let used = || primary.client().info_number("memory", "used_memory") as f64;
     let empty = used();
     let board = filled(&primary.url(), 8, MEMBERS);
-    println!(
-        "One node, 8 shards, {MEMBERS} members: {:.1} bytes a member",
-        (used() - empty) / MEMBERS as f64
-    );
+    println!("One node, 8 shards, {MEMBERS} members: {:.1} bytes a member", (used() - empty) / MEMBERS as f64);
     let _replica = primary.replica();
 
     let mut random = fastrand::Rng::with_seed(2);
     let mut measure = |what: &str, writes: usize, batch: usize, send: &dyn Fn(Vec<String>)| {
-        let sent = || {
-            primary
-                .client()
-                .info_number("replication", "master_repl_offset") as f64
-        };
+        let sent = || primary.client().info_number("replication", "master_repl_offset") as f64;
         let servers = std::slice::from_ref(&primary);
         let before = (cpu(servers), used(), sent());
         for _ in 0..writes / batch {
-            send(
-                (0..batch)
-                    .map(|_| member(random.usize(..MEMBERS)))
-                    .collect(),
-            );
+            send((0..batch).map(|_| member(random.usize(..MEMBERS))).collect());
         }
         let each = |amount: f64| amount / writes as f64;
         println!(
@@ -185,45 +133,21 @@ fn write() {
         );
     };
     let by_library = |members: Vec<String>| {
-        let writes: Vec<_> = members
-            .iter()
-            .map(|member| Write::incr(member, [1]))
-            .collect();
-        board
-            .write_all(&writes)
-            .into_iter()
-            .for_each(|result| _ = result.unwrap());
+        let writes: Vec<_> = members.iter().map(|member| Write::incr(member, [1])).collect();
+        board.write_all(&writes).into_iter().for_each(|result| _ = result.unwrap());
     };
     let bare = |members: Vec<String>, with_id: bool| {
         let call = |member: &String| {
-            let (key, id) = (
-                &board.keys()[board.shard_of(member)],
-                fastrand::u128(..).to_be_bytes(),
-            );
+            let (key, id) = (&board.keys()[board.shard_of(member)], fastrand::u128(..).to_be_bytes());
             let mut command = redis::cmd("RANK.INCR");
-            Call::new(
-                key,
-                command
-                    .arg(key)
-                    .arg(member)
-                    .arg(1)
-                    .arg(with_id.then_some(("ID", &id[..]))),
-            )
+            Call::new(key, command.arg(key).arg(member).arg(1).arg(with_id.then_some(("ID", &id[..]))))
         };
         let calls: Vec<_> = members.iter().map(call).collect();
-        board
-            .client()
-            .pipeline(&calls)
-            .into_iter()
-            .for_each(|result| _ = result.unwrap());
+        board.client().pipeline(&calls).into_iter().for_each(|result| _ = result.unwrap());
     };
     measure("warming up", WRITES, BATCH, &|members| bare(members, false));
-    measure("RANK.INCR, batches of 1000", WRITES, BATCH, &|members| {
-        bare(members, false)
-    });
-    measure("the same with an ID", WRITES, BATCH, &|members| {
-        bare(members, true)
-    });
+    measure("RANK.INCR, batches of 1000", WRITES, BATCH, &|members| bare(members, false));
+    measure("the same with an ID", WRITES, BATCH, &|members| bare(members, true));
     measure("the library, batches of 1000", WRITES, BATCH, &by_library);
     measure("the library, one at a time", WRITES / 10, 1, &by_library);
 }
@@ -232,9 +156,7 @@ fn read() {
     const MEMBERS: usize = 4_000_000;
     const READS: usize = 100;
     for shards in [16, 256] {
-        println!(
-            "Three nodes, {shards} shards, {MEMBERS} members: median time, and processor time of all nodes"
-        );
+        println!("Three nodes, {shards} shards, {MEMBERS} members: median time, and processor time of all nodes");
         let cluster = Cluster::start();
         let (board, query) = (filled(&cluster.url(), shards, MEMBERS), Query::new());
         let mut random = fastrand::Rng::with_seed(3);
@@ -251,11 +173,7 @@ fn read() {
         };
         measure("top 10", &|_| _ = board.top(10, &query).unwrap());
         measure("rank", &|pick| _ = board.get(member(pick), &query).unwrap());
-        measure("5 each side", &|pick| {
-            _ = board.near(member(pick), 5, 5, &query).unwrap()
-        });
-        measure("20 rows at any depth", &|pick| {
-            _ = board.page(pick as u64, 20, &query).unwrap()
-        });
+        measure("5 each side", &|pick| _ = board.near(member(pick), 5, 5, &query).unwrap());
+        measure("20 rows at any depth", &|pick| _ = board.page(pick as u64, 20, &query).unwrap());
     }
 }

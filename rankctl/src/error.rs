@@ -24,9 +24,7 @@ pub enum Error {
     #[error("the primary has the write, but too few replicas confirmed it in time")]
     Unconfirmed,
     /// The server does not know the `RANK.*` commands.
-    #[error(
-        "the server does not have the Rankboard module; start it with --loadmodule librankboard.so"
-    )]
+    #[error("the server does not have the Rankboard module; start it with --loadmodule librankboard.so")]
     NoModule,
     /// Nothing exists under this name.
     #[error("there is no board named '{0}'")]

@@ -23,8 +23,8 @@ mod error;
 mod reply;
 
 pub use board::{
-    Board, Definition, Extra, Field, FieldType, Info, Outcome, Period, Query, Row, Rows, Schema,
-    Shards, Snapshot, SnapshotReport, Status, TieBreak, Ties, Unit, View, Write,
+    Board, Definition, Extra, Field, FieldType, Info, Outcome, Period, Query, Row, Rows, Schema, Shards, Snapshot,
+    SnapshotReport, Status, TieBreak, Ties, Unit, View, Write,
 };
 pub use client::{Call, Client};
 pub use error::{Error, Result};

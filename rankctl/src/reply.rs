@@ -38,8 +38,7 @@ pub fn text(value: Value) -> Result<String> {
     let Value::BulkString(bytes) = value else {
         return parse(value);
     };
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 /// A score is one string or an array of them; nil gives no values.
@@ -87,10 +86,7 @@ impl Map {
             Value::SimpleString(text) => text == name,
             _ => false,
         };
-        self.0
-            .chunks_exact_mut(2)
-            .find(|pair| named(&pair[0]))
-            .map_or(Value::Nil, |pair| std::mem::take(&mut pair[1]))
+        self.0.chunks_exact_mut(2).find(|pair| named(&pair[0])).map_or(Value::Nil, |pair| std::mem::take(&mut pair[1]))
     }
 
     pub fn get<T: FromRedisValue>(&mut self, name: &str) -> Result<T> {

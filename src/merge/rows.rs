@@ -138,7 +138,11 @@ impl<'a> Rows<'a> {
     #[inline(always)]
     pub(super) fn number(&self, ties: Ties, index: impl Fn(usize) -> usize, search: impl Fn(usize) -> usize) -> Ranks {
         let score = |row| &self.key(row)[..self.shape.score_words];
-        let mut all = if self.len() <= INLINE { Ranks::from_buf_and_len([0; INLINE], self.len()) } else { Ranks::from_elem(0, self.len()) };
+        let mut all = if self.len() <= INLINE {
+            Ranks::from_buf_and_len([0; INLINE], self.len())
+        } else {
+            Ranks::from_elem(0, self.len())
+        };
         let ranks = &mut all[..];
         for row in 0..ranks.len() {
             ranks[row] = match ties {

@@ -23,9 +23,7 @@ impl Watched {
     fn alerts(&mut self) -> Vec<Value> {
         let pushes = self.listener.take_pushes();
         let payloads = pushes.iter().map(|push| push[2].as_str().unwrap());
-        payloads
-            .map(|text| serde_json::from_str(text).unwrap())
-            .collect()
+        payloads.map(|text| serde_json::from_str(text).unwrap()).collect()
     }
 
     /// Checks a command's alerts, sorted, each as `event member rank previous`.
@@ -34,9 +32,7 @@ impl Watched {
         self.db.ok(format!("RANK.{command}"));
         let parts = ["event", "member", "rank", "previous"];
         let alerts = self.alerts().into_iter();
-        let mut seen: Vec<_> = alerts
-            .map(|alert| parts.map(|part| notation(&alert[part])).join(" "))
-            .collect();
+        let mut seen: Vec<_> = alerts.map(|alert| parts.map(|part| notation(&alert[part])).join(" ")).collect();
         seen.sort();
         self.db.compare(command, &seen.join("; "), expected);
     }
@@ -94,10 +90,7 @@ fn only_the_default_view_alerts_and_the_payload_is_json() {
     let alerts = board.alerts();
     let left = json!({"event": "leave", "member": "a", "rank": null, "previous": 1, "score": null});
     let came = json!({"event": "enter", "member": "b", "rank": 1, "previous": 2, "score": "40"});
-    assert!(
-        alerts.len() == 2 && alerts.contains(&left) && alerts.contains(&came),
-        "{alerts:?}"
-    );
+    assert!(alerts.len() == 2 && alerts.contains(&left) && alerts.contains(&came), "{alerts:?}");
 }
 
 #[test]

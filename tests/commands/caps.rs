@@ -8,22 +8,11 @@ use crate::support::Db;
 #[test]
 fn a_cap_is_per_member_and_per_field() {
     let mut db = Db::new();
-    db.ok(
-        "RANK.CREATE b FIELD x WEIGHT 1 CAP 10 FIELD y DECIMAL 1 WEIGHT 1 CAP 2.5 FIELD z WEIGHT 0",
-    );
+    db.ok("RANK.CREATE b FIELD x WEIGHT 1 CAP 10 FIELD y DECIMAL 1 WEIGHT 1 CAP 2.5 FIELD z WEIGHT 0");
     db.is("RANK.INCR b ann 10 1", "applied 1 nil [11.0 10 1.0 0]");
-    db.is(
-        "RANK.INCR b ann 1 2 7",
-        "capped 1 1 [12.5 10 2.5 7] added=[0 1.5 7]",
-    );
-    db.is(
-        "RANK.INCR b ann 1 -1 SET z 3",
-        "capped 1 1 [11.5 10 1.5 3] added=[0 -1.0 0]",
-    );
-    db.is(
-        "RANK.INCR b bo 10 NOPARTIAL",
-        "applied 2 nil [10.0 10 0.0 0]",
-    );
+    db.is("RANK.INCR b ann 1 2 7", "capped 1 1 [12.5 10 2.5 7] added=[0 1.5 7]");
+    db.is("RANK.INCR b ann 1 -1 SET z 3", "capped 1 1 [11.5 10 1.5 3] added=[0 -1.0 0]");
+    db.is("RANK.INCR b bo 10 NOPARTIAL", "applied 2 nil [10.0 10 0.0 0]");
     db.idle("RANK.INCR b cy 1 2.6 NOPARTIAL", "rejected nil nil nil");
 }
 

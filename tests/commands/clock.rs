@@ -14,10 +14,7 @@ fn a_small_step_back_reopens_nothing_and_loses_nothing() {
     db.part_is("RANK.INCR b zed 1", "added", "0");
     for now in ["2027-03-10T23:56:00Z", "2027-03-11T00:05:00Z"] {
         db.clock(now);
-        db.views_are(
-            "b",
-            "all all:day:2027-03-10* day:2027-03-10* day:2027-03-11",
-        );
+        db.views_are("b", "all all:day:2027-03-10* day:2027-03-10* day:2027-03-11");
         db.is("RANK.TOP b VIEW day:2027-03-10", "1 ann 3");
         db.is("RANK.TOP b VIEW all:day:2027-03-10", "1 ann 3");
         db.is("RANK.TOP b VIEW day:2027-03-11", "1 zed 10; 2 bo 10");

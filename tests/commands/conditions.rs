@@ -7,10 +7,7 @@ fn nx_and_xx() {
     let mut db = Db::new();
     db.idle("RANK.INCR b ann 1 XX", "skipped nil nil nil");
     db.is("RANK.INCR b ann 1 NX", "applied 1 nil 1");
-    db.idle(
-        "RANK.SET b ann 9 NX META m EX 5 ID i VERSION 4",
-        "skipped 1 1 1",
-    );
+    db.idle("RANK.SET b ann 9 NX META m EX 5 ID i VERSION 4", "skipped 1 1 1");
     db.is("RANK.SET b ann 2 XX ID i VERSION 4", "applied 1 1 2");
     db.ok("RANK.HIDE b ann");
     db.idle("RANK.SET b ann 9 NX", "skipped nil nil 2");
@@ -24,10 +21,7 @@ fn best_follows_the_boards_order() {
     db.idle("RANK.SET b ann 61.6 99 BEST META x", "skipped 1 1 [61.5 3]");
     db.idle("RANK.SET b ann 61.5 3 BEST", "skipped 1 1 [61.5 3]");
     db.is("RANK.SET b ann 61.5 4 BEST", "applied 1 1 [61.5 4]");
-    db.is(
-        "RANK.SET b ann FIELDS 2 coins 0 seconds 60 BEST",
-        "applied 1 1 [60.0 0]",
-    );
+    db.is("RANK.SET b ann FIELDS 2 coins 0 seconds 60 BEST", "applied 1 1 [60.0 0]");
 }
 
 #[test]
@@ -70,18 +64,11 @@ fn a_removed_members_version_outlives_it_for_a_while() {
     let members = ["removed", "expired", "unseen"];
     db.clock("2027-03-10T12:50:00Z");
     for member in members {
-        db.idle(
-            format!("RANK.SET b {member} 1 VERSION 6"),
-            "stale nil nil nil",
-        );
+        db.idle(format!("RANK.SET b {member} 1 VERSION 6"), "stale nil nil nil");
     }
     db.clock("2027-03-10T14:00:00Z");
     for member in members {
-        db.part_is(
-            format!("RANK.SET b {member} 1 VERSION 6"),
-            "status",
-            "applied",
-        );
+        db.part_is(format!("RANK.SET b {member} 1 VERSION 6"), "status", "applied");
     }
 }
 
@@ -113,25 +100,10 @@ fn statuses_are_tested_in_order() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD x CAP 10");
     db.ok("RANK.INCR b ann 8 ID old VERSION 3");
-    db.idle(
-        "RANK.INCR b ann 5 NOPARTIAL NX VERSION 2 ID old",
-        "duplicate 1 1 8",
-    );
-    db.idle(
-        "RANK.INCR b ann 5 NOPARTIAL NX VERSION 2 ID new",
-        "stale 1 1 8",
-    );
-    db.idle(
-        "RANK.INCR b ann 5 NOPARTIAL NX VERSION 4 ID new",
-        "skipped 1 1 8",
-    );
-    db.idle(
-        "RANK.INCR b ann 5 NOPARTIAL VERSION 4 ID new",
-        "rejected 1 1 8",
-    );
-    db.is(
-        "RANK.INCR b ann 5 VERSION 4 ID new",
-        "capped 1 1 10 added=2",
-    );
+    db.idle("RANK.INCR b ann 5 NOPARTIAL NX VERSION 2 ID old", "duplicate 1 1 8");
+    db.idle("RANK.INCR b ann 5 NOPARTIAL NX VERSION 2 ID new", "stale 1 1 8");
+    db.idle("RANK.INCR b ann 5 NOPARTIAL NX VERSION 4 ID new", "skipped 1 1 8");
+    db.idle("RANK.INCR b ann 5 NOPARTIAL VERSION 4 ID new", "rejected 1 1 8");
+    db.is("RANK.INCR b ann 5 VERSION 4 ID new", "capped 1 1 10 added=2");
     db.idle("RANK.INCR b ann 5 ID new", "duplicate 1 1 10");
 }

@@ -64,28 +64,17 @@ fn expiry_clears_the_open_views_and_spares_the_frozen() {
     db.is("RANK.GET b ann VIEW before WITHTTL", "1 ann 9 -1");
     db.clock("2027-03-10T12:30:00Z");
     db.is("RANK.HISTORY b ann", "before 1 9");
-    db.is(
-        "RANK.GET b ann VIEW before WITHMETA IN club red",
-        "1 ann 9 m",
-    );
+    db.is("RANK.GET b ann VIEW before WITHMETA IN club red", "1 ann 9 m");
     db.is("RANK.INCR b ann 1", "applied 1 nil 1");
-    db.is(
-        "RANK.GET b ann WITHMETA WITHGROUPS WITHTTL",
-        "1 ann 1 nil [] -1",
-    );
+    db.is("RANK.GET b ann WITHMETA WITHGROUPS WITHTTL", "1 ann 1 nil [] -1");
 }
 
 #[test]
 fn a_write_finds_an_overdue_member_absent() {
     let mut db = Db::new();
     // Nothing runs in the background during a transaction.
-    let replies = db.client.ok_all([
-        "MULTI",
-        "RANK.SET b ann 50 PX 1",
-        "DEBUG SLEEP 0.02",
-        "RANK.INCR b ann 1 NX",
-        "EXEC",
-    ]);
+    let replies =
+        db.client.ok_all(["MULTI", "RANK.SET b ann 50 PX 1", "DEBUG SLEEP 0.02", "RANK.INCR b ann 1 NX", "EXEC"]);
     assert_eq!(replies[4][2]["score"], "1");
     db.is("RANK.GET b ann WITHTTL", "1 ann 1 -1");
 }
@@ -96,8 +85,6 @@ fn members_expire_by_the_real_clock_with_no_help() {
     let mut client = server.client();
     client.ok_all((0..3000).map(|n| format!("RANK.SET b m{n} {n} PX 30")));
     client.ok("RANK.SET b stays 0");
-    wait_until("the members to expire", || {
-        client.info_number("rank", "rank_expired_members") == 3000
-    });
+    wait_until("the members to expire", || client.info_number("rank", "rank_expired_members") == 3000);
     assert_eq!(client.ok("RANK.COUNT b"), 1);
 }

@@ -14,10 +14,7 @@ fn run(script: &str) -> Db {
             .env("PORT", db.server.port().to_string())
             .output()
             .expect("running the script");
-        assert!(
-            output.status.success() && output.stderr.is_empty(),
-            "{output:?}"
-        );
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     }
     db
 }
@@ -34,26 +31,13 @@ fn shop() {
     let mut db = run("shop.sh");
     // On a loaded machine the voucher's removal may still be pending.
     db.clock("2027-03-10T13:00:00Z");
-    db.is(
-        "RANK.TOP example:shop",
-        "1 mug [100 8.50]; 2 rug [60 129.00]; 3 lamp [60 49.90]",
-    );
-    db.part_is(
-        "RANK.GET example:shop lamp WITHMETA",
-        "3",
-        "Brass desk lamp",
-    );
+    db.is("RANK.TOP example:shop", "1 mug [100 8.50]; 2 rug [60 129.00]; 3 lamp [60 49.90]");
+    db.part_is("RANK.GET example:shop lamp WITHMETA", "3", "Brass desk lamp");
 }
 
 #[test]
 fn riders() {
     let mut db = run("riders.sh");
-    db.is(
-        "RANK.GET example:riders ben IN city porto",
-        "1 ben [143.30 53 104.6 1]",
-    );
-    db.is(
-        "RANK.GET example:riders cem IN district porto/bonfim",
-        "2 cem [126.50 35 143.0 1]",
-    );
+    db.is("RANK.GET example:riders ben IN city porto", "1 ben [143.30 53 104.6 1]");
+    db.is("RANK.GET example:riders cem IN district porto/bonfim", "2 cem [126.50 35 143.0 1]");
 }

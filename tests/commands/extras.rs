@@ -21,10 +21,7 @@ fn extras_come_in_the_order_asked_for_on_every_read() {
         "NEARSHARDS 1 b ann",
     ] {
         db.is(format!("RANK.{read} {forwards}"), row);
-        db.is(
-            format!("RANK.{read} WITHTTL WITHSCORES WITHMETA"),
-            "1 ann 5 -1 m",
-        );
+        db.is(format!("RANK.{read} WITHTTL WITHSCORES WITHMETA"), "1 ann 5 -1 m");
     }
     db.part_is(format!("RANK.PAGE b 1 1 {forwards}"), "rows", row);
     db.part_is(format!("RANK.SCAN b 0 {forwards}"), "1", row);
@@ -34,10 +31,7 @@ fn extras_come_in_the_order_asked_for_on_every_read() {
 fn percent_uses_the_shared_rank_and_rounds_up() {
     let mut db = Db::new();
     db.ok("RANK.MSET b 3 ann 2 bo 1 cy 1");
-    db.is(
-        "RANK.TOP b WITHPERCENT",
-        "1 ann 2 33.34; 2 bo 1 66.67; 3 cy 1 66.67",
-    );
+    db.is("RANK.TOP b WITHPERCENT", "1 ann 2 33.34; 2 bo 1 66.67; 3 cy 1 66.67");
     db.ok("RANK.SET b di 0");
     db.is("RANK.GET b ann WITHPERCENT", "1 ann 2 25.00");
 }
@@ -53,11 +47,8 @@ fn a_board_that_breaks_ties_by_member_has_no_times() {
 #[test]
 fn server_times_never_tie_and_at_takes_them_back() {
     let mut db = Db::new();
-    db.client
-        .ok_all((0..200).map(|n| format!("RANK.SET b{} m{n} 1", n % 2)));
-    let rows = db
-        .client
-        .ok_all((0..200).map(|n| format!("RANK.GET b{} m{n} WITHTIME", n % 2)));
+    db.client.ok_all((0..200).map(|n| format!("RANK.SET b{} m{n} 1", n % 2)));
+    let rows = db.client.ok_all((0..200).map(|n| format!("RANK.GET b{} m{n} WITHTIME", n % 2)));
     let times: Vec<_> = rows.iter().map(|row| row[3].as_str().unwrap()).collect();
     assert!(times.is_sorted_by(|a, b| a < b), "{times:?}");
     db.ok(format!("RANK.SET copy ann 1 AT {}", times[7]));
@@ -75,23 +66,11 @@ fn since_uses_the_same_group_and_numbering() {
     db.ok("RANK.SET b bo 7");
     db.ok("RANK.SET b top IN club red");
     db.ok("RANK.SET b new 1");
-    db.is(
-        "RANK.TOP b SINCE then",
-        "1 top 9 1; 2 bo 7 3; 3 ann 5 2; 4 new 1 nil",
-    );
-    db.is(
-        "RANK.TOP b SINCE then IN club red",
-        "1 top 9 nil; 2 bo 7 2; 3 ann 5 1",
-    );
+    db.is("RANK.TOP b SINCE then", "1 top 9 1; 2 bo 7 3; 3 ann 5 2; 4 new 1 nil");
+    db.is("RANK.TOP b SINCE then IN club red", "1 top 9 nil; 2 bo 7 2; 3 ann 5 1");
     db.is("RANK.GET b bo SINCE then TIES SHARED", "2 bo 7 2");
     db.is("RANK.GET b bo VIEW then SINCE all", "3 bo 5 2");
-    for read in [
-        "TOP b",
-        "TOP b 0",
-        "GET b nobody",
-        "NEAR b nobody",
-        "PAGE b OF nobody 5",
-    ] {
+    for read in ["TOP b", "TOP b 0", "GET b nobody", "NEAR b nobody", "PAGE b OF nobody 5"] {
         db.refuses(format!("RANK.{read} SINCE never"), "never");
     }
 }

@@ -83,16 +83,7 @@ fn an_added_group_starts_empty() {
 fn three_dimensions_and_50_000_groups() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b GROUP x GROUP y GROUP z");
-    db.client.ok_all((0..50_000).map(|n| {
-        format!(
-            "RANK.SET b m{n} {n} IN x {n} IN y {} IN z {}",
-            n / 10,
-            n % 2
-        )
-    }));
+    db.client.ok_all((0..50_000).map(|n| format!("RANK.SET b m{n} {n} IN x {n} IN y {} IN z {}", n / 10, n % 2)));
     db.is("RANK.SNAPSHOT b s RESET", "50000");
-    db.is(
-        "RANK.GET b m3 WITHGROUPS VIEW s",
-        "49997 m3 3 [[x 3 1] [y 0 7] [z 1 24999]]",
-    );
+    db.is("RANK.GET b m3 WITHGROUPS VIEW s", "49997 m3 3 [[x 3 1] [y 0 7] [z 1 24999]]");
 }

@@ -21,10 +21,7 @@ fn every_read_has_a_json_form() {
         ("TOP missing", json!([])),
         ("NEAR b ann", json!([row])),
         ("NEAR b bo", json!(null)),
-        (
-            "PAGE b 1 5",
-            json!({"total": 1, "page": 1, "pages": 1, "rows": [row]}),
-        ),
+        ("PAGE b 1 5", json!({"total": 1, "page": 1, "pages": 1, "rows": [row]})),
         ("PAGE b OF bo 5", json!(null)),
         ("AMONG b 2 ann bo", json!([row])),
         ("BYSCORE b 0 +inf", json!([row])),
@@ -87,15 +84,12 @@ fn a_repeated_read_follows_every_change() {
         assert_eq!(parsed(&mut db, read), parsed(&mut db, read));
         db.ok(change);
         let rows = db.ok(format!("RANK.{read}"));
-        let objects =
-            rows.as_array().unwrap().iter().map(
-                |row| json!({"rank": row[0], "member": row[1], "score": row[2], "meta": row[3]}),
-            );
-        assert_eq!(
-            parsed(&mut db, read),
-            objects.collect::<Value>(),
-            "{change}"
-        );
+        let objects = rows
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| json!({"rank": row[0], "member": row[1], "score": row[2], "meta": row[3]}));
+        assert_eq!(parsed(&mut db, read), objects.collect::<Value>(), "{change}");
     }
 }
 

@@ -33,15 +33,9 @@ fn counts() {
         db.refuses(command(limit + 1), &limit.to_string());
         db.ok(command(limit));
     };
-    check(16, |n| {
-        format!("RANK.CREATE f {}", repeat(n, |i| format!("FIELD f{i}")))
-    });
-    check(8, |n| {
-        format!("RANK.CREATE g {}", repeat(n, |i| format!("GROUP g{i}")))
-    });
-    check(1024, |n| {
-        format!("RANK.TOPSHARDS {n} {} 5", repeat(n, |i| format!("k{i}")))
-    });
+    check(16, |n| format!("RANK.CREATE f {}", repeat(n, |i| format!("FIELD f{i}"))));
+    check(8, |n| format!("RANK.CREATE g {}", repeat(n, |i| format!("GROUP g{i}"))));
+    check(1024, |n| format!("RANK.TOPSHARDS {n} {} 5", repeat(n, |i| format!("k{i}"))));
     check(10_000, |n| format!("RANK.CREATE p PERIOD DAY KEEP {n}"));
     check(10_000, |n| format!("RANK.CREATE a AUTOSNAP DAY KEEP {n}"));
     check(10_000, |n| format!("RANK.TOP b {n}"));
@@ -84,8 +78,7 @@ fn metadata_in_one_reply() {
     let mut db = Db::new();
     let meta = "x".repeat(65_536);
     for n in 0..1025 {
-        db.client
-            .call(&["RANK.SET", "b", &n.to_string(), "1", "META", &meta]);
+        db.client.call(&["RANK.SET", "b", &n.to_string(), "1", "META", &meta]);
     }
     for read in ["TOP b 1025", "TOP b 1025 JSON", "TOPSHARDS 1 b 1025"] {
         let error = db.client.error(format!("RANK.{read} WITHMETA"));
@@ -97,8 +90,7 @@ fn metadata_in_one_reply() {
 #[test]
 fn searches_in_a_shard_read() {
     let mut db = Db::new();
-    db.client
-        .ok_all((0..1001).map(|n| format!("RANK.SET k{} m{n} {n}", n % 1000)));
+    db.client.ok_all((0..1001).map(|n| format!("RANK.SET k{} m{n} {n}", n % 1000)));
     let merge = format!("RANK.TOPSHARDS 1000 {}", repeat(1000, |n| format!("k{n}")));
     db.refuses(format!("{merge} 1001 SINCE all"), "1000000");
     assert_eq!(items(&db.ok(format!("{merge} 1000 SINCE all"))).len(), 1000);
@@ -108,8 +100,7 @@ fn searches_in_a_shard_read() {
 fn named_snapshots() {
     let mut db = Db::new();
     db.ok("RANK.SET b ann 1");
-    db.client
-        .ok_all((0..10_000).map(|n| format!("RANK.SNAPSHOT b s{n}")));
+    db.client.ok_all((0..10_000).map(|n| format!("RANK.SNAPSHOT b s{n}")));
     db.refuses("RANK.SNAPSHOT b more RESET", "10000");
     db.is("RANK.SNAPSHOT b s7 REPLACE", "1");
 }
@@ -117,9 +108,7 @@ fn named_snapshots() {
 #[test]
 fn an_error_does_not_echo_a_huge_argument() {
     let mut db = Db::new();
-    let error = db
-        .client
-        .error(format!("RANK.TOP b 1 {}", "é".repeat(100_000)));
+    let error = db.client.error(format!("RANK.TOP b 1 {}", "é".repeat(100_000)));
     assert!(error.len() < 1000, "{} bytes", error.len());
 }
 

@@ -8,9 +8,7 @@ fn check_type(kind: &str, read_as: &[(&str, &str)], refused: &[&str]) {
     for (input, printed) in read_as {
         db.part_is(format!("RANK.SET b ann {input}"), "score", printed);
     }
-    let never = [
-        "nan", "inf", "-inf", "1,000", "0x10", "1e", ".", "--1", "1_0", "''", "' 1'", "٣",
-    ];
+    let never = ["nan", "inf", "-inf", "1,000", "0x10", "1e", ".", "--1", "1_0", "''", "' 1'", "٣"];
     for input in refused.iter().chain(&never) {
         db.refuses(format!("RANK.SET b ann {input}"), "amount");
     }
@@ -29,13 +27,7 @@ fn integers() {
         ("9223372036854775807", "9223372036854775807"),
         ("-9223372036854775808", "-9223372036854775808"),
     ];
-    let refused = [
-        "0.5",
-        "1e-1",
-        "1e19",
-        "9223372036854775808",
-        "1e99999999999999999999",
-    ];
+    let refused = ["0.5", "1e-1", "1e19", "9223372036854775808", "1e99999999999999999999"];
     check_type("INT", &read_as, &refused);
 }
 
@@ -49,11 +41,7 @@ fn decimals() {
         ("5e-3", "0.005"),
         ("9223372036854775.807", "9223372036854775.807"),
     ];
-    check_type(
-        "DECIMAL 3",
-        &read_as,
-        &["0.0001", "9223372036854775.808", "1e16"],
-    );
+    check_type("DECIMAL 3", &read_as, &["0.0001", "9223372036854775.808", "1e16"]);
 }
 
 #[test]
@@ -73,14 +61,7 @@ fn floats() {
 fn extreme_floats_read_back_the_same() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD x FLOAT");
-    for value in [
-        f64::MAX,
-        f64::MIN,
-        f64::MIN_POSITIVE,
-        5e-324,
-        1.5e-7,
-        2.5e21,
-    ] {
+    for value in [f64::MAX, f64::MIN, f64::MIN_POSITIVE, 5e-324, 1.5e-7, 2.5e21] {
         let reply = db.ok(format!("RANK.SET b ann {value:e}"));
         let printed = reply["score"].as_str().unwrap();
         assert!(printed.len() < 26, "{printed}");
@@ -93,11 +74,7 @@ fn sums_are_exact_or_refused() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD n FIELD d DECIMAL 1 FIELD f FLOAT");
     db.ok("RANK.INCR b ann 36028797018963968 0.1 0.1");
-    db.part_is(
-        "RANK.INCR b ann 1 0.2 0.2",
-        "score",
-        "36028797018963969 0.3 0.30000000000000004",
-    );
+    db.part_is("RANK.INCR b ann 1 0.2 0.2", "score", "36028797018963969 0.3 0.30000000000000004");
     db.ok("RANK.SET b bo -9223372036854775808 922337203685477580.7 1e308");
     for values in ["-1", "1 0.1", "1 -1 1e308"] {
         db.refuses(format!("RANK.INCR b bo {values}"), "overflow");
@@ -124,10 +101,7 @@ fn later_fields_settle_ties() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD solved FIELD minutes ASC FIELD style");
     db.ok("RANK.MSET b 4 ann 5 90 1 bo 5 80 1 cy 6 200 0 di 5 80 2");
-    db.is(
-        "RANK.TOP b",
-        "1 cy [6 200 0]; 2 di [5 80 2]; 3 bo [5 80 1]; 4 ann [5 90 1]",
-    );
+    db.is("RANK.TOP b", "1 cy [6 200 0]; 2 di [5 80 2]; 3 bo [5 80 1]; 4 ann [5 90 1]");
 }
 
 #[test]

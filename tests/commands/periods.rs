@@ -11,20 +11,12 @@ fn one_write_feeds_every_unit() {
     let names = "all day:2027-03-10 hour:2027-03-10T12 month:2027-03 week:2027-W10 year:2027";
     db.views_are("b", names);
     db.ok("RANK.INCR b ann 4");
-    for view in names
-        .split(' ')
-        .chain(["ALL", "hour", "Day:0", "WEEK:2027-W10", "year"])
-    {
+    for view in names.split(' ').chain(["ALL", "hour", "Day:0", "WEEK:2027-W10", "year"]) {
         db.is(format!("RANK.TOP b VIEW {view}"), "1 ann 4");
     }
     db.clock("2027-04-01T00:30:00Z");
     db.is("RANK.INCR b ann 1", "applied 1 1 5");
-    for (view, score) in [
-        ("year", "5"),
-        ("month", "1"),
-        ("month:-1", "4"),
-        ("week:-3", "4"),
-    ] {
+    for (view, score) in [("year", "5"), ("month", "1"), ("month:-1", "4"), ("week:-3", "4")] {
         db.part_is(format!("RANK.GET b ann VIEW {view}"), "2", score);
     }
     db.is("RANK.TOP b VIEW day:-22", "1 ann 4");
@@ -98,25 +90,13 @@ fn a_period_stays_open_for_late_events_and_then_freezes() {
     db.ok("RANK.CREATE b PERIOD DAY TOP 2 PERIOD HOUR PERIOD WEEK LATE 1800");
     db.ok("RANK.MINCR b 3 ann 3 bo 2 cy 1");
     db.clock("2027-03-11T00:20:00Z");
-    db.is(
-        "RANK.INCR b cy 9 META then AT 2027-03-10T23:59:59.999999Z",
-        "applied 1 3 10",
-    );
-    db.is(
-        "RANK.INCR b di 1 AT 2027-03-11T00:00:00Z",
-        "applied 4 nil 1",
-    );
+    db.is("RANK.INCR b cy 9 META then AT 2027-03-10T23:59:59.999999Z", "applied 1 3 10");
+    db.is("RANK.INCR b di 1 AT 2027-03-11T00:00:00Z", "applied 4 nil 1");
     db.is("RANK.COUNT b VIEW day:-1", "3");
     db.clock("2027-03-11T00:40:00Z");
     let late = "RANK.INCR b cy 1 META now AT 2027-03-10T23:30:00Z";
-    db.is(
-        late,
-        "applied 1 1 11 missed=[hour:2027-03-10T23 day:2027-03-10]",
-    );
-    db.is(
-        "RANK.TOP b VIEW day:-1 WITHMETA",
-        "1 cy 10 then; 2 ann 3 nil",
-    );
+    db.is(late, "applied 1 1 11 missed=[hour:2027-03-10T23 day:2027-03-10]");
+    db.is("RANK.TOP b VIEW day:-1 WITHMETA", "1 cy 10 then; 2 ann 3 nil");
     db.is("RANK.GET b cy VIEW week", "1 cy 11");
     db.is("RANK.TOP b VIEW day", "1 di 1");
     db.part_is("RANK.VIEWS b", "1/total", "3");
@@ -144,21 +124,14 @@ fn old_periods_go() {
         db.clock(&format!("2027-03-{day}T12:00:00Z"));
         db.ok(format!("RANK.INCR b ann {day}"));
     }
-    db.views_are(
-        "b",
-        "all day:2027-03-12* day:2027-03-13* day:2027-03-14* day:2027-03-15",
-    );
+    db.views_are("b", "all day:2027-03-12* day:2027-03-13* day:2027-03-14* day:2027-03-15");
     db.is("RANK.DROP b day:-1", "1");
     db.is("RANK.TOP b VIEW day:-1", "");
     db.idle("RANK.DROP b day:-9", "0");
     db.refuses("RANK.DROP b day", "open");
     db.ok("RANK.ALTER b PERIOD DAY KEEP 2 LATE 900000");
     db.views_are("b", "all day:2027-03-13* day:2027-03-15");
-    db.part_is(
-        "RANK.INCR b ann 1 AT 2027-03-13T12:00:00Z",
-        "missed",
-        "day:2027-03-13",
-    );
+    db.part_is("RANK.INCR b ann 1 AT 2027-03-13T12:00:00Z", "missed", "day:2027-03-13");
 }
 
 #[test]
@@ -183,10 +156,7 @@ fn with_noall_the_shortest_period_is_the_default() {
     db.ok("RANK.INCR b ann 5");
     db.clock("2027-03-11T12:00:00Z");
     db.is("RANK.INCR b ann 1", "applied 1 nil 1");
-    db.is(
-        "RANK.INCR b ann 1 AT 2027-03-10T12:00:00Z",
-        "applied 1 1 7 missed=[day:2027-03-10]",
-    );
+    db.is("RANK.INCR b ann 1 AT 2027-03-10T12:00:00Z", "applied 1 1 7 missed=[day:2027-03-10]");
     db.is("RANK.TOP b", "1 ann 1");
     db.refuses("RANK.INCR b ann 1 AT 2027-02-01T00:00:00Z", "open");
     db.refuses("RANK.TOP b VIEW all", "NOALL");
@@ -231,10 +201,7 @@ fn autosnap_cuts_exactly_at_the_boundary() {
     db.clock("2027-03-10T23:59:59.980Z");
     let mut times = Vec::new();
     // Writes stream across midnight, and each one's own time says on which side it fell.
-    while times
-        .last()
-        .is_none_or(|time: &String| time.as_str() < "2027-03-11")
-    {
+    while times.last().is_none_or(|time: &String| time.as_str() < "2027-03-11") {
         let pair = ["RANK.INCR b ann 1", "RANK.GET b ann WITHTIME"];
         let replies = db.client.ok_all(pair.repeat(200));
         times.extend(replies.chunks(2).map(|pair| notation(&pair[1][3])));
@@ -250,8 +217,6 @@ fn midnight_needs_no_client() {
     db.ok("RANK.CREATE b PERIOD DAY TOP 1 LATE 0");
     db.ok("RANK.MINCR b 2 ann 2 bo 1");
     db.clock("2027-03-10T23:59:59.900Z");
-    wait_until("the day to freeze", || {
-        db.client.info_number("rank", "rank_frozen_views") == 1
-    });
+    wait_until("the day to freeze", || db.client.info_number("rank", "rank_frozen_views") == 1);
     assert_eq!(items(&db.ok("RANK.TOP b VIEW day:-1")).len(), 1);
 }

@@ -50,9 +50,7 @@ fn name_in(usage: &str) -> String {
 fn the_list_above_is_whole() {
     let mut db = Db::new();
     let listed = db.ok("COMMAND LIST FILTERBY MODULE rank");
-    let listed = items(&listed)
-        .iter()
-        .map(|name| notation(name).to_uppercase());
+    let listed = items(&listed).iter().map(|name| notation(name).to_uppercase());
     let mut listed: Vec<_> = listed.filter(|name| !name.contains('|')).collect();
     let internal = ["RANK.APPLY", "RANK.DEBUG"].map(String::from);
     let mut expected: Vec<_> = command_names().chain(internal).collect();
@@ -69,36 +67,17 @@ fn every_command_has_docs_flags_and_keys() {
         let docs = db.ok(format!("COMMAND DOCS {name}"));
         let docs = docs.as_object().unwrap().values().next().expect(usage);
         for part in ["summary", "complexity", "since"] {
-            assert!(
-                docs[part].as_str().is_some_and(|text| !text.is_empty()),
-                "{name}: {part}"
-            );
+            assert!(docs[part].as_str().is_some_and(|text| !text.is_empty()), "{name}: {part}");
         }
-        assert!(
-            items(&docs["arguments"])
-                .iter()
-                .any(|arg| arg["type"] == "key"),
-            "{name}"
-        );
+        assert!(items(&docs["arguments"]).iter().any(|arg| arg["type"] == "key"), "{name}");
 
         let flags = db.ok(format!("COMMAND INFO {name}"))[0][2].clone();
-        let (flag, access) = if writes {
-            ("write", "RW")
-        } else {
-            ("readonly", "RO")
-        };
+        let (flag, access) = if writes { ("write", "RW") } else { ("readonly", "RO") };
         assert!(items(&flags).contains(&json!(flag)), "{name}: {flags}");
         db.is(format!("COMMAND GETKEYS RANK.{usage}"), "k");
-        db.part_is(
-            format!("COMMAND GETKEYSANDFLAGS RANK.{usage}"),
-            "0/1/0",
-            access,
-        );
+        db.part_is(format!("COMMAND GETKEYSANDFLAGS RANK.{usage}"), "0/1/0", access);
     }
-    db.is(
-        "COMMAND GETKEYS RANK.TOPSHARDS 3 x y z 10 VIEW day",
-        "x y z",
-    );
+    db.is("COMMAND GETKEYS RANK.TOPSHARDS 3 x y z 10 VIEW day", "x y z");
     db.is("COMMAND GETKEYS RANK.NEARSHARDS 2 x y ann 1", "x y");
 }
 
@@ -142,14 +121,8 @@ fn scores_are_strings_and_ranks_integers() {
         ("GET f bo", "_"),
         ("NEAR f bo", "_"),
         ("TOP two", "[[:$[$$]]]"),
-        (
-            "GET f ann WITHMETA WITHTIME WITHPERCENT WITHPOSITION",
-            "[:$$$$$$]",
-        ),
-        (
-            "GET f ann WITHVERSION WITHTTL SINCE all WITHGROUPS",
-            "[:$$:::[[$$:]]]",
-        ),
+        ("GET f ann WITHMETA WITHTIME WITHPERCENT WITHPOSITION", "[:$$$$$$]"),
+        ("GET f ann WITHVERSION WITHTTL SINCE all WITHGROUPS", "[:$$:::[[$$:]]]"),
         ("PAGE f 1 1", "{:::[[:$$]]}"),
         ("SCAN f 0", "[$[[:$$]]]"),
         ("COUNT f", ":"),
@@ -168,21 +141,10 @@ fn scores_are_strings_and_ranks_integers() {
 fn resp2_flattens_maps_and_changes_nothing_else() {
     let mut db = Db::new();
     let mut old = db.server.client_resp2();
-    let reply = json!([
-        "status", "applied", "rank", 1, "previous", null, "score", "5"
-    ]);
+    let reply = json!(["status", "applied", "rank", 1, "previous", null, "score", "5"]);
     assert_eq!(old.ok("RANK.INCR b ann 5"), reply);
-    for read in [
-        "TOP b WITHMETA",
-        "GET b bo",
-        "NEAR b bo",
-        "SCAN b 0",
-        "HISTORY b ann",
-    ] {
-        assert_eq!(
-            old.ok(format!("RANK.{read}")),
-            db.ok(format!("RANK.{read}"))
-        );
+    for read in ["TOP b WITHMETA", "GET b bo", "NEAR b bo", "SCAN b 0", "HISTORY b ann"] {
+        assert_eq!(old.ok(format!("RANK.{read}")), db.ok(format!("RANK.{read}")));
     }
     assert_eq!(map_of(&old.ok("RANK.PAGE b 1 5")), db.ok("RANK.PAGE b 1 5"));
     assert_eq!(map_of(&old.ok("RANK.VIEWS b")[0]), db.ok("RANK.VIEWS b")[0]);
@@ -224,11 +186,7 @@ fn only_real_changes_are_announced() {
     ] {
         watcher.ok_all(["RANK.TOPSHARDS 2 other b 1", "WATCH b", "MULTI"]);
         db.client.run(format!("RANK.{command}"));
-        let events: Vec<_> = listener
-            .take_pushes()
-            .iter()
-            .map(|push| notation(&push[2]))
-            .collect();
+        let events: Vec<_> = listener.take_pushes().iter().map(|push| notation(&push[2])).collect();
         db.compare(command, &events.join(" "), event);
         let aborted = watcher.ok("EXEC").is_null();
         let invalidated = !watcher.take_pushes().is_empty();

@@ -25,10 +25,7 @@ fn top() {
     db.is("RANK.TOP b OFFSET 5 WITHSCORES", "6 f 20; 7 g 10");
     db.is("RANK.TOP b 0", "");
     db.is("RANK.TOP b 5 OFFSET 9223372036854775807", "");
-    db.ok(format!(
-        "RANK.MSET b 9 {}",
-        repeat(9, |n| format!("m{n} 0"))
-    ));
+    db.ok(format!("RANK.MSET b 9 {}", repeat(9, |n| format!("m{n} 0"))));
     assert_eq!(items(&db.ok("RANK.TOP b")).len(), 10);
     db.refuses("RANK.TOP b -1", "-1");
     db.refuses("RANK.TOP b 0 9", "9");
@@ -40,14 +37,8 @@ fn top() {
 fn the_three_numberings() {
     let mut db = seven("TIES DENSE");
     db.is("RANK.TOP b 3 OFFSET 3", "3 d 50; 3 e 50; 4 f 20");
-    db.is(
-        "RANK.TOP b 3 OFFSET 3 TIES SHARED",
-        "3 d 50; 3 e 50; 6 f 20",
-    );
-    db.is(
-        "RANK.TOP b 3 OFFSET 3 TIES UNIQUE",
-        "4 d 50; 5 e 50; 6 f 20",
-    );
+    db.is("RANK.TOP b 3 OFFSET 3 TIES SHARED", "3 d 50; 3 e 50; 6 f 20");
+    db.is("RANK.TOP b 3 OFFSET 3 TIES UNIQUE", "4 d 50; 5 e 50; 6 f 20");
     db.is("RANK.SET b g 20", "applied 4 5 20");
     db.ok("RANK.SET plain a 1");
     db.refuses("RANK.TOP plain TIES DENSE", "DENSE");
@@ -71,21 +62,12 @@ fn near() {
 #[test]
 fn page() {
     let mut db = seven("");
-    for (path, value) in [
-        ("total", "7"),
-        ("page", "3"),
-        ("pages", "3"),
-        ("rows", "7 g 10"),
-    ] {
+    for (path, value) in [("total", "7"), ("page", "3"), ("pages", "3"), ("rows", "7 g 10")] {
         db.part_is("RANK.PAGE b 3 3", path, value);
     }
     db.part_is("RANK.PAGE b 9223372036854775807 3", "rows", "");
     db.part_is("RANK.PAGE b OF c 3", "page", "1");
-    db.part_is(
-        "RANK.PAGE b OF d 3 TIES SHARED",
-        "rows",
-        "3 d 50; 3 e 50; 6 f 20",
-    );
+    db.part_is("RANK.PAGE b OF d 3 TIES SHARED", "rows", "3 d 50; 3 e 50; 6 f 20");
     db.part_is("RANK.PAGE missing 1 3", "pages", "0");
     db.is("RANK.PAGE b OF nobody 3", "nil");
     db.refuses("RANK.PAGE b 0 3", "page");
@@ -98,14 +80,8 @@ fn among() {
     let friends = "RANK.AMONG b 5 g e nobody c e";
     db.is(friends, "3 c 50; 3 e 50; 5 g 10");
     db.is(format!("{friends} RELATIVE"), "1 c 50; 1 e 50; 2 g 10");
-    db.is(
-        format!("{friends} RELATIVE TIES SHARED"),
-        "1 c 50; 1 e 50; 3 g 10",
-    );
-    db.is(
-        format!("{friends} RELATIVE TIES UNIQUE"),
-        "1 c 50; 2 e 50; 3 g 10",
-    );
+    db.is(format!("{friends} RELATIVE TIES SHARED"), "1 c 50; 1 e 50; 3 g 10");
+    db.is(format!("{friends} RELATIVE TIES UNIQUE"), "1 c 50; 2 e 50; 3 g 10");
     db.is("RANK.AMONG b 1 g RELATIVE WITHPERCENT", "1 g 10 100.00");
     db.refuses("RANK.AMONG b 3 a b", "member");
 }
@@ -174,12 +150,7 @@ fn positions_page_through_a_moving_board() {
     let rows = db.ok("RANK.TOP b WITHPOSITION");
     let positions: Vec<_> = items(&rows).iter().map(|row| notation(&row[3])).collect();
     assert!(positions.is_sorted_by(|a, b| a < b));
-    assert!(
-        positions
-            .concat()
-            .bytes()
-            .all(|byte| byte.is_ascii_graphic())
-    );
+    assert!(positions.concat().bytes().all(|byte| byte.is_ascii_graphic()));
     let of_d = &positions[3];
     db.is(format!("RANK.TOP b 2 AFTER {of_d}"), "3 e 50; 6 f 20");
     db.is(format!("RANK.TOP b 2 BEFORE {of_d}"), "2 b 80; 3 c 50");
@@ -187,10 +158,7 @@ fn positions_page_through_a_moving_board() {
     db.ok("RANK.REM b d");
     db.ok("RANK.SET b g 100");
     db.is(format!("RANK.TOP b AFTER {of_d}"), "4 e 50; 6 f 20");
-    db.is(
-        format!("RANK.TOP b BEFORE {of_d}"),
-        "1 g 100; 2 a 90; 3 b 80; 4 c 50",
-    );
+    db.is(format!("RANK.TOP b BEFORE {of_d}"), "1 g 100; 2 a 90; 3 b 80; 4 c 50");
     db.is(format!("RANK.PLACE b POSITION {of_d}"), "5");
     db.refuses(format!("RANK.TOP b AFTER {of_d} OFFSET 1"), "OFFSET");
     db.refuses("RANK.TOP b AFTER 'not one'", "position");
@@ -219,8 +187,7 @@ fn sample_gives_distinct_true_rows_and_reaches_them_all() {
 fn scan_finds_every_member_that_stays() {
     let mut db = Db::new();
     let mut random = fastrand::Rng::with_seed(1);
-    db.client
-        .ok_all((0..1500).map(|n| format!("RANK.MSET b 2 stays{n} {n} goes{n} {n}")));
+    db.client.ok_all((0..1500).map(|n| format!("RANK.MSET b 2 stays{n} {n} goes{n} {n}")));
     let (mut cursor, mut seen) = ("0".to_owned(), BTreeSet::new());
     for round in 0..5000 {
         let reply = db.ok(format!("RANK.SCAN b {cursor} COUNT 50"));
@@ -231,9 +198,7 @@ fn scan_finds_every_member_that_stays() {
         }
         for n in 0..10 {
             let (any, score) = (random.u32(..1500), random.u32(..3000));
-            db.ok(format!(
-                "RANK.MSET b 2 stays{any} {score} new{round}-{n} {score}"
-            ));
+            db.ok(format!("RANK.MSET b 2 stays{any} {score} new{round}-{n} {score}"));
             db.ok(format!("RANK.REM b goes{any}"));
         }
     }

@@ -16,12 +16,7 @@ fn removal_closes_the_gap_and_leaves_the_key() {
     db.is("RANK.TOP b WITHMETA", "1 bo 1 nil");
     db.refuses("RANK.MREM b 2 bo", "member");
     db.refuses("RANK.MREM b 1 bo extra", "extra");
-    for command in [
-        "REM none ann",
-        "MREM none 1 ann",
-        "PURGE none ann",
-        "TRIM none 1",
-    ] {
+    for command in ["REM none ann", "MREM none 1 ann", "PURGE none ann", "TRIM none 1"] {
         db.idle(format!("RANK.{command}"), "0");
     }
 }
@@ -66,13 +61,7 @@ fn a_hidden_member_shows_in_no_read() {
     db.ok("RANK.SET b ann 5 IN club red");
     db.is("RANK.HIDE b cheat", "1");
     db.idle("RANK.HIDE b cheat", "0");
-    for read in [
-        "TOP b",
-        "TOP b IN club red",
-        "NEAR b ann",
-        "AMONG b 2 ann cheat",
-        "SAMPLE b 5",
-    ] {
+    for read in ["TOP b", "TOP b IN club red", "NEAR b ann", "AMONG b 2 ann cheat", "SAMPLE b 5"] {
         db.is(format!("RANK.{read}"), "1 ann 5");
     }
     db.is("RANK.GET b cheat", "nil");
@@ -136,11 +125,8 @@ fn trim_keeps_the_best_rows_and_the_hidden() {
 #[test]
 fn a_member_trimmed_from_a_large_board_starts_afresh() {
     let mut db = Db::new();
-    db.client
-        .ok_all((0..20_000).map(|n| format!("RANK.SET b m{n} {n} META old")));
-    let replies = db
-        .client
-        .ok_all(["RANK.TRIM b 2", "RANK.INCR b m9000 1", "RANK.COUNT b"]);
+    db.client.ok_all((0..20_000).map(|n| format!("RANK.SET b m{n} {n} META old")));
+    let replies = db.client.ok_all(["RANK.TRIM b 2", "RANK.INCR b m9000 1", "RANK.COUNT b"]);
     assert_eq!((&replies[0], &replies[2]), (&19_998.into(), &3.into()));
     db.is("RANK.GET b m9000 WITHMETA", "3 m9000 1 nil");
 }

@@ -74,10 +74,7 @@ fn the_create_arguments_make_a_twin() {
 fn keywords_ignore_case_and_names_do_not() {
     let mut db = Db::new();
     db.ok("rank.create b ties shared Field x asc decimal 1 field X group G period day");
-    db.is(
-        "rank.incr b ann fields 2 X 2 x 1 in G one",
-        "applied 1 nil [1.0 2]",
-    );
+    db.is("rank.incr b ann fields 2 X 2 x 1 in G one", "applied 1 nil [1.0 2]");
     db.is("Rank.Top b view DAY in G one", "1 ann [1.0 2]");
     db.is("RANK.GET b Ann", "nil");
     db.refuses("RANK.TOP b IN g one", "group");
@@ -135,10 +132,7 @@ fn ifnotexists_compares_what_cannot_be_altered() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD x PERIOD DAY MAXLEN 5");
     db.refuses("RANK.CREATE b FIELD x PERIOD DAY MAXLEN 5", "exists");
-    db.idle(
-        "RANK.CREATE b FIELD x CAP 3 PERIOD DAY KEEP 1 GROUP g IFNOTEXISTS",
-        "OK",
-    );
+    db.idle("RANK.CREATE b FIELD x CAP 3 PERIOD DAY KEEP 1 GROUP g IFNOTEXISTS", "OK");
     for (rest, cause) in [
         ("FIELD y", "field"),
         ("FIELD x ASC", "field"),
@@ -152,10 +146,7 @@ fn ifnotexists_compares_what_cannot_be_altered() {
         ("FIELD x DAYSTART 01:00", "DAYSTART"),
         ("FIELD x WEEKSTART SUN", "WEEKSTART"),
     ] {
-        db.refuses(
-            format!("RANK.CREATE b IFNOTEXISTS PERIOD DAY {rest}"),
-            cause,
-        );
+        db.refuses(format!("RANK.CREATE b IFNOTEXISTS PERIOD DAY {rest}"), cause);
     }
     db.is("RANK.CREATE other IFNOTEXISTS", "OK");
     db.is("TYPE other", "rankboard");
@@ -166,18 +157,9 @@ fn alter_changes_only_what_it_names() {
     let mut db = Db::new();
     db.ok(format!("RANK.CREATE b {EVERYTHING}"));
     let mut expected = settings(&mut db, "b");
-    db.is(
-        "RANK.ALTER b LATE 5 DEDUP 6 PERIOD DAY KEEP 2 GROUP town",
-        "OK",
-    );
-    db.is(
-        "RANK.ALTER b MEMBERTTL 0 MAXLEN 0 ALERTTOP 0 ALERTJUMP 0",
-        "OK",
-    );
-    db.is(
-        "RANK.ALTER b FIELD wins CAP 0 FIELD laps CAP 2.5 PER HOUR",
-        "OK",
-    );
+    db.is("RANK.ALTER b LATE 5 DEDUP 6 PERIOD DAY KEEP 2 GROUP town", "OK");
+    db.is("RANK.ALTER b MEMBERTTL 0 MAXLEN 0 ALERTTOP 0 ALERTJUMP 0", "OK");
+    db.is("RANK.ALTER b FIELD wins CAP 0 FIELD laps CAP 2.5 PER HOUR", "OK");
     for (path, value) in [
         ("/late", json!(5)),
         ("/dedup", json!(6)),
@@ -224,12 +206,7 @@ fn alter_refuses_the_rest_whole() {
 fn auto_creation_can_be_turned_off() {
     let mut db = Db::new();
     db.ok("CONFIG SET rank.auto-create no");
-    for write in [
-        "INCR b ann 1",
-        "SET b ann 1",
-        "MINCR b 1 ann 1",
-        "MSET b 1 ann 1",
-    ] {
+    for write in ["INCR b ann 1", "SET b ann 1", "MINCR b 1 ann 1", "MSET b 1 ann 1"] {
         db.refuses(format!("RANK.{write}"), "RANK.CREATE");
     }
     db.is("RANK.TOP b", "");

@@ -7,21 +7,15 @@ fn split(definition: &str) -> Db {
     let mut db = Db::new();
     let mut random = fastrand::Rng::with_seed(2);
     for key in ["whole", "s0", "s1", "s2", "s3"] {
-        db.ok(format!(
-            "RANK.CREATE {key} GROUP club PERIOD DAY {definition}"
-        ));
+        db.ok(format!("RANK.CREATE {key} GROUP club PERIOD DAY {definition}"));
     }
     for day in ["2027-03-10", "2027-03-11"] {
         db.clock(&format!("{day}T12:00:00Z"));
         db.client.ok_all((0..600_u32).flat_map(|n| {
             let (score, second, club) = (random.u32(..20), random.u32(..60), n % 3);
-            let write =
-                format!("m{n} {score} AT {day}T11:00:{second:02}Z IN club {club} META x{n}");
+            let write = format!("m{n} {score} AT {day}T11:00:{second:02}Z IN club {club} META x{n}");
             let shard = n.trailing_zeros().min(3);
-            [
-                format!("RANK.INCR whole {write}"),
-                format!("RANK.INCR s{shard} {write}"),
-            ]
+            [format!("RANK.INCR whole {write}"), format!("RANK.INCR s{shard} {write}")]
         }));
     }
     db
@@ -32,32 +26,15 @@ const SHARDS: &str = "6 s2 s0 missing s3 s1 s0";
 #[test]
 fn shards_answer_as_one_board() {
     let extras = "WITHMETA WITHTIME WITHPERCENT WITHGROUPS WITHPOSITION SINCE day:-1";
-    for definition in [
-        "",
-        "TIEBREAK LAST TIES SHARED",
-        "FIELD x ASC FIELD y TIEBREAK MEMBER",
-    ] {
+    for definition in ["", "TIEBREAK LAST TIES SHARED", "FIELD x ASC FIELD y TIEBREAK MEMBER"] {
         let mut db = split(definition);
         for options in ["", "TIES SHARED", "VIEW day IN club 1", "VIEW day:-1 JSON"] {
-            for window in [
-                "7",
-                "7 OFFSET 1",
-                "30 OFFSET 185",
-                "9 OFFSET 595",
-                "5 OFFSET 600",
-            ] {
+            for window in ["7", "7 OFFSET 1", "30 OFFSET 185", "9 OFFSET 595", "5 OFFSET 600"] {
                 let one = db.ok(format!("RANK.TOP whole {window} {options} {extras}"));
                 let merged = format!("RANK.TOPSHARDS {SHARDS} {window} {options} {extras}");
                 assert_eq!(db.ok(&merged), one, "{definition}: {merged}");
             }
-            for window in [
-                "m1",
-                "m4 0",
-                "m16 2 9",
-                "m7 150 FILL",
-                "m10 300 0 FILL",
-                "nobody",
-            ] {
+            for window in ["m1", "m4 0", "m16 2 9", "m7 150 FILL", "m10 300 0 FILL", "nobody"] {
                 let one = db.ok(format!("RANK.NEAR whole {window} {options} {extras}"));
                 let merged = format!("RANK.NEARSHARDS {SHARDS} {window} {options} {extras}");
                 assert_eq!(db.ok(&merged), one, "{definition}: {merged}");
@@ -73,10 +50,7 @@ fn dense_ranks_merge_only_from_the_top() {
     assert_eq!(db.ok(format!("RANK.TOPSHARDS {SHARDS} 50 OFFSET 300")), one);
     db.refuses(format!("RANK.TOPSHARDS {SHARDS} 5 OFFSET 9996"), "max-rows");
     db.refuses(format!("RANK.NEARSHARDS {SHARDS} m1"), "DENSE");
-    db.is(
-        format!("RANK.TOPSHARDS {SHARDS} 5 OFFSET 9996 TIES SHARED"),
-        "",
-    );
+    db.is(format!("RANK.TOPSHARDS {SHARDS} 5 OFFSET 9996 TIES SHARED"), "");
 }
 
 #[test]
@@ -85,10 +59,7 @@ fn ties_default_to_the_first_existing_key() {
     db.ok("RANK.CREATE shared TIES SHARED");
     db.ok("RANK.SET shared ann 5");
     db.ok("RANK.SET unique bo 5");
-    db.is(
-        "RANK.TOPSHARDS 3 missing shared unique 5",
-        "1 ann 5; 1 bo 5",
-    );
+    db.is("RANK.TOPSHARDS 3 missing shared unique 5", "1 ann 5; 1 bo 5");
     db.is("RANK.TOPSHARDS 2 unique shared 5", "1 ann 5; 2 bo 5");
 }
 

@@ -18,18 +18,9 @@ fn a_snapshot_keeps_scores_metadata_groups_and_versions() {
     db.ok("RANK.REM b bo");
     db.ok("RANK.SET b di 7");
     db.is("RANK.TOP b VIEW s", "1 ann 9; 2 bo 6; 3 cy 3");
-    db.is(
-        "RANK.GET b ann VIEW s WITHMETA WITHVERSION WITHGROUPS",
-        "1 ann 9 old 2 [[club red 1]]",
-    );
+    db.is("RANK.GET b ann VIEW s WITHMETA WITHVERSION WITHGROUPS", "1 ann 9 old 2 [[club red 1]]");
     db.is("RANK.GET b di VIEW s", "nil");
-    for write in [
-        "INCR b ann 1",
-        "SET b ann 1",
-        "MSET b 1 ann 1",
-        "MREM b 1 ann",
-        "TRIM b 1",
-    ] {
+    for write in ["INCR b ann 1", "SET b ann 1", "MSET b 1 ann 1", "MREM b 1 ann", "TRIM b 1"] {
         db.refuses(format!("RANK.{write} VIEW s"), "frozen");
     }
 }
@@ -44,12 +35,7 @@ fn top_cuts_the_copy_and_views_gives_the_total() {
     db.is("RANK.GET b cy VIEW podium", "nil");
     db.is("RANK.TOP b VIEW podium IN club red", "1 ann 9");
     db.views_are("b", "all podium* roomy* winner*");
-    for (path, value) in [
-        ("1/members", "2"),
-        ("1/total", "3"),
-        ("1/from", "nil"),
-        ("0/to", "nil"),
-    ] {
+    for (path, value) in [("1/members", "2"), ("1/total", "3"), ("1/from", "nil"), ("0/to", "nil")] {
         db.part_is("RANK.VIEWS b", path, value);
     }
 }
@@ -85,12 +71,7 @@ fn bad_snapshots() {
 #[test]
 fn snapshots_go_by_drop_or_by_time() {
     let mut db = three();
-    for name in [
-        "dropped",
-        "brief EX 3600",
-        "renewed EX 3600",
-        "renewed REPLACE",
-    ] {
+    for name in ["dropped", "brief EX 3600", "renewed EX 3600", "renewed REPLACE"] {
         db.ok(format!("RANK.SNAPSHOT b {name}"));
     }
     db.is("RANK.DROP b dropped", "1");

@@ -15,10 +15,7 @@ fn the_reads_follow_zrevrange() {
         ("GET z bo", "4 bo 12.5"),
         ("GET z bo TIES SHARED WITHPERCENT", "2 bo 12.5 40.00"),
         ("GET z nobody", "nil"),
-        (
-            "GET z ann JSON",
-            r#"{"rank":1,"member":"ann","score":"40"}"#,
-        ),
+        ("GET z ann JSON", r#"{"rank":1,"member":"ann","score":"40"}"#),
         ("TOP z 2", "1 ann 40; 2 di 12.5"),
         ("TOP z OFFSET 3 TIES SHARED", "2 bo 12.5; 5 ed -3"),
         ("TOP z 0", ""),
@@ -48,16 +45,12 @@ fn sharded_sets_answer_as_their_union() {
     let mut random = fastrand::Rng::with_seed(3);
     // One set stays small, so that both of the server's encodings take part.
     let shard = |n: u32| if n < 20 { 2 } else { n % 2 };
-    db.client
-        .ok_all((0..700).map(|n| format!("ZADD z{} {} m{n}", shard(n), random.i32(-4..4))));
+    db.client.ok_all((0..700).map(|n| format!("ZADD z{} {} m{n}", shard(n), random.i32(-4..4))));
     db.ok("ZUNIONSTORE whole 3 z0 z1 z2");
     for offset in [0, 1, 333, 695] {
         let rows = db.ok(format!("RANK.TOPSHARDS 3 z0 z1 z2 9 OFFSET {offset}"));
         let members: Vec<_> = items(&rows).iter().map(|row| row[1].clone()).collect();
-        assert_eq!(
-            members,
-            items(&db.ok(format!("ZREVRANGE whole {offset} {}", offset + 8)))
-        );
+        assert_eq!(members, items(&db.ok(format!("ZREVRANGE whole {offset} {}", offset + 8))));
     }
     for window in ["m3 0", "m400 4 TIES SHARED WITHPERCENT", "m77 300 FILL"] {
         let one = db.ok(format!("RANK.NEAR whole {window}"));
@@ -72,10 +65,7 @@ fn what_needs_a_board_is_refused() {
     let position = db.ok("RANK.GET b ann WITHPOSITION")[3].clone();
     let others = "VIEW all,IN club red,TIES DENSE,WITHMETA,WITHTIME,WITHVERSION,WITHTTL,\
         WITHGROUPS,WITHPOSITION,SINCE all";
-    for option in others
-        .split(',')
-        .chain([format!("AFTER {position}").as_str()])
-    {
+    for option in others.split(',').chain([format!("AFTER {position}").as_str()]) {
         db.refuses(format!("RANK.TOP z {option}"), "sorted set");
     }
 }
@@ -106,10 +96,7 @@ fn other_commands_point_to_the_import() {
         "ALTER _ LATE 1",
         "CREATE _ IFNOTEXISTS",
     ] {
-        db.wrong_type(
-            format!("RANK.{}", command.replace('_', "z")),
-            "rankctl import --zset",
-        );
+        db.wrong_type(format!("RANK.{}", command.replace('_', "z")), "rankctl import --zset");
         db.wrong_type(format!("RANK.{}", command.replace('_', "list")), "");
     }
     db.wrong_type("RANK.TOP list", "");

@@ -31,11 +31,7 @@ impl Db {
 
     pub fn with(setup: Builder) -> Db {
         let server = setup.start();
-        let mut db = Db {
-            client: server.client(),
-            server,
-            failures: Vec::new(),
-        };
+        let mut db = Db { client: server.client(), server, failures: Vec::new() };
         db.clock(START);
         db
     }
@@ -115,8 +111,7 @@ impl Db {
     #[track_caller]
     pub fn fail(&mut self, what: &str, got: &str, expected: &str) {
         let place = Location::caller();
-        let failure =
-            format!("{place}: {what:.200}\n  expected: {expected:.900}\n  got:      {got:.900}");
+        let failure = format!("{place}: {what:.200}\n  expected: {expected:.900}\n  got:      {got:.900}");
         self.failures.push(failure);
     }
 
@@ -144,11 +139,7 @@ impl Db {
             let key = bytes_of(key);
             if self.client.call(&[b"TYPE", &key[..]]) == "rankboard" {
                 let verdict = self.client.call(&[b"RANK.DEBUG", &b"CHECK"[..], &key]);
-                self.compare(
-                    &format!("checking {}", key.escape_ascii()),
-                    &notation(&verdict),
-                    "OK",
-                );
+                self.compare(&format!("checking {}", key.escape_ascii()), &notation(&verdict), "OK");
             }
         }
         let panics = self.client.info_number("rank", "rank_panics");
@@ -169,9 +160,7 @@ impl Drop for Db {
 
 #[track_caller]
 pub fn items(reply: &Value) -> &[Value] {
-    reply
-        .as_array()
-        .unwrap_or_else(|| panic!("not an array: {reply}"))
+    reply.as_array().unwrap_or_else(|| panic!("not an array: {reply}"))
 }
 
 /// `count` words or phrases, made from their numbers.
@@ -182,20 +171,14 @@ pub fn repeat(count: usize, word: impl Fn(usize) -> String) -> String {
 /// Writes a reply as the table above says.
 pub fn notation(reply: &Value) -> String {
     match reply {
-        Value::Array(rows) if rows.iter().all(Value::is_array) => rows
-            .iter()
-            .map(|row| words(items(row)))
-            .collect::<Vec<_>>()
-            .join("; "),
+        Value::Array(rows) if rows.iter().all(Value::is_array) => {
+            rows.iter().map(|row| words(items(row))).collect::<Vec<_>>().join("; ")
+        }
         Value::Array(row) => words(row),
         Value::Object(map) if map.contains_key("status") => {
             let usual = ["status", "rank", "previous", "score"];
-            let others = map
-                .iter()
-                .filter(|(name, _)| !usual.contains(&name.as_str()));
-            let others: String = others
-                .map(|(name, value)| format!(" {name}={}", word(value)))
-                .collect();
+            let others = map.iter().filter(|(name, _)| !usual.contains(&name.as_str()));
+            let others: String = others.map(|(name, value)| format!(" {name}={}", word(value))).collect();
             words(&usual.map(|name| map[name].clone())) + &others
         }
         other => word(other),

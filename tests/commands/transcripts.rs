@@ -19,9 +19,7 @@ enum Step<'a> {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(repo_root().join("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let docs = fs::read_dir(repo_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     docs.chain([repo_root().join("README.md")])
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
@@ -37,10 +35,7 @@ fn steps(page: &str) -> Vec<Step<'_>> {
         } else if let Some(rest) = line.strip_prefix("<!-- clock ") {
             steps.push(Step::Clock(rest.trim_end_matches(" -->")));
         } else if in_block && let Some(line) = line.strip_prefix("> ") {
-            steps.push(Step::Command {
-                line,
-                reply: String::new(),
-            });
+            steps.push(Step::Command { line, reply: String::new() });
             in_reply = true;
         } else if in_reply && let Some(Step::Command { reply, .. }) = steps.last_mut() {
             *reply += line;
@@ -53,14 +48,9 @@ fn steps(page: &str) -> Vec<Step<'_>> {
 fn as_json(reply: &Reply) -> String {
     match reply {
         Reply::Error(text) => format!("error:{text:?}"),
-        Reply::Array(items) => format!(
-            "[{}]",
-            items.iter().map(as_json).collect::<Vec<_>>().join(",")
-        ),
+        Reply::Array(items) => format!("[{}]", items.iter().map(as_json).collect::<Vec<_>>().join(",")),
         Reply::Map(pairs) => {
-            let pairs = pairs
-                .iter()
-                .map(|(name, value)| as_json(name) + ":" + &as_json(value));
+            let pairs = pairs.iter().map(|(name, value)| as_json(name) + ":" + &as_json(value));
             format!("{{{}}}", pairs.collect::<Vec<_>>().join(","))
         }
         other => other.to_json().to_string(),
@@ -76,18 +66,12 @@ fn as_at_terminal(reply: &Reply, resp3: bool) -> String {
         Reply::Error(text) => format!("(error) {text}"),
         Reply::Integer(number) => format!("(integer) {number}"),
         Reply::Array(items) if items.is_empty() => "(empty array)".into(),
-        Reply::Array(items) => (1..)
-            .zip(items)
-            .map(|(n, item)| format!("{n}) {}", show(item)))
-            .collect(),
-        Reply::Map(pairs) if resp3 => (1..)
-            .zip(pairs)
-            .map(|(n, (name, value))| format!("{n}# {} => {}", show(name), show(value)))
-            .collect(),
+        Reply::Array(items) => (1..).zip(items).map(|(n, item)| format!("{n}) {}", show(item))).collect(),
+        Reply::Map(pairs) if resp3 => {
+            (1..).zip(pairs).map(|(n, (name, value))| format!("{n}# {} => {}", show(name), show(value))).collect()
+        }
         Reply::Map(pairs) => {
-            let flat = pairs
-                .iter()
-                .flat_map(|(name, value)| [name.clone(), value.clone()]);
+            let flat = pairs.iter().flat_map(|(name, value)| [name.clone(), value.clone()]);
             as_at_terminal(&Reply::Array(flat.collect()), resp3)
         }
         other => other.to_json().to_string(),
@@ -100,11 +84,8 @@ fn fits(pattern: &str, text: &str) -> bool {
         let Some((head, tail)) = pattern.split_once('…') else {
             return pattern == text;
         };
-        text.strip_prefix(head).is_some_and(|rest| {
-            (0..=rest.len())
-                .filter_map(|at| rest.get(at..))
-                .any(|end| fits_exactly(tail, end))
-        })
+        text.strip_prefix(head)
+            .is_some_and(|rest| (0..=rest.len()).filter_map(|at| rest.get(at..)).any(|end| fits_exactly(tail, end)))
     }
     let squeezed = |text: &str| text.replace(char::is_whitespace, "");
     fits_exactly(&squeezed(pattern), &squeezed(text))
@@ -119,11 +100,7 @@ fn every_transcript_is_true() {
                 Step::Clock(time) => db.clock(time),
                 Step::Command { line, reply: shown } => {
                     let reply = db.client.call_raw(&split_words(line));
-                    let forms = [
-                        as_json(&reply),
-                        as_at_terminal(&reply, false),
-                        as_at_terminal(&reply, true),
-                    ];
+                    let forms = [as_json(&reply), as_at_terminal(&reply, false), as_at_terminal(&reply, true)];
                     if !forms.iter().any(|form| fits(&shown, form)) {
                         db.fail(&format!("{}: {line}", path.display()), &forms[0], &shown);
                     }

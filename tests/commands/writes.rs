@@ -22,11 +22,7 @@ fn fields_left_out_keep_their_value() {
     db.part_is("RANK.SET b ann 1 2", "score", "1 2 0");
     db.part_is("RANK.SET b ann FIELDS 2 z 7 x 3", "score", "3 2 7");
     db.part_is("RANK.INCR b ann 1", "score", "4 2 7");
-    db.part_is(
-        "RANK.INCR b ann FIELDS 1 y 5 SET x 0 SET z 1",
-        "score",
-        "0 7 1",
-    );
+    db.part_is("RANK.INCR b ann FIELDS 1 y 5 SET x 0 SET z 1", "score", "0 7 1");
 }
 
 #[test]
@@ -128,20 +124,11 @@ fn at_refuses_likely_mistakes() {
     let mut db = Db::new();
     db.refuses("RANK.INCR b ann 1 AT 1700000000", "seconds");
     db.refuses("RANK.INCR b ann 1 AT 2027-03-10T13:30:00Z", "hour");
-    for time in [
-        "2027-03-10T11:00:00",
-        "2027-03-10",
-        "2027-02-30T00:00:00Z",
-        "now",
-        "1e99",
-    ] {
+    for time in ["2027-03-10T11:00:00", "2027-03-10", "2027-02-30T00:00:00Z", "now", "1e99"] {
         db.refuses(format!("RANK.INCR b ann 1 AT {time}"), "AT");
     }
     db.refuses("RANK.INCR b ann 1 AT 9223372036854775807", "AT");
-    db.is(
-        "RANK.INCR b ann 1 AT 2027-03-10T12:59:00Z",
-        "applied 1 nil 1",
-    );
+    db.is("RANK.INCR b ann 1 AT 2027-03-10T12:59:00Z", "applied 1 nil 1");
 }
 
 #[test]
@@ -161,10 +148,7 @@ fn a_batch_applies_in_order() {
 fn a_bad_batch_writes_nothing() {
     let mut db = Db::new();
     db.ok("RANK.CREATE b FIELD x FIELD y");
-    db.refuses(
-        "RANK.MINCR b 2 ann 1 9223372036854775807 ann 1 1",
-        "overflow",
-    );
+    db.refuses("RANK.MINCR b 2 ann 1 9223372036854775807 ann 1 1", "overflow");
     db.refuses("RANK.MINCR new 2 ann 9223372036854775807 ann 1", "overflow");
     db.refuses("RANK.MSET b 2 ann 1 1 bo 1 oops", "oops");
     db.refuses("RANK.MSET b 2 ann 1 bo 1", "member");

@@ -21,8 +21,7 @@ impl Command {
 
     /// Appends `text`, split at spaces.
     pub fn words(mut self, text: impl AsRef<str>) -> Self {
-        self.0
-            .extend(text.as_ref().split_whitespace().map(String::from));
+        self.0.extend(text.as_ref().split_whitespace().map(String::from));
         self
     }
 
@@ -47,20 +46,14 @@ impl fmt::Display for Command {
         let quoted = self.0.iter().map(|word| {
             let escaped = to_bytes(word).escape_ascii().to_string();
             let bare = escaped == *word && !word.is_empty() && !word.contains(' ');
-            if bare {
-                escaped
-            } else {
-                format!("\"{escaped}\"")
-            }
+            if bare { escaped } else { format!("\"{escaped}\"") }
         });
         f.write_str(&quoted.collect::<Vec<_>>().join(" "))
     }
 }
 
 pub fn to_bytes(word: &str) -> Vec<u8> {
-    word.chars()
-        .map(|c| u8::try_from(c).expect("one byte for each char"))
-        .collect()
+    word.chars().map(|c| u8::try_from(c).expect("one byte for each char")).collect()
 }
 
 pub fn from_bytes(bytes: &[u8]) -> String {
@@ -74,10 +67,7 @@ pub fn value_of(reply: &Reply) -> Value {
         Reply::Array(items) => items.iter().map(value_of).collect(),
         Reply::Map(pairs) => {
             let name = |name| value_of(name).as_str().expect("a name").to_owned();
-            pairs
-                .iter()
-                .map(|(key, value)| (name(key), value_of(value)))
-                .collect()
+            pairs.iter().map(|(key, value)| (name(key), value_of(value))).collect()
         }
         other => other.to_json(),
     }

@@ -62,15 +62,13 @@ impl Judge {
         match (expect, got) {
             (Expect::List(items), Value::Array(values)) => {
                 for (at, (item, value)) in items.iter().zip(values).enumerate() {
-                    self.compare(item, value)
-                        .map_err(within(format!("at [{at}]: {value}")))?;
+                    self.compare(item, value).map_err(within(format!("at [{at}]: {value}")))?;
                 }
             }
             (Expect::Map(entries), _) if error_of(got).is_none() => {
                 for (name, item) in entries {
                     let value = entry(got, name).unwrap_or(&Value::Null);
-                    self.compare(item, value)
-                        .map_err(within(format!("at {name} of {got}")))?;
+                    self.compare(item, value).map_err(within(format!("at {name} of {got}")))?;
                 }
             }
             (Expect::Json(inner), _) => {
@@ -80,11 +78,7 @@ impl Judge {
             }
             _ => {}
         }
-        Err(format!(
-            "expected {:.900}\n     got {:.900}",
-            format!("{expect:?}"),
-            got.to_string()
-        ))
+        Err(format!("expected {:.900}\n     got {:.900}", format!("{expect:?}"), got.to_string()))
     }
 
     fn fits(&mut self, expect: &Expect, got: &Value) -> bool {
@@ -94,19 +88,16 @@ impl Judge {
         match (expect, got) {
             (Expect::Is(value), _) => value == got,
             (Expect::Any, _) => true,
-            (Expect::Between(low, high), _) => {
-                got.as_i64().is_some_and(|n| (*low..=*high).contains(&n))
-            }
+            (Expect::Between(low, high), _) => got.as_i64().is_some_and(|n| (*low..=*high).contains(&n)),
             (Expect::Float(value), Value::String(text)) => text.parse() == Ok(*value),
             (Expect::Time(time), Value::String(text)) => self.time_fits(*time, text),
             (Expect::Position(place), Value::String(token)) => self.position_fits(place, token),
             (Expect::List(items), Value::Array(values)) => {
-                items.len() == values.len()
-                    && items.iter().zip(values).all(|(i, v)| self.fits(i, v))
+                items.len() == values.len() && items.iter().zip(values).all(|(i, v)| self.fits(i, v))
             }
-            (Expect::Map(entries), Value::Array(_) | Value::Object(_)) => entries
-                .iter()
-                .all(|(name, item)| self.fits(item, entry(got, name).unwrap_or(&Value::Null))),
+            (Expect::Map(entries), Value::Array(_) | Value::Object(_)) => {
+                entries.iter().all(|(name, item)| self.fits(item, entry(got, name).unwrap_or(&Value::Null)))
+            }
             (Expect::Drawn(count, items), Value::Array(values)) => {
                 let mut left: Vec<_> = items.iter().collect();
                 values.len() == *count
@@ -127,9 +118,7 @@ impl Judge {
         if !in_window(time) {
             return real == time;
         }
-        in_window(real)
-            && tick_of(real) == tick_of(time)
-            && *self.times.entry(time).or_insert(real) == real
+        in_window(real) && tick_of(real) == tick_of(time) && *self.times.entry(time).or_insert(real) == real
     }
 
     /// Tokens are opaque, but must be printable and sort as their places do.
@@ -155,10 +144,7 @@ impl Judge {
 /// Looks a name up in a RESP3 map or in RESP2's flat array.
 fn entry<'a>(map: &'a Value, name: &str) -> Option<&'a Value> {
     match map {
-        Value::Array(flat) => flat
-            .chunks_exact(2)
-            .find(|pair| pair[0] == name)
-            .map(|pair| &pair[1]),
+        Value::Array(flat) => flat.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| &pair[1]),
         _ => map.get(name),
     }
 }

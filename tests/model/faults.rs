@@ -53,15 +53,11 @@ fn restart_idle(server: &mut Server, now: i64) {
     let port = silent.local_addr().unwrap().port();
     server.reconfigure(|setup| setup.config(format!("replicaof 127.0.0.1 {port}")));
     server.restart();
-    server
-        .client()
-        .ok_all([set_clock(now).to_string(), "REPLICAOF NO ONE".into()]);
+    server.client().ok_all([set_clock(now).to_string(), "REPLICAOF NO ONE".into()]);
 }
 
 fn follow(replica: &Server, primary: &Server) {
-    replica
-        .client()
-        .ok(format!("REPLICAOF 127.0.0.1 {}", primary.port()));
+    replica.client().ok(format!("REPLICAOF 127.0.0.1 {}", primary.port()));
 }
 
 impl Run {
@@ -106,14 +102,8 @@ impl Run {
     }
 
     fn rewrite(&mut self) -> Verdict {
-        let preamble = if self.generator.rng.bool() {
-            "yes"
-        } else {
-            "no"
-        };
-        self.session
-            .client
-            .ok(format!("CONFIG SET aof-use-rdb-preamble {preamble}"));
+        let preamble = if self.generator.rng.bool() { "yes" } else { "no" };
+        self.session.client.ok(format!("CONFIG SET aof-use-rdb-preamble {preamble}"));
         start_rewrite(&mut self.session.client);
         self.work(3)
     }
@@ -133,41 +123,22 @@ impl Run {
         let client = &mut self.session.client;
         client.ok("SET done 0");
         for (at, command) in commands.iter().enumerate() {
-            let transaction = [
-                Command::new("MULTI"),
-                command.clone(),
-                Command::new("INCR done"),
-                Command::new("EXEC"),
-            ];
-            transaction
-                .iter()
-                .for_each(|command| client.send(&command.bytes()).unwrap());
+            let transaction = [Command::new("MULTI"), command.clone(), Command::new("INCR done"), Command::new("EXEC")];
+            transaction.iter().for_each(|command| client.send(&command.bytes()).unwrap());
             if at < acknowledged {
-                transaction
-                    .iter()
-                    .for_each(|_| drop(client.receive().unwrap()));
+                transaction.iter().for_each(|_| drop(client.receive().unwrap()));
             }
         }
         self.session.primary.kill();
         let now = self.session.model.now;
         restart_idle(&mut self.session.primary, now);
-        let done: usize = self
-            .session
-            .primary
-            .client()
-            .ok("GET done")
-            .as_str()
-            .unwrap()
-            .parse()
-            .unwrap();
+        let done: usize = self.session.primary.client().ok("GET done").as_str().unwrap().parse().unwrap();
         for command in &commands[..done] {
             self.log += &format!("{command}\n");
             self.session.model.apply(command);
         }
         if done < acknowledged {
-            return Err(format!(
-                "{acknowledged} writes were acknowledged, but only {done} are there"
-            ));
+            return Err(format!("{acknowledged} writes were acknowledged, but only {done} are there"));
         }
         self.resume()
     }
@@ -192,19 +163,14 @@ impl Run {
         self.session.replica.wait_synced(&self.session.primary);
         let before = self.session.client.info_number("stats", counter);
         let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        self.session.replica.client().ok(format!(
-            "REPLICAOF 127.0.0.1 {}",
-            silent.local_addr().unwrap().port()
-        ));
+        self.session.replica.client().ok(format!("REPLICAOF 127.0.0.1 {}", silent.local_addr().unwrap().port()));
         self.work(30)?;
         if counter == "sync_full" {
             self.session.client.ok("DEBUG CHANGE-REPL-ID");
         }
         follow(&self.session.replica, &self.session.primary);
         self.work(10)?;
-        wait_until(counter, || {
-            self.session.client.info_number("stats", counter) > before
-        });
+        wait_until(counter, || self.session.client.info_number("stats", counter) > before);
         Ok(())
     }
 
@@ -212,9 +178,7 @@ impl Run {
     fn pause(&mut self) -> Verdict {
         let Session { client, model, .. } = &mut self.session;
         let board = model.boards.values().next();
-        let midnight = board.map_or(tick_of(model.now) + TICK, |board| {
-            board.current(Unit::Day).end
-        });
+        let midnight = board.map_or(tick_of(model.now) + TICK, |board| board.current(Unit::Day).end);
         // The clock cannot be set during a pause, so it runs across by itself.
         let clock = format!("RANK.DEBUG CLOCK {}", midnight / 1000 - 20);
         let replies = client.ok_all([&clock, "CLIENT PAUSE 100000 WRITE", "DEBUG DIGEST"]);
@@ -237,9 +201,7 @@ impl Run {
     }
 
     fn failover(&mut self) -> Verdict {
-        let Session {
-            primary, replica, ..
-        } = &mut self.session;
+        let Session { primary, replica, .. } = &mut self.session;
         replica.wait_synced(primary);
         // After a full sync a server has no AOF to restart from until it has written a new one.
         finish_rewrite(&mut replica.client());
@@ -251,35 +213,25 @@ impl Run {
 
 fn run(seed: u64, size: Size) {
     let session = Session::start(seed.is_multiple_of(2), "always");
-    let mut run = Run {
-        session,
-        generator: Generator::new(seed, size),
-        log: String::new(),
-    };
+    let mut run = Run { session, generator: Generator::new(seed, size), log: String::new() };
     let mut faults = FAULTS;
     run.generator.rng.shuffle(&mut faults);
     let mut opening = run.generator.opening().into_iter();
-    let verdict = opening
-        .try_for_each(|command| run.perform(Step::Run(vec![command])))
-        .and_then(|()| {
-            faults.into_iter().try_for_each(|fault| {
-                run.work(if size == Size::Large { 25 } else { 80 })?;
-                run.inject(fault)?;
-                run.perform(Step::Audit)?;
-                run.perform(Step::Replica)
-            })
-        });
+    let verdict = opening.try_for_each(|command| run.perform(Step::Run(vec![command]))).and_then(|()| {
+        faults.into_iter().try_for_each(|fault| {
+            run.work(if size == Size::Large { 25 } else { 80 })?;
+            run.inject(fault)?;
+            run.perform(Step::Audit)?;
+            run.perform(Step::Replica)
+        })
+    });
     if let Err(failure) = verdict {
         panic!("{}\nSEED={seed}: {failure}", run.log);
     }
 }
 
 fn size_of(seed: u64) -> Size {
-    if seed % 3 == 2 {
-        Size::Large
-    } else {
-        Size::Small
-    }
+    if seed % 3 == 2 { Size::Large } else { Size::Small }
 }
 
 #[test]
@@ -290,8 +242,5 @@ fn nothing_acknowledged_is_lost() {
 #[test]
 #[ignore = "runs for SOAK_SECONDS"]
 fn soak_faults() {
-    println!(
-        "{} seeds",
-        seeds::soak().map(|seed| run(seed, size_of(seed))).count()
-    );
+    println!("{} seeds", seeds::soak().map(|seed| run(seed, size_of(seed))).count());
 }

@@ -37,9 +37,7 @@ const TIMES: &str = "0001-01-01T00:00:00Z 0000-01-01T00:00:00+23:59 9999-12-31T2
     Antarctica/Troll America/Sao_Paulo * [ [^ \\ *a*a*a*a*a*a*a*a*b";
 
 fn word_from(rng: &mut Rng, list: &str) -> String {
-    rng.choice(list.split_whitespace().collect::<Vec<_>>())
-        .unwrap()
-        .into()
+    rng.choice(list.split_whitespace().collect::<Vec<_>>()).unwrap().into()
 }
 
 fn odd_word(rng: &mut Rng) -> String {
@@ -52,30 +50,21 @@ fn odd_word(rng: &mut Rng) -> String {
             .unwrap()
             .repeat(rng.choice([256, 257, 4096, 4097, 65_536, 65_537]).unwrap()),
         // U+0100 in UTF-8, and a line end, which must not reach an error's text as they are.
-        89..92 => rng
-            .choice(["\u{c4}\u{80}", "\r\n+OK", "%s%n"])
-            .unwrap()
-            .into(),
-        _ => (0..rng.usize(0..12))
-            .map(|_| char::from(rng.u8(..)))
-            .collect(),
+        89..92 => rng.choice(["\u{c4}\u{80}", "\r\n+OK", "%s%n"]).unwrap().into(),
+        _ => (0..rng.usize(0..12)).map(|_| char::from(rng.u8(..))).collect(),
     }
 }
 
 fn mangle(rng: &mut Rng, Command(words): &mut Command, other: &Command) {
     let at = rng.usize(1..=words.len());
-    let numbers: Vec<_> = (2..words.len())
-        .filter(|at| words[*at].parse::<f64>().is_ok())
-        .collect();
+    let numbers: Vec<_> = (2..words.len()).filter(|at| words[*at].parse::<f64>().is_ok()).collect();
     match rng.u32(0..14) {
         0 => words[0] = format!("RANK.{}", word_from(rng, &format!("{COMMANDS} APPLY"))),
         1 => words.truncate(at),
         2 => words.insert(at, odd_word(rng)),
         3 => words.extend([word_from(rng, KEYWORDS), odd_word(rng)]),
         4 => words.extend_from_slice(&other.0[rng.usize(1..=other.0.len())..]),
-        5..9 if !numbers.is_empty() => {
-            words[rng.choice(numbers).unwrap()] = word_from(rng, NUMBERS)
-        }
+        5..9 if !numbers.is_empty() => words[rng.choice(numbers).unwrap()] = word_from(rng, NUMBERS),
         _ if at == words.len() => words.push(word_from(rng, KEYWORDS)),
         9 => drop(words.remove(at)),
         10 => {
@@ -107,10 +96,7 @@ struct Run {
 
 impl Run {
     fn send(&mut self, command: Command) -> Verdict<Value> {
-        let reply = self
-            .client
-            .try_call(&command.bytes())
-            .map_err(|error| format!("no reply: {error}"));
+        let reply = self.client.try_call(&command.bytes()).map_err(|error| format!("no reply: {error}"));
         self.sent.push(command);
         reply
     }
@@ -118,11 +104,7 @@ impl Run {
     /// Runs a command that must reply `OK`.
     fn demand(&mut self, command: Command) -> Verdict {
         let reply = self.send(command)?;
-        if reply == "OK" {
-            Ok(())
-        } else {
-            Err(format!("it replied {reply}"))
-        }
+        if reply == "OK" { Ok(()) } else { Err(format!("it replied {reply}")) }
     }
 
     fn commands(&mut self) -> Vec<Command> {
@@ -136,22 +118,14 @@ impl Run {
                     self.generator.fresh_board()
                 }
                 1 => {
-                    let reads = [
-                        "RANK.TOP b0 AFTER",
-                        "RANK.TOP b1 BEFORE",
-                        "RANK.PLACE spare POSITION",
-                    ];
+                    let reads = ["RANK.TOP b0 AFTER", "RANK.TOP b1 BEFORE", "RANK.PLACE spare POSITION"];
                     Command::new(self.generator.rng.choice(reads).unwrap()).arg(position)
                 }
                 _ => self.generator.command(&self.model),
             };
             let rng = &mut self.generator.rng;
-            if let Some(other) = commands
-                .last()
-                .filter(|_| command.name().starts_with("RANK."))
-            {
-                (0..rng.choice([0, 0, 0, 1, 1, 1, 2, 4]).unwrap())
-                    .for_each(|_| mangle(rng, &mut command, other));
+            if let Some(other) = commands.last().filter(|_| command.name().starts_with("RANK.")) {
+                (0..rng.choice([0, 0, 0, 1, 1, 1, 2, 4]).unwrap()).for_each(|_| mangle(rng, &mut command, other));
             }
             commands.push(command);
         }
@@ -161,40 +135,23 @@ impl Run {
     /// Moves the clock by any amount, often onto a boundary.
     fn move_clock(&mut self, also_back: bool) -> Verdict {
         let rng = &mut self.generator.rng;
-        let reach = rng
-            .choice([MINUTE, HOUR, HOUR, DAY, 5 * DAY, 900 * DAY])
-            .unwrap();
+        let reach = rng.choice([MINUTE, HOUR, HOUR, DAY, 5 * DAY, 900 * DAY]).unwrap();
         let time = self.model.now + rng.i64(if also_back { -reach / 2 } else { 0 }..reach);
-        self.model.now = if rng.bool() {
-            time
-        } else {
-            time - time % HOUR - 2000
-        };
+        self.model.now = if rng.bool() { time } else { time - time % HOUR - 2000 };
         self.demand(Command::new("RANK.DEBUG CLOCK").arg(self.model.now / 1000))
     }
 
     /// Runs a command between two digests, in one transaction.
     fn send_watched(&mut self, command: Command) -> Verdict<Value> {
         // A refused write may still do work that has fallen due, so leave none for the next minute.
-        let clocks = [MINUTE, 0]
-            .map(|ahead| format!("RANK.DEBUG CLOCK {}", (self.model.now + ahead) / 1000));
-        self.client
-            .ok_all([&clocks[0], &clocks[1], "MULTI", "DEBUG DIGEST"]);
+        let clocks = [MINUTE, 0].map(|ahead| format!("RANK.DEBUG CLOCK {}", (self.model.now + ahead) / 1000));
+        self.client.ok_all([&clocks[0], &clocks[1], "MULTI", "DEBUG DIGEST"]);
         let queued = self.send(command)?;
         self.client.ok("DEBUG DIGEST");
-        let replies = self
-            .client
-            .try_call(&["EXEC"])
-            .map_err(|error| format!("no reply: {error}"))?;
+        let replies = self.client.try_call(&["EXEC"]).map_err(|error| format!("no reply: {error}"))?;
         match error_of(&replies[1]) {
-            Some(error) if replies[0] != replies[2] => {
-                Err(format!("it changed the data and replied {error}"))
-            }
-            _ => Ok(if replies.is_array() {
-                replies[1].clone()
-            } else {
-                queued
-            }),
+            Some(error) if replies[0] != replies[2] => Err(format!("it changed the data and replied {error}")),
+            _ => Ok(if replies.is_array() { replies[1].clone() } else { queued }),
         }
     }
 
@@ -202,11 +159,7 @@ impl Run {
     fn round(&mut self, watched: bool) -> Verdict<usize> {
         let mut out_of_memory = 0;
         for command in self.commands() {
-            let reply = if watched {
-                self.send_watched(command)
-            } else {
-                self.send(command)
-            }?;
+            let reply = if watched { self.send_watched(command) } else { self.send(command) }?;
             match error_of(&reply).and_then(|error| error.split(' ').next()) {
                 Some("OOM") => out_of_memory += 1,
                 None | Some("ERR" | "WRONGTYPE") => {}
@@ -221,14 +174,7 @@ impl Run {
         if echo != "in-step" {
             return Err(format!("a command had more than one reply: {echo}"));
         }
-        for key in self
-            .client
-            .ok("KEYS *")
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(bytes_of)
-        {
+        for key in self.client.ok("KEYS *").as_array().unwrap().iter().map(bytes_of) {
             if self.client.call(&[b"TYPE", &key[..]]) == "rankboard" {
                 self.demand(Command::new("RANK.DEBUG CHECK").arg(from_bytes(&key)))?;
             }
@@ -244,11 +190,7 @@ impl Run {
         for round in 0..ROUNDS {
             // Some rounds run with no memory to spare.
             let starved = round % 10 == 7;
-            self.demand(Command::new("CONFIG SET maxmemory").arg(if starved {
-                "1"
-            } else {
-                "64mb"
-            }))?;
+            self.demand(Command::new("CONFIG SET maxmemory").arg(if starved { "1" } else { "64mb" }))?;
             let refused = self.round(WATCHED.contains(&round))?;
             if starved && refused == 0 {
                 return Err("no write was refused over maxmemory".into());
@@ -268,28 +210,11 @@ impl Run {
 fn run(seed: u64) {
     let primary = Server::builder().config("repl-diskless-sync no").start();
     let (replica, client) = (primary.replica(), primary.client());
-    let generator = Generator::new(
-        seed,
-        if seed % 4 == 3 {
-            Size::Large
-        } else {
-            Size::Small
-        },
-    );
-    let mut run = Run {
-        primary,
-        replica,
-        client,
-        generator,
-        model: Model::default(),
-        sent: Vec::new(),
-    };
+    let generator = Generator::new(seed, if seed % 4 == 3 { Size::Large } else { Size::Small });
+    let mut run = Run { primary, replica, client, generator, model: Model::default(), sent: Vec::new() };
     if let Err(failure) = run.all_rounds() {
         let lines: Vec<_> = run.sent.iter().map(ToString::to_string).collect();
-        panic!(
-            "{}\nSEED={seed}: after the last of these commands, {failure}",
-            lines.join("\n")
-        );
+        panic!("{}\nSEED={seed}: after the last of these commands, {failure}", lines.join("\n"));
     }
 }
 
@@ -301,8 +226,5 @@ fn random_commands_break_nothing() {
 #[test]
 #[ignore = "runs for SOAK_SECONDS"]
 fn soak_random_commands() {
-    println!(
-        "{} commands",
-        seeds::soak().map(run).count() * ROUNDS * ROUND
-    );
+    println!("{} commands", seeds::soak().map(run).count() * ROUNDS * ROUND);
 }

@@ -13,11 +13,7 @@ pub fn listing(steps: &[Step]) -> String {
         let lines = match step {
             Step::Run(commands) => {
                 let lines: Vec<_> = commands.iter().map(ToString::to_string).collect();
-                if lines.len() == 1 {
-                    lines.join("")
-                } else {
-                    format!("MULTI\n{}\nEXEC", lines.join("\n"))
-                }
+                if lines.len() == 1 { lines.join("") } else { format!("MULTI\n{}\nEXEC", lines.join("\n")) }
             }
             Step::Audit => "# read everything".into(),
             Step::Replica => "# read everything on the replica".into(),
@@ -42,10 +38,7 @@ impl Shrinker {
     fn attempt(&mut self, mut steps: Vec<Step>) -> bool {
         let replay = || {
             let mut session = Session::start(self.resp3, "no");
-            steps
-                .iter()
-                .enumerate()
-                .find_map(|(at, step)| Some((at, session.perform(step).err()?)))
+            steps.iter().enumerate().find_map(|(at, step)| Some((at, session.perform(step).err()?)))
         };
         let Ok(Some((at, failure))) = catch_unwind(AssertUnwindSafe(replay)) else {
             return false;
@@ -60,11 +53,7 @@ impl Shrinker {
     }
 
     /// Tries to leave out ever shorter stretches of a list that `length` measures and `without` cuts.
-    fn thin(
-        &mut self,
-        length: impl Fn(&[Step]) -> usize,
-        without: impl Fn(&mut Vec<Step>, std::ops::Range<usize>),
-    ) {
+    fn thin(&mut self, length: impl Fn(&[Step]) -> usize, without: impl Fn(&mut Vec<Step>, std::ops::Range<usize>)) {
         let mut stretch = length(&self.steps) / 2;
         while stretch > 0 {
             let mut end = length(&self.steps);
@@ -89,17 +78,11 @@ pub fn shrunk(steps: Vec<Step>, failure: String, resp3: bool) -> String {
         end: Instant::now() + Duration::from_secs(variable("SHRINK_SECONDS").unwrap_or(30)),
     };
     for _ in 0..2 {
-        shrinker.thin(
-            |steps| steps.len().saturating_sub(2),
-            |steps, cut| drop(steps.drain(cut.start + 1..cut.end + 1)),
-        );
+        shrinker
+            .thin(|steps| steps.len().saturating_sub(2), |steps, cut| drop(steps.drain(cut.start + 1..cut.end + 1)));
         for at in 1..shrinker.steps.len() {
             let length = |steps: &[Step]| {
-                if let Some(Step::Run(commands)) = steps.get(at) {
-                    commands.len()
-                } else {
-                    0
-                }
+                if let Some(Step::Run(commands)) = steps.get(at) { commands.len() } else { 0 }
             };
             shrinker.thin(length, |steps, cut| {
                 if let Step::Run(commands) = &mut steps[at] {
@@ -108,9 +91,5 @@ pub fn shrunk(steps: Vec<Step>, failure: String, resp3: bool) -> String {
             });
         }
     }
-    format!(
-        "{failure}\n\n-- the shortest failure found:\n{}-- {}",
-        listing(&shrinker.steps),
-        shrinker.failure
-    )
+    format!("{failure}\n\n-- the shortest failure found:\n{}-- {}", listing(&shrinker.steps), shrinker.failure)
 }

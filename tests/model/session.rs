@@ -14,9 +14,7 @@ use crate::timeline::DRIFT;
 pub type Verdict<T = ()> = Result<T, String>;
 
 /// The commands whose alerts are checked.
-const ALERTING: [&str; 10] = [
-    "INCR", "SET", "MINCR", "MSET", "REM", "MREM", "PURGE", "HIDE", "UNHIDE", "TRIM",
-];
+const ALERTING: [&str; 10] = ["INCR", "SET", "MINCR", "MSET", "REM", "MREM", "PURGE", "HIDE", "UNHIDE", "TRIM"];
 
 #[derive(Clone)]
 pub enum Step {
@@ -46,12 +44,8 @@ pub struct Session {
 }
 
 fn call(client: &mut Client, command: &Command) -> Verdict<Value> {
-    let reply = client
-        .send(&command.bytes())
-        .and_then(|()| client.receive());
-    reply
-        .map(|reply| value_of(&reply))
-        .map_err(|error| format!("{command}\nno reply: {error}"))
+    let reply = client.send(&command.bytes()).and_then(|()| client.receive());
+    reply.map(|reply| value_of(&reply)).map_err(|error| format!("{command}\nno reply: {error}"))
 }
 
 /// As `call`, but follows a `RANK.SCAN` to its end and gives one page with each row once.
@@ -59,41 +53,24 @@ fn call_whole(client: &mut Client, command: &Command) -> Verdict<Value> {
     if command.name() != "RANK.SCAN" {
         return call(client, command);
     }
-    let in_json = command
-        .0
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case("JSON"));
+    let in_json = command.0.iter().any(|word| word.eq_ignore_ascii_case("JSON"));
     let (mut command, mut rows) = (command.clone(), std::collections::BTreeMap::new());
     loop {
         let reply = call(client, &command)?;
-        let page = if in_json {
-            json(&reply).unwrap_or_default()
-        } else {
-            reply.clone()
-        };
+        let page = if in_json { json(&reply).unwrap_or_default() } else { reply.clone() };
         let (Some(cursor), Some(found)) = (page[0].as_str(), page[1].as_array()) else {
             return Ok(reply);
         };
-        rows.extend(found.iter().map(|row| {
-            (
-                row.get(1).unwrap_or_else(|| &row["member"]).to_string(),
-                row.clone(),
-            )
-        }));
+        rows.extend(found.iter().map(|row| (row.get(1).unwrap_or_else(|| &row["member"]).to_string(), row.clone())));
         if cursor == "0" {
-            return Ok(serde_json::json!([
-                "0",
-                rows.into_values().collect::<Vec<_>>()
-            ]));
+            return Ok(serde_json::json!(["0", rows.into_values().collect::<Vec<_>>()]));
         }
         command.0[2] = cursor.into();
     }
 }
 
 pub fn start_rewrite(client: &mut Client) {
-    wait_until("an AOF rewrite to start", || {
-        error_of(&client.run("BGREWRITEAOF")).is_none()
-    });
+    wait_until("an AOF rewrite to start", || error_of(&client.run("BGREWRITEAOF")).is_none());
 }
 
 pub fn finish_rewrite(client: &mut Client) {
@@ -113,11 +90,7 @@ pub fn compare_digests(primary: &Server, replica: &Server) -> Verdict {
         let digests = (client.digest(), replica.digest());
         (client.info("replication", "master_repl_offset") == offset).then_some(digests)
     });
-    if ours == theirs {
-        Ok(())
-    } else {
-        Err(format!("the replica's digest is {theirs}, not {ours}"))
-    }
+    if ours == theirs { Ok(()) } else { Err(format!("the replica's digest is {theirs}, not {ours}")) }
 }
 
 /// Neither a panic nor a refused record on any of these servers.
@@ -135,39 +108,19 @@ pub fn check_counters(servers: [&Server; 2]) -> Verdict {
 impl Session {
     /// `fsync` is the servers' `appendfsync`.
     pub fn start(resp3: bool, fsync: &str) -> Self {
-        let config = format!(
-            "appendonly yes\nappendfsync {fsync}\naof-use-rdb-preamble no\nrepl-diskless-sync no"
-        );
-        let setup = Server::builder()
-            .config(config)
-            .config("repl-backlog-size 32mb");
+        let config = format!("appendonly yes\nappendfsync {fsync}\naof-use-rdb-preamble no\nrepl-diskless-sync no");
+        let setup = Server::builder().config(config).config("repl-backlog-size 32mb");
         let primary = setup.clone().start();
         let replica = primary.replica_with(setup);
         let (client, listener) = Self::connect(&primary, resp3);
         let (model, judge) = Default::default();
-        Self {
-            primary,
-            replica,
-            client,
-            model,
-            listener,
-            judge,
-            resp3,
-            clock_set: Instant::now(),
-        }
+        Self { primary, replica, client, model, listener, judge, resp3, clock_set: Instant::now() }
     }
 
     fn connect(server: &Server, resp3: bool) -> (Client, Client) {
         let mut listener = server.client();
         listener.subscribe("PSUBSCRIBE rank:*");
-        (
-            if resp3 {
-                server.client()
-            } else {
-                server.client_resp2()
-            },
-            listener,
-        )
+        (if resp3 { server.client() } else { server.client_resp2() }, listener)
     }
 
     pub fn reconnect(&mut self) {
@@ -195,25 +148,16 @@ impl Session {
             }
         };
         let drift = Duration::from_micros(DRIFT as u64);
-        assert!(
-            self.clock_set.elapsed() < drift,
-            "the machine stalled: the server's clock ran out of its window"
-        );
+        assert!(self.clock_set.elapsed() < drift, "the machine stalled: the server's clock ran out of its window");
         verdict
     }
 
     fn run(&mut self, command: &Command) -> Verdict {
         let key = command.0.get(1).cloned().unwrap_or_default();
         let watched = |model: &Model| {
-            model
-                .boards
-                .get(&key)
-                .filter(|board| board.settings.alert_top > 0)
-                .map(|board| board.standings())
+            model.boards.get(&key).filter(|board| board.settings.alert_top > 0).map(|board| board.standings())
         };
-        let alerting = ALERTING
-            .iter()
-            .any(|name| command.name() == format!("RANK.{name}"));
+        let alerting = ALERTING.iter().any(|name| command.name() == format!("RANK.{name}"));
         let before = if alerting { watched(&self.model) } else { None };
         let Some(expect) = self.model.apply(command) else {
             return Ok(());
@@ -228,34 +172,24 @@ impl Session {
         let reply = call_whole(&mut self.client, command)?;
         self.judge_whole(command, &expect, &reply)?;
         before.map_or(Ok(()), |before| {
-            self.check_alerts(command, &before)
-                .map_err(|why| format!("{command}\nalerts: {why}"))
+            self.check_alerts(command, &before).map_err(|why| format!("{command}\nalerts: {why}"))
         })
     }
 
     fn run_together(&mut self, commands: &[Command]) -> Verdict {
         // A scan takes several calls.
-        let single = commands
-            .iter()
-            .filter(|command| command.name() != "RANK.SCAN");
-        let sent: Vec<_> = single
-            .filter_map(|command| Some((command, self.model.apply(command)?)))
-            .collect();
+        let single = commands.iter().filter(|command| command.name() != "RANK.SCAN");
+        let sent: Vec<_> = single.filter_map(|command| Some((command, self.model.apply(command)?))).collect();
         self.client.ok("MULTI");
-        self.client
-            .pipeline(sent.iter().map(|(command, _)| command.bytes()));
+        self.client.pipeline(sent.iter().map(|(command, _)| command.bytes()));
         let replies = call(&mut self.client, &Command::new("EXEC"))?;
-        sent.iter()
-            .enumerate()
-            .try_for_each(|(at, (command, expect))| self.judge(command, expect, &replies[at]))
+        sent.iter().enumerate().try_for_each(|(at, (command, expect))| self.judge(command, expect, &replies[at]))
     }
 
     /// Judges a reply from `call_whole`, which has parsed a scan's JSON already.
     fn judge_whole(&mut self, command: &Command, expect: &Expect, reply: &Value) -> Verdict {
         match expect {
-            Expect::Json(inner) if command.name() == "RANK.SCAN" => {
-                self.judge(command, inner, reply)
-            }
+            Expect::Json(inner) if command.name() == "RANK.SCAN" => self.judge(command, inner, reply),
             _ => self.judge(command, expect, reply),
         }
     }
@@ -268,49 +202,26 @@ impl Session {
 
     fn check_alerts(&mut self, command: &Command, before: &[(String, usize)]) -> Verdict {
         let channel = format!("rank:{}", command.0[1]);
-        let pushes = self
-            .listener
-            .take_pushes()
-            .into_iter()
-            .filter(|push| push[2] == channel);
-        let alerts: Vec<Value> = pushes
-            .map(|push| serde_json::from_str(push[3].as_str().unwrap()).unwrap())
-            .collect();
+        let pushes = self.listener.take_pushes().into_iter().filter(|push| push[2] == channel);
+        let alerts: Vec<Value> = pushes.map(|push| serde_json::from_str(push[3].as_str().unwrap()).unwrap()).collect();
         let board = &self.model.boards[&command.0[1]];
         if !command.name().starts_with("RANK.M") {
-            let lifted =
-                matches!(command.name(), "RANK.INCR" | "RANK.SET").then(|| command.0[2].as_str());
-            return self
-                .judge
-                .compare(&board.alerts(before, lifted), &alerts.into());
+            let lifted = matches!(command.name(), "RANK.INCR" | "RANK.SET").then(|| command.0[2].as_str());
+            return self.judge.compare(&board.alerts(before, lifted), &alerts.into());
         }
         // A batch may tell of each write or of their sum. Either way a listener must end with the right top.
         let mut top = board.watched(before);
-        let consistent =
-            alerts.iter().all(
-                |alert| match (alert["event"].as_str(), alert["member"].as_str()) {
-                    (Some("enter"), Some(member)) => top.insert(member.into()),
-                    (Some("leave"), Some(member)) => top.remove(member),
-                    (event, _) => event == Some("jump"),
-                },
-            );
+        let consistent = alerts.iter().all(|alert| match (alert["event"].as_str(), alert["member"].as_str()) {
+            (Some("enter"), Some(member)) => top.insert(member.into()),
+            (Some("leave"), Some(member)) => top.remove(member),
+            (event, _) => event == Some("jump"),
+        });
         let right = consistent && top == board.watched(&board.standings());
-        if right {
-            Ok(())
-        } else {
-            Err(format!(
-                "{} do not lead from {before:?} to the new top",
-                Value::from(alerts)
-            ))
-        }
+        if right { Ok(()) } else { Err(format!("{} do not lead from {before:?} to the new top", Value::from(alerts))) }
     }
 
     fn audit(&mut self, on_replica: bool) -> Verdict {
-        let mut client = if on_replica {
-            self.replica.client()
-        } else {
-            self.primary.client()
-        };
+        let mut client = if on_replica { self.replica.client() } else { self.primary.client() };
         for command in audit(&self.model) {
             if let Some(expect) = self.model.apply(&command) {
                 let reply = call_whole(&mut client, &command)?;
@@ -323,9 +234,7 @@ impl Session {
     fn survive(&mut self, reload: &str) -> Verdict {
         finish_rewrite(&mut self.client);
         // In one pipeline, so that the timer cannot forget old IDs in between.
-        let replies = self
-            .client
-            .run_all(["DEBUG DIGEST", reload, "DEBUG DIGEST"]);
+        let replies = self.client.run_all(["DEBUG DIGEST", reload, "DEBUG DIGEST"]);
         if replies[1] != "OK" || replies[0] != replies[2] {
             return Err(format!("{reload} between two digests: {replies:?}"));
         }

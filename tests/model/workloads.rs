@@ -23,10 +23,7 @@ fn run(seed: u64, size: Size) {
         steps.push(step);
         if let Err(failure) = verdict {
             eprintln!("SEED={seed} failed; looking for a shorter workload");
-            panic!(
-                "SEED={seed}: {}",
-                report::shrunk(steps.clone(), failure, resp3)
-            );
+            panic!("SEED={seed}: {}", report::shrunk(steps.clone(), failure, resp3));
         }
     };
     for command in generator.opening() {
@@ -67,19 +64,13 @@ fn large_boards_follow_the_model() {
 #[test]
 #[ignore = "runs for SOAK_SECONDS"]
 fn soak_small_boards() {
-    println!(
-        "{} seeds",
-        seeds::soak().map(|seed| run(seed, Size::Small)).count()
-    );
+    println!("{} seeds", seeds::soak().map(|seed| run(seed, Size::Small)).count());
 }
 
 #[test]
 #[ignore = "runs for SOAK_SECONDS"]
 fn soak_large_boards() {
-    println!(
-        "{} seeds",
-        seeds::soak().map(|seed| run(seed, Size::Large)).count()
-    );
+    println!("{} seeds", seeds::soak().map(|seed| run(seed, Size::Large)).count());
 }
 
 /// A workload that mostly drew errors, or never reached a rule, would prove little.
@@ -93,10 +84,7 @@ fn workloads_reach_every_command_and_status() {
         for _ in 0..1500 {
             for command in &commands {
                 all += 1;
-                let Some(reply) = model
-                    .apply(command)
-                    .filter(|reply| !matches!(reply, Expect::Error(_)))
-                else {
+                let Some(reply) = model.apply(command).filter(|reply| !matches!(reply, Expect::Error(_))) else {
                     wasted += 1;
                     continue;
                 };
@@ -111,21 +99,9 @@ fn workloads_reach_every_command_and_status() {
         }
     }
 
-    assert!(
-        wasted * 4 < all,
-        "{wasted} of {all} commands were errors or not sent"
-    );
-    let commands = COMMANDS
-        .split_whitespace()
-        .map(|name| format!("RANK.{name}"));
-    let statuses = [
-        "duplicate",
-        "stale",
-        "skipped",
-        "rejected",
-        "capped",
-        "applied",
-    ];
+    assert!(wasted * 4 < all, "{wasted} of {all} commands were errors or not sent");
+    let commands = COMMANDS.split_whitespace().map(|name| format!("RANK.{name}"));
+    let statuses = ["duplicate", "stale", "skipped", "rejected", "capped", "applied"];
     for wanted in commands.chain(statuses.map(String::from)) {
         assert!(seen.contains_key(&wanted), "never {wanted}: {seen:?}");
     }

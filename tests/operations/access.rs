@@ -42,18 +42,10 @@ const WRITES: [&str; 14] = [
     "RANK.TRIM $1 0",
     "RANK.UNHIDE $1 ann",
 ];
-const INTERNAL: [&str; 3] = [
-    "RANK.APPLY $1 x",
-    "RANK.DEBUG CHECK $1",
-    "RANK.DEBUG PANIC $1",
-];
+const INTERNAL: [&str; 3] = ["RANK.APPLY $1 x", "RANK.DEBUG CHECK $1", "RANK.DEBUG PANIC $1"];
 
 fn reset(admin: &mut Client) {
-    admin.ok_all([
-        "FLUSHALL",
-        "RANK.INCR board:1 ann 1",
-        "RANK.SNAPSHOT board:1 old",
-    ]);
+    admin.ok_all(["FLUSHALL", "RANK.INCR board:1 ann 1", "RANK.SNAPSHOT board:1 old"]);
     admin.ok_all(["RANK.INCR board:2 bob 1", "RANK.INCR secret cat 1"]);
 }
 
@@ -72,9 +64,7 @@ fn log_in(server: &Server, user: &str, password: &str) -> Client {
 }
 
 fn user_with(server: &Server, rules: &str) -> Client {
-    server
-        .client()
-        .ok(format!("ACL SETUSER u reset on >pw {rules}"));
+    server.client().ok(format!("ACL SETUSER u reset on >pw {rules}"));
     log_in(server, "u", "pw")
 }
 
@@ -102,14 +92,9 @@ fn these_tests_know_every_command() {
     let server = Server::start();
     let listed = server.client().ok("COMMAND LIST FILTERBY MODULE rank");
     let listed: Vec<String> = serde_json::from_value(listed).expect("names");
-    let listed = listed
-        .iter()
-        .map(|name| name.split('|').next().expect("a name"));
+    let listed = listed.iter().map(|name| name.split('|').next().expect("a name"));
     let known = READS.iter().chain(&WRITES).chain(&INTERNAL);
-    assert_eq!(
-        listed.map(name_of).collect::<BTreeSet<_>>(),
-        known.map(|line| name_of(line)).collect()
-    );
+    assert_eq!(listed.map(name_of).collect::<BTreeSet<_>>(), known.map(|line| name_of(line)).collect());
 }
 
 #[test]
@@ -118,21 +103,11 @@ fn every_command_declares_its_keys_and_documents_its_arguments() {
     let mut client = server.client();
     for line in READS.iter().chain(&WRITES) {
         let keys = client.ok(format!("COMMAND GETKEYS {}", with_keys(line, "a", "b")));
-        let expected = if line.contains("$2") {
-            json!(["a", "b"])
-        } else {
-            json!(["a"])
-        };
+        let expected = if line.contains("$2") { json!(["a", "b"]) } else { json!(["a"]) };
         assert_eq!(keys, expected, "{line}");
         let docs = client.ok(format!("COMMAND DOCS {}", name_of(line)));
-        let docs = docs
-            .as_object()
-            .and_then(|map| map.values().next())
-            .expect("docs");
-        assert!(
-            docs["summary"].is_string() && docs["arguments"].is_array(),
-            "{line}"
-        );
+        let docs = docs.as_object().and_then(|map| map.values().next()).expect("docs");
+        assert!(docs["summary"].is_string() && docs["arguments"].is_array(), "{line}");
     }
 }
 
@@ -145,10 +120,7 @@ fn key_patterns_hold_for_every_key_of_every_command() {
         assert_denied(&server, &mut user, lines, ["secret", "board:2"]);
     }
     assert_denied(&server, &mut user, &INTERNAL, ["secret", ""]);
-    let merges: Vec<_> = READS
-        .into_iter()
-        .filter(|line| line.contains("$2"))
-        .collect();
+    let merges: Vec<_> = READS.into_iter().filter(|line| line.contains("$2")).collect();
     assert_denied(&server, &mut user, &merges, ["board:1", "secret"]);
 }
 
@@ -157,19 +129,7 @@ fn no_spelling_of_numkeys_slips_a_key_past_the_patterns() {
     let server = Server::start();
     reset(&mut server.client());
     let mut user = user_with(&server, "+@all ~board:*");
-    for count in [
-        "0",
-        "-1",
-        "3",
-        "99",
-        "+2",
-        "02",
-        "2.0",
-        "2e0",
-        "0.2e1",
-        "4294967298",
-        "' 2'",
-    ] {
+    for count in ["0", "-1", "3", "99", "+2", "02", "2.0", "2e0", "0.2e1", "4294967298", "' 2'"] {
         for (command, last) in [("TOPSHARDS", "5"), ("NEARSHARDS", "cat")] {
             user.error(format!("RANK.{command} {count} board:1 secret {last}"));
         }
@@ -204,11 +164,7 @@ fn categories_cover_the_commands_except_on_redis_7_0() {
     if (server.kind(), server.version()) == (Kind::Redis, (7, 0)) {
         // The manual warns of both.
         assert_denied(&server, &mut reader, &READS, ["board:1", "board:2"]);
-        assert_allowed(
-            &server,
-            &mut user_with(&server, "+@all -@write ~*"),
-            &WRITES,
-        );
+        assert_allowed(&server, &mut user_with(&server, "+@all -@write ~*"), &WRITES);
         return;
     }
     assert_allowed(&server, &mut reader, &READS);
@@ -221,9 +177,7 @@ fn categories_cover_the_commands_except_on_redis_7_0() {
 #[test]
 fn the_users_in_the_manual_work() {
     let users = MANUAL.lines().filter(|line| line.starts_with("user "));
-    let server = users
-        .fold(Server::builder(), |setup, line| setup.config(line))
-        .start();
+    let server = users.fold(Server::builder(), |setup, line| setup.config(line)).start();
 
     let mut writer = log_in(&server, "writer", "change-me");
     assert_allowed(&server, &mut writer, &[&READS[..], &WRITES].concat());

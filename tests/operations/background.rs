@@ -83,17 +83,14 @@ fn active_defragmentation_compacts_boards_and_changes_nothing() {
     let doomed = (0..2000).filter(|board| board % 4 != 0);
     client.ok_all(doomed.map(|board| format!("DEL small{board}")));
     let digest = client.digest();
-    let wasted =
-        |client: &mut testkit::Client| client.info_number("memory", "allocator_frag_bytes");
+    let wasted = |client: &mut testkit::Client| client.info_number("memory", "allocator_frag_bytes");
     wait_until("fragmentation", || wasted(&mut client) > 3_000_000);
     let before = wasted(&mut client);
 
     client.ok("CONFIG SET active-defrag-ignore-bytes 1 active-defrag-threshold-lower 1");
     client.ok("CONFIG SET active-defrag-cycle-min 50 active-defrag-cycle-max 75");
     client.ok("CONFIG SET active-defrag-max-scan-fields 10 activedefrag yes");
-    wait_until("a third of the waste to go", || {
-        wasted(&mut client) < before * 2 / 3
-    });
+    wait_until("a third of the waste to go", || wasted(&mut client) < before * 2 / 3);
     assert_eq!(client.digest(), digest);
     fill(&mut client, "large", 0..5000);
     assert_healthy(&mut client);

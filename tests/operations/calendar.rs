@@ -11,12 +11,7 @@ const BOARD: &str = "RANK.CREATE b PERIOD DAY TOP 2 PERIOD WEEK AUTOSNAP DAY KEE
 /// Ties whose order is not that of the names, on both sides of a midnight, and a late event.
 fn play_over_midnight(client: &mut Client) {
     set_clock(client, "2026-03-02T23:30:00Z");
-    client.ok_all([
-        BOARD,
-        "RANK.INCR b zed 5",
-        "RANK.INCR b ann 5",
-        "RANK.INCR b cat 1",
-    ]);
+    client.ok_all([BOARD, "RANK.INCR b zed 5", "RANK.INCR b ann 5", "RANK.INCR b cat 1"]);
     set_clock(client, "2026-03-03T00:01:00Z");
     client.ok_all(["RANK.INCR b eve 5", "RANK.INCR b dan 5"]);
     client.ok("RANK.INCR b cat 1 AT 2026-03-02T23:59:00Z");
@@ -28,10 +23,7 @@ fn assert_played_over_midnight(client: &mut Client) {
     for (view, rows) in [
         ("day:2026-03-02", json!([[1, "zed", "5"], [2, "ann", "5"]])),
         ("day:2026-03-03", json!([[1, "eve", "5"], [2, "dan", "5"]])),
-        (
-            "all:day:2026-03-02",
-            json!([[1, "zed", "5"], [2, "ann", "5"], [3, "cat", "1"]]),
-        ),
+        ("all:day:2026-03-02", json!([[1, "zed", "5"], [2, "ann", "5"], [3, "cat", "1"]])),
     ] {
         assert_eq!(client.ok(format!("RANK.TOP b VIEW {view}")), rows, "{view}");
     }
@@ -106,12 +98,8 @@ fn a_server_that_was_down_over_several_boundaries_catches_up_in_order() {
     server.restart();
 
     let mut client = server.client();
-    wait_until("the deadline", || {
-        counter(&mut client, "expired_members") == 1
-    });
-    wait_until("the last midnight", || {
-        client.ok("RANK.COUNT b VIEW all:day:-1") == 2
-    });
+    wait_until("the deadline", || counter(&mut client, "expired_members") == 1);
+    wait_until("the last midnight", || client.ok("RANK.COUNT b VIEW all:day:-1") == 2);
     let counts = |client: &mut Client, kind: &str| -> Vec<Value> {
         client.ok_all((1..=4).map(|back| format!("RANK.COUNT b VIEW {kind}:-{back}")))
     };

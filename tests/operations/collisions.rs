@@ -37,32 +37,14 @@ fn cost(client: &mut Client, count: u32, name: fn(u32) -> Vec<u8>) -> (u64, u64)
     client.ok_all(["FLUSHALL", "RANK.CREATE b GROUP g", "CONFIG RESETSTAT"]);
     client.pipeline((0..count).map(|n| {
         let name = name(n);
-        let words: [&[u8]; 9] = [
-            b"RANK.INCR",
-            b"b",
-            &name,
-            b"1",
-            b"IN",
-            b"g",
-            &name,
-            b"ID",
-            &name,
-        ];
+        let words: [&[u8]; 9] = [b"RANK.INCR", b"b", &name, b"1", b"IN", b"g", &name, b"ID", &name];
         words.map(<[u8]>::to_vec)
     }));
     assert_eq!(client.ok("RANK.COUNT b"), count);
     assert_healthy(client);
-    let stats = client
-        .info("commandstats", "cmdstat_rank.incr")
-        .expect("figures");
+    let stats = client.info("commandstats", "cmdstat_rank.incr").expect("figures");
     let micros = stats.split(',').find_map(|pair| pair.strip_prefix("usec="));
-    (
-        client
-            .ok("MEMORY USAGE b SAMPLES 0")
-            .as_u64()
-            .expect("bytes"),
-        micros.expect("a time").parse().expect("a number"),
-    )
+    (client.ok("MEMORY USAGE b SAMPLES 0").as_u64().expect("bytes"), micros.expect("a time").parse().expect("a number"))
 }
 
 /// An extendible hash answers collisions by growing, so memory shows them without a stopwatch.

@@ -87,16 +87,10 @@ fn exercise(client: &mut Client, key: &str, context: &str) {
 fn restore_damaged(seed: u64, go_on: impl Fn(u64) -> bool) -> (u64, u64) {
     let server = with_scenario(capped(Server::builder()).config("rdbcompression no"));
     let mut client = server.client();
-    client.ok_all([
-        "RANK.TRIM large 150",
-        "RANK.DROP large first",
-        "RANK.DROP large second",
-    ]);
+    client.ok_all(["RANK.TRIM large 150", "RANK.DROP large first", "RANK.DROP large second"]);
     client.ok_all(["RANK.SNAPSHOT large near", "RANK.INCR large m1 1"]);
     let keys = scenario::keys(&mut client);
-    let sound = keys
-        .iter()
-        .map(|key| Payload::parse(&dump(&mut client, key)));
+    let sound = keys.iter().map(|key| Payload::parse(&dump(&mut client, key)));
     let sound: Vec<_> = sound.collect();
     client.ok("FLUSHALL");
     assert_eq!(restore(&mut client, "k", &sound[0].to_bytes()), "OK");
@@ -142,24 +136,18 @@ fn damaged_records_in_an_aof_leave_sound_boards() {
     let mut rng = Rng::with_seed(3);
     for sound in [live, files::aof(&source, "base")] {
         let mut sound = parse_aof(&sound);
-        sound.retain(|command| {
-            command[0].eq_ignore_ascii_case(b"RANK.APPLY") && command[1] != b"large"
-        });
+        sound.retain(|command| command[0].eq_ignore_ascii_case(b"RANK.APPLY") && command[1] != b"large");
         // Many copies of each board, under names of their own, damaged in different places.
         let mut commands = Vec::new();
         for copy in 0..100 {
             let mut own = sound.clone();
-            own.iter_mut()
-                .for_each(|command| command[1].extend(format!(":{copy}").bytes()));
+            own.iter_mut().for_each(|command| command[1].extend(format!(":{copy}").bytes()));
             for record in records(&mut own) {
                 if rng.u8(..8) == 0 {
                     let version = record[0];
                     damage_bytes(record, &mut rng);
                     // A higher version would stop the server, as it should.
-                    record
-                        .iter_mut()
-                        .take(1)
-                        .for_each(|first| *first = version.min(*first));
+                    record.iter_mut().take(1).for_each(|first| *first = version.min(*first));
                 }
             }
             commands.extend(own);
@@ -181,10 +169,7 @@ fn a_truncated_rdb_stops_the_server_without_a_crash() {
     let rdb = files::rdb(&with_scenario(Server::builder()));
     for length in (1..20).map(|step| rdb.len() * step / 20) {
         let log = from_rdb(&rdb[..length]).try_start().expect_err("a refusal");
-        assert!(
-            !log.contains("BUG REPORT") && !log.contains("panic"),
-            "{log}"
-        );
+        assert!(!log.contains("BUG REPORT") && !log.contains("panic"), "{log}");
     }
 }
 

@@ -16,19 +16,14 @@ const A_WHILE: Duration = Duration::from_millis(500);
 
 /// Gives a board a deadline, runs `steps` before it can fire, and expects it at each of `places`.
 fn fires_after(steps: &[&str], places: &[(u8, &str)]) {
-    let primary = Server::builder()
-        .config("notify-keyspace-events Ed")
-        .start();
+    let primary = Server::builder().config("notify-keyspace-events Ed").start();
     let replica = primary.replica();
     let mut listener = primary.client();
     listener.subscribe("PSUBSCRIBE __keyevent@*__:rank.expired");
     let mut client = primary.client();
     client.ok_all((0..2000).map(|n| format!("SET other{n} text")));
     client.ok("RANK.INCR b stays 1");
-    atomically(
-        &mut client,
-        &[&["RANK.INCR b goes 2 PX 100"], steps].concat(),
-    );
+    atomically(&mut client, &[&["RANK.INCR b goes 2 PX 100"], steps].concat());
 
     let events: Vec<_> = places.iter().map(|_| listener.next_push()).collect();
     replica.wait_synced(&primary);
@@ -52,10 +47,7 @@ fn in_place() {
 #[test]
 fn after_rename() {
     fires_after(&["RENAME b c"], &[(0, "c")]);
-    fires_after(
-        &["RANK.INCR d x 1 EX 9999", "RENAME b c", "RENAME c d"],
-        &[(0, "d")],
-    );
+    fires_after(&["RANK.INCR d x 1 EX 9999", "RENAME b c", "RENAME c d"], &[(0, "d")]);
     fires_after(&["RENAME b c", "RANK.INCR b other 1 EX 9999"], &[(0, "c")]);
 }
 
@@ -72,10 +64,7 @@ fn after_swapdb() {
 
 #[test]
 fn after_copy() {
-    fires_after(
-        &["COPY b c", "COPY b b DB 2"],
-        &[(0, "b"), (0, "c"), (2, "b")],
-    );
+    fires_after(&["COPY b c", "COPY b b DB 2"], &[(0, "b"), (0, "c"), (2, "b")]);
 }
 
 #[test]
@@ -102,9 +91,7 @@ fn write_deadline_for_others(client: &mut Client, ms: i64) {
 #[track_caller]
 fn expect_it_to_fire(server: &Server) {
     let mut client = server.client();
-    wait_until("the deadline", || {
-        counter(&mut client, "expired_members") == 1
-    });
+    wait_until("the deadline", || counter(&mut client, "expired_members") == 1);
     client.ok("SELECT 3");
     assert_eq!(client.ok("RANK.TOP b"), json!([[1, "stays", "1"]]));
 }
@@ -139,13 +126,7 @@ fn after_promotion_and_not_before() {
     let following = primary.replica();
     let mut client = primary.client();
     write_deadline_for_others(&mut client, 0);
-    client.ok_all([
-        "RENAME b c",
-        "MOVE c 5",
-        "SELECT 5",
-        "RENAME c b",
-        "SWAPDB 5 3",
-    ]);
+    client.ok_all(["RENAME b c", "MOVE c 5", "SELECT 5", "RENAME c b", "SWAPDB 5 3"]);
     let diskless = primary.replica_with(Server::builder().config("repl-diskless-load swapdb"));
     let replicas = [following, diskless, primary.replica()];
     thread::sleep(A_WHILE);
@@ -158,30 +139,19 @@ fn after_promotion_and_not_before() {
 
 #[test]
 fn not_while_clients_are_paused() {
-    let primary = with_aof(true)
-        .config("repl-ping-replica-period 3600")
-        .start();
+    let primary = with_aof(true).config("repl-ping-replica-period 3600").start();
     let replica = primary.replica();
     let mut client = primary.client();
     set_clock(&mut client, NOON);
-    client.ok_all([
-        "RANK.CREATE daily PERIOD DAY LATE 0",
-        "RANK.INCR daily ann 1",
-    ]);
+    client.ok_all(["RANK.CREATE daily PERIOD DAY LATE 0", "RANK.INCR daily ann 1"]);
     let almost_midnight = clock("2026-03-02T23:59:59.900Z");
     let pause = "CLIENT PAUSE 600000 WRITE";
-    atomically(
-        &mut client,
-        &[&almost_midnight, "RANK.INCR b goes 1 PX 50", pause],
-    );
+    atomically(&mut client, &[&almost_midnight, "RANK.INCR b goes 1 PX 50", pause]);
     let offset = client.info_number("replication", "master_repl_offset");
     let digest = client.digest();
     thread::sleep(A_WHILE);
     client.ok_all(["RANK.TOP b", "RANK.TOP daily VIEW day"]);
-    assert_eq!(
-        client.info_number("replication", "master_repl_offset"),
-        offset
-    );
+    assert_eq!(client.info_number("replication", "master_repl_offset"), offset);
     assert_eq!(client.digest(), digest);
 
     client.ok("CLIENT UNPAUSE");
@@ -201,15 +171,10 @@ fn expire_together(members: u64) -> (u64, u64) {
     client.ok("SAVE");
     server.restart();
     let mut client = server.client();
-    wait_until("every deadline", || {
-        counter(&mut client, "expired_members") == members
-    });
+    wait_until("every deadline", || counter(&mut client, "expired_members") == members);
     assert!(counter(&mut client, "slices") >= 5);
     assert_eq!(client.ok("RANK.COUNT b"), 0);
-    (
-        counter(&mut client, "slice_max_us"),
-        counter(&mut client, "slice_p999_us"),
-    )
+    (counter(&mut client, "slice_max_us"), counter(&mut client, "slice_p999_us"))
 }
 
 #[test]

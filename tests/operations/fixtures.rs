@@ -29,9 +29,9 @@ fn read(path: PathBuf) -> Vec<u8> {
 /// Equal, except that a map may have gained names.
 fn agrees(reply: &Value, expected: &Value) -> bool {
     match (reply, expected) {
-        (Value::Object(reply), Value::Object(expected)) => expected
-            .iter()
-            .all(|(name, value)| reply.get(name).is_some_and(|got| agrees(got, value))),
+        (Value::Object(reply), Value::Object(expected)) => {
+            expected.iter().all(|(name, value)| reply.get(name).is_some_and(|got| agrees(got, value)))
+        }
         (Value::Array(reply), Value::Array(expected)) => {
             reply.len() == expected.len() && reply.iter().zip(expected).all(|(a, b)| agrees(a, b))
         }
@@ -46,10 +46,7 @@ fn assert_answers_of(folder: &Path, server: &Server) {
     for pair in answers.lines() {
         let (line, expected): (String, Value) = serde_json::from_str(pair).expect("a pair");
         let reply = scenario::ask(&mut client, &line);
-        assert!(
-            agrees(&reply, &expected),
-            "{line}\n     got {reply}\nexpected {expected}"
-        );
+        assert!(agrees(&reply, &expected), "{line}\n     got {reply}\nexpected {expected}");
     }
     assert_healthy(&mut client);
 }
@@ -77,14 +74,8 @@ fn the_payloads_open() {
     for folder in formats() {
         let server = start_at(Server::builder(), PRESENT);
         for path in list(&folder.join("payloads")) {
-            let key = path
-                .file_stem()
-                .and_then(|stem| stem.to_str())
-                .expect("a key");
-            assert_eq!(
-                restore(&mut server.client(), key, &read(path.clone())),
-                "OK"
-            );
+            let key = path.file_stem().and_then(|stem| stem.to_str()).expect("a key");
+            assert_eq!(restore(&mut server.client(), key, &read(path.clone())), "OK");
         }
         assert_answers_of(&folder, &server);
     }
@@ -92,10 +83,7 @@ fn the_payloads_open() {
 
 #[track_caller]
 fn assert_says_newer(log: &str) {
-    assert!(
-        log.contains("newer") && !log.contains("BUG REPORT"),
-        "{log}"
-    );
+    assert!(log.contains("newer") && !log.contains("BUG REPORT"), "{log}");
 }
 
 #[test]
@@ -105,11 +93,7 @@ fn a_newer_payload_or_rdb_is_refused_with_a_clear_message() {
     client.ok("RANK.INCR b ann 1");
     let mut payload = Payload::parse(&dump(&mut client, "b"));
     let id = payload.module_id;
-    assert_eq!(
-        id & 1023,
-        formats().len() as u64,
-        "each format needs its fixtures"
-    );
+    assert_eq!(id & 1023, formats().len() as u64, "each format needs its fixtures");
     payload.module_id += 1;
     assert!(error_of(&restore(&mut client, "b", &payload.to_bytes())).is_some());
     assert_says_newer(&server.log());

@@ -14,9 +14,7 @@ const SLACK: u64 = 150_000;
 
 #[track_caller]
 fn expect_memory_back(client: &mut Client, start: u64, what: &str) {
-    wait_until(&format!("the memory of {what}"), || {
-        used_memory(client) <= start + SLACK
-    });
+    wait_until(&format!("the memory of {what}"), || used_memory(client) <= start + SLACK);
 }
 
 #[test]
@@ -51,11 +49,7 @@ fn what_a_board_remembers_is_freed_when_its_time_is_up() {
         ("IDs", "", &["INCR b ann 1 ID $"]),
         ("allowances", "FIELD a CAP 5", &["INCR b $ 1", "REM b $"]),
         ("removed versions", "", &["REM b $ VERSION 1"]),
-        (
-            "expired members",
-            "",
-            &["INCR b $ 1 EX 900 VERSION 1 META $"],
-        ),
+        ("expired members", "", &["INCR b $ 1 EX 900 VERSION 1 META $"]),
         ("groups", "GROUP g", &["INCR b $ 1 EX 900 IN g $"]),
         ("old periods", "PERIOD DAY KEEP 1 NOALL", &["INCR b $ 1"]),
         ("evicted members", "MAXLEN 10", &["INCR b $ 1 VERSION 1"]),
@@ -71,10 +65,7 @@ fn what_a_board_remembers_is_freed_when_its_time_is_up() {
             writes.iter().map(line)
         });
         clients[0].ok_all(lines);
-        assert!(
-            used_memory(&mut clients[0]) > starts[0] + 2 * SLACK,
-            "{what}"
-        );
+        assert!(used_memory(&mut clients[0]) > starts[0] + 2 * SLACK, "{what}");
         set_clock(&mut clients[0], "2026-03-06T12:00:00Z");
         // The versions of members that have just expired are remembered in turn.
         set_clock(&mut clients[0], "2026-03-06T13:00:00Z");
@@ -90,11 +81,7 @@ fn memory_follows_removals_down_by_itself() {
     let server = measured().start();
     let mut client = server.client();
     let start = used_memory(&mut client);
-    for way in [
-        "RANK.TRIM b 100",
-        "RANK.SNAPSHOT b s TOP 100 RESET",
-        "RANK.REM",
-    ] {
+    for way in ["RANK.TRIM b 100", "RANK.SNAPSHOT b s TOP 100 RESET", "RANK.REM"] {
         fill(&mut client, "b", 0..50_000);
         if way == "RANK.REM" {
             let doomed = (0..50_000).filter(|n| n % 500 != 0);
@@ -130,10 +117,7 @@ fn steady_load(writes_an_hour: u64, go_on: impl Fn(usize) -> bool) -> Vec<u64> {
             client.ok(format!("RANK.SNAPSHOT b s{hour} TOP 20 EX 7000"));
             client.ok(format!("RANK.INCR match{hour} ann 1 EX 9999999"));
             client.ok(format!("UNLINK match{}", hour.wrapping_sub(1)));
-            client.ok(format!(
-                "RANK.DEBUG CLOCK {}",
-                start + (hour as i64 + 1) * HOUR_MS
-            ));
+            client.ok(format!("RANK.DEBUG CLOCK {}", start + (hour as i64 + 1) * HOUR_MS));
         }
         days.push(used_memory(&mut client));
     }

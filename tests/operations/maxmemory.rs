@@ -5,9 +5,7 @@ use testkit::{Client, Server, error_of, json, wait_until};
 use crate::support::*;
 
 fn limit_to(client: &mut Client, bytes: u64, policy: &str) {
-    client.ok(format!(
-        "CONFIG SET maxmemory-policy {policy} maxmemory {bytes}"
-    ));
+    client.ok(format!("CONFIG SET maxmemory-policy {policy} maxmemory {bytes}"));
 }
 
 #[test]
@@ -64,9 +62,7 @@ fn trimming_a_full_server_makes_room_again() {
     limit_to(&mut client, limit, "noeviction");
     assert!(client.error("RANK.INCR b ann 1").starts_with("OOM"));
     client.ok("RANK.TRIM b 100");
-    wait_until("room for a write", || {
-        error_of(&client.run("RANK.INCR b ann 1")).is_none()
-    });
+    wait_until("room for a write", || error_of(&client.run("RANK.INCR b ann 1")).is_none());
 }
 
 #[test]
@@ -75,13 +71,8 @@ fn deadlines_and_replicas_go_on_over_the_limit() {
     let replica = primary.replica_with(Server::builder().config("maxmemory 1"));
     let mut client = primary.client();
     client.ok("RANK.INCR b bob 1");
-    atomically(
-        &mut client,
-        &["RANK.INCR b ann 1 PX 50", "CONFIG SET maxmemory 1"],
-    );
-    wait_until("the deadline", || {
-        counter(&mut client, "expired_members") == 1
-    });
+    atomically(&mut client, &["RANK.INCR b ann 1 PX 50", "CONFIG SET maxmemory 1"]);
+    wait_until("the deadline", || counter(&mut client, "expired_members") == 1);
     assert_in_step(&primary, &replica);
     assert_eq!(replica.client().ok("RANK.TOP b"), json!([[1, "bob", "1"]]));
 }
@@ -97,11 +88,7 @@ fn every_policy_evicts_whole_boards_and_the_replica_follows() {
         "volatile-random",
         "volatile-ttl",
     ] {
-        let lazy = if policy.ends_with("random") {
-            "yes"
-        } else {
-            "no"
-        };
+        let lazy = if policy.ends_with("random") { "yes" } else { "no" };
         let setup = measured().config(format!("lazyfree-lazy-eviction {lazy}"));
         let primary = start_at(setup.config("repl-backlog-size 16kb"), NOON);
         let replica = primary.replica();

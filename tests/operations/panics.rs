@@ -38,11 +38,7 @@ fn a_panic_is_answered_logged_and_counted() {
 fn the_board_refuses_commands_until_it_is_deleted() {
     let server = after_a_panic(Server::builder());
     let mut client = server.client();
-    for line in [
-        "RANK.TOP hit",
-        "RANK.INCR hit ann 1",
-        "RANK.TOPSHARDS 2 spared hit 1",
-    ] {
+    for line in ["RANK.TOP hit", "RANK.INCR hit ann 1", "RANK.TOPSHARDS 2 spared hit 1"] {
         assert!(client.error(line).starts_with("ERR"), "{line}");
     }
     client.ok_all(["MEMORY USAGE hit", "DEBUG DIGEST", "DEL hit"]);
@@ -54,12 +50,7 @@ fn the_board_refuses_commands_until_it_is_deleted() {
 fn a_panic_inside_a_transaction_leaves_the_other_replies_in_place() {
     let server = Server::start();
     let mut client = server.client();
-    client.ok_all([
-        "RANK.INCR b ann 1",
-        "MULTI",
-        "RANK.DEBUG PANIC b",
-        "ECHO next",
-    ]);
+    client.ok_all(["RANK.INCR b ann 1", "MULTI", "RANK.DEBUG PANIC b", "ECHO next"]);
     assert_eq!(client.ok("EXEC")[1], "next");
 }
 
@@ -106,10 +97,7 @@ fn dump_and_restore_put_the_board_back_in_service() {
 fn background_work_passes_over_the_board() {
     let server = start_at(Server::builder(), NOON);
     let mut client = server.client();
-    client.ok_all([
-        "RANK.INCR hit ann 1 EX 3000",
-        "RANK.INCR spared ann 1 EX 3600",
-    ]);
+    client.ok_all(["RANK.INCR hit ann 1 EX 3000", "RANK.INCR spared ann 1 EX 3600"]);
     client.error("RANK.DEBUG PANIC hit");
     set_clock(&mut client, "2026-03-02T15:00:00Z");
     assert_eq!(client.ok("RANK.COUNT spared"), 0);

@@ -41,11 +41,7 @@ impl Payload {
                 other => panic!("unexpected opcode {other}"),
             });
         }
-        Payload {
-            module_id,
-            items,
-            rdb_version: [input[0], input[1]],
-        }
+        Payload { module_id, items, rdb_version: [input[0], input[1]] }
     }
 
     /// The payload, with a correct checksum.
@@ -150,8 +146,6 @@ pub fn write_aof(commands: &[Command]) -> Vec<u8> {
 
 /// The records of the `RANK.APPLY key record` commands.
 pub fn records(commands: &mut [Command]) -> impl Iterator<Item = &mut Vec<u8>> {
-    let ours = commands
-        .iter_mut()
-        .filter(|command| command[0].eq_ignore_ascii_case(b"RANK.APPLY"));
+    let ours = commands.iter_mut().filter(|command| command[0].eq_ignore_ascii_case(b"RANK.APPLY"));
     ours.map(|command| &mut command[2])
 }

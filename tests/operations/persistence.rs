@@ -118,10 +118,7 @@ fn a_server_without_the_module_starts_only_once_the_boards_are_gone() {
     let refused = from_rdb(files::rdb(&server)).without_module().try_start();
     assert!(refused.expect_err("a refusal").contains("rankboard"));
 
-    assert_eq!(
-        client.ok("SCAN 0 COUNT 1000 TYPE rankboard"),
-        json!(["0", ["b"]])
-    );
+    assert_eq!(client.ok("SCAN 0 COUNT 1000 TYPE rankboard"), json!(["0", ["b"]]));
     client.ok("UNLINK b");
     let plain = from_rdb(files::rdb(&server)).without_module().start();
     assert_eq!(plain.client().ok("GET other"), "kept");

@@ -20,11 +20,7 @@ fn a_replica_that_followed_every_write_can_take_over() {
 
 #[test]
 fn every_kind_of_full_sync_carries_everything() {
-    for (diskless, load) in [
-        ("no", "disabled"),
-        ("yes", "on-empty-db"),
-        ("yes", "swapdb"),
-    ] {
+    for (diskless, load) in [("no", "disabled"), ("yes", "on-empty-db"), ("yes", "swapdb")] {
         let primary = Server::builder().config(format!("repl-diskless-sync {diskless}"));
         let primary = with_scenario(primary);
         let setup = Server::builder().config(format!("repl-diskless-load {load}"));
@@ -44,17 +40,13 @@ fn a_diskless_load_that_breaks_off_leaves_the_old_boards_working() {
         fill(&mut client, &format!("b{board}"), 0..1000);
     }
     client.ok("CONFIG SET rdb-key-save-delay 200000");
-    let replica = Server::builder()
-        .config("repl-diskless-load swapdb")
-        .start();
+    let replica = Server::builder().config("repl-diskless-load swapdb").start();
     let mut local = replica.client();
     local.ok_all(["RANK.INCR own ann 1", "RANK.INCR own bob 1 EX 3600"]);
     let digest = local.digest();
 
     local.ok(format!("REPLICAOF 127.0.0.1 {}", primary.port()));
-    wait_until("some boards to arrive", || {
-        replica.log().contains("Loading RDB produced by")
-    });
+    wait_until("some boards to arrive", || replica.log().contains("Loading RDB produced by"));
     // The saving child notices that its parent is gone, at its next write.
     drop(primary);
     wait_until("the load to fail", || local.run("REPLICAOF NO ONE") == "OK");
@@ -83,11 +75,7 @@ fn a_replica_answers_reads_as_its_primary_does_and_refuses_writes() {
     let replica = primary.replica();
     let mut client = replica.client();
     assert_answers(&mut client, &scenario::present(&mut primary.client()));
-    assert!(
-        client
-            .error("RANK.INCR plain ann 1")
-            .starts_with("READONLY")
-    );
+    assert!(client.error("RANK.INCR plain ann 1").starts_with("READONLY"));
 
     // Reading with everything overdue by its own clock changes nothing either.
     set_clock(&mut client, "2026-04-01T00:00:00Z");
@@ -158,7 +146,9 @@ fn a_replica_or_an_aof_that_joins_a_lone_primary_under_load_misses_nothing() {
             let replica = (!use_aof).then(|| primary.replica());
             if use_aof {
                 client.ok("CONFIG SET appendonly yes");
-                wait_until("the first rewrite ends", || client.info("persistence", "aof_base_size").is_some_and(|size| size != "0"));
+                wait_until("the first rewrite ends", || {
+                    client.info("persistence", "aof_base_size").is_some_and(|size| size != "0")
+                });
             }
             stop.store(true, std::sync::atomic::Ordering::Relaxed);
             replica

@@ -19,11 +19,7 @@ fn replicated(work: impl FnOnce(&mut testkit::Client)) {
 fn a_transaction_keeps_the_order_of_ties_and_goes_on_after_an_error() {
     replicated(|client| {
         client.ok_all(["MULTI", "RANK.INCR b zed 5", "RANK.INCR b bad five"]);
-        client.ok_all([
-            "RANK.INCR b ann 5",
-            "RANK.SNAPSHOT b s RESET",
-            "RANK.TOP b VIEW s",
-        ]);
+        client.ok_all(["RANK.INCR b ann 5", "RANK.SNAPSHOT b s RESET", "RANK.TOP b VIEW s"]);
         let replies = client.ok("EXEC");
         assert!(error_of(&replies[1]).is_some());
         assert_eq!(replies[4], json!([[1, "zed", "5"], [2, "ann", "5"]]));
@@ -71,8 +67,6 @@ fn a_script_that_the_server_calls_busy_is_not_disturbed_by_deadlines() {
     let replica = primary.replica();
     let mut client = primary.client();
     assert_eq!(client.call(&["EVAL", script, "1", "b"]), 1);
-    testkit::wait_until("the deadline", || {
-        counter(&mut client, "expired_members") == 1
-    });
+    testkit::wait_until("the deadline", || counter(&mut client, "expired_members") == 1);
     assert_in_step(&primary, &replica);
 }

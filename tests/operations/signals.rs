@@ -106,10 +106,7 @@ impl Noticed {
             counted_for_saving: true,
             watch_broken: true,
             cache_invalidated: true,
-            events: events
-                .iter()
-                .map(|name| json!(format!("rank.{name}")))
-                .collect(),
+            events: events.iter().map(|name| json!(format!("rank.{name}"))).collect(),
         }
     }
 }
@@ -122,9 +119,7 @@ struct Stage {
 
 impl Stage {
     fn new() -> Stage {
-        let setup = Server::builder()
-            .config("notify-keyspace-events Kd")
-            .config("repl-ping-replica-period 3600");
+        let setup = Server::builder().config("notify-keyspace-events Kd").config("repl-ping-replica-period 3600");
         let primary = start_at(setup, NOON);
         Stage {
             replica: primary.replica_with(Server::builder().config("repl-timeout 3600")),

@@ -26,15 +26,9 @@ type Shape = (&'static str, &'static str, fn(u64) -> String);
 const SHAPES: [Shape; 9] = [
     ("plain", "", |n| format!("{n}")),
     ("no tie time", "TIEBREAK MEMBER", |n| format!("{n}")),
-    ("three fields", "FIELD a FIELD b FIELD c", |n| {
-        format!("{n} 1 2")
-    }),
-    ("100 bytes of metadata", "", |n| {
-        format!("{n} META {n:0100}")
-    }),
-    ("one of 1,000 groups", "GROUP g", |n| {
-        format!("{n} IN g {}", n % 1000)
-    }),
+    ("three fields", "FIELD a FIELD b FIELD c", |n| format!("{n} 1 2")),
+    ("100 bytes of metadata", "", |n| format!("{n} META {n:0100}")),
+    ("one of 1,000 groups", "GROUP g", |n| format!("{n} IN g {}", n % 1000)),
     ("version", "", |n| format!("{n} VERSION 1")),
     ("deadline", "MEMBERTTL 99999", |n| format!("{n}")),
     ("cap", "FIELD a CAP 9999999", |n| format!("{}", n + 1)),
@@ -44,15 +38,8 @@ const SHAPES: [Shape; 9] = [
 #[track_caller]
 fn assert_usage_is_true(client: &mut Client, name: &str, truth: u64) {
     let info = client.ok("RANK.INFO b")["memory"].as_u64().expect("a size");
-    for told in [
-        usage(client, "b", ""),
-        usage(client, "b", "SAMPLES 0"),
-        info,
-    ] {
-        assert!(
-            told.abs_diff(truth) * 10 <= truth,
-            "{name}: told {told}, is {truth}"
-        );
+    for told in [usage(client, "b", ""), usage(client, "b", "SAMPLES 0"), info] {
+        assert!(told.abs_diff(truth) * 10 <= truth, "{name}: told {told}, is {truth}");
     }
 }
 
@@ -63,19 +50,10 @@ fn measure_shapes(members: u64, go_on: impl Fn() -> bool) {
         let mut client = server.client();
         let truth = cost(&mut client, |client| {
             client.ok(format!("RANK.CREATE b {schema}"));
-            let write = |n| {
-                format!(
-                    "RANK.INCR b {} {}",
-                    member(n),
-                    arguments(n * 7919 % 100_003)
-                )
-            };
+            let write = |n| format!("RANK.INCR b {} {}", member(n), arguments(n * 7919 % 100_003));
             client.ok_all((0..members).map(write));
         });
-        println!(
-            "{name}: {:.1} bytes a member",
-            truth as f64 / members as f64
-        );
+        println!("{name}: {:.1} bytes a member", truth as f64 / members as f64);
         assert_usage_is_true(&mut client, name, truth);
         if !go_on() {
             return println!("SOAK_SECONDS is up");
@@ -119,10 +97,7 @@ fn memory_usage_is_within_a_tenth_for_small_boards() {
     });
     let told = usage(&mut client, "b1000", "") * BOARDS;
     println!("a board of 20 members: {} bytes", truth / BOARDS);
-    assert!(
-        told.abs_diff(truth) * 10 <= truth,
-        "told {told}, is {truth}"
-    );
+    assert!(told.abs_diff(truth) * 10 <= truth, "told {told}, is {truth}");
 }
 
 fn measure_ids(step: u64) {
@@ -136,11 +111,7 @@ fn measure_ids(step: u64) {
     let worst = (1..=20).map(|round| {
         client.ok_all((0..step).map(|n| write(1000 + (round - 1) * step + n)));
         let bytes = used_memory(&mut client).saturating_sub(before);
-        if round < 5 {
-            0.0
-        } else {
-            bytes as f64 / (round * step) as f64
-        }
+        if round < 5 { 0.0 } else { bytes as f64 / (round * step) as f64 }
     });
     let worst = worst.fold(0.0, f64::max);
     println!("a remembered ID: at most {worst:.1} bytes");
@@ -177,9 +148,7 @@ fn measure_sparse_day(members: u64) {
     client.ok("RANK.DROP b gone");
     set_clock(&mut client, "2026-03-03T13:00:00Z");
     let frozen = usage(&mut client, "b", "SAMPLES 0");
-    println!(
-        "a day of 1% of {members}: open {open}, frozen {frozen}, a board of them {alone} bytes"
-    );
+    println!("a day of 1% of {members}: open {open}, frozen {frozen}, a board of them {alone} bytes");
     assert!(open <= 2 * alone && frozen <= 2 * alone);
 }
 
@@ -205,11 +174,7 @@ fn measure_reloaded_snapshots(members: u64, scattered: bool) {
         for round in 0..30 {
             client.ok(format!("RANK.SNAPSHOT b s{round}"));
             let mut pick = |n| {
-                if scattered {
-                    rng.u64(..members)
-                } else {
-                    members - 1 - n
-                }
+                if scattered { rng.u64(..members) } else { members - 1 - n }
             };
             fill(client, "b", (0..members / 100).map(&mut pick));
         }
@@ -221,9 +186,7 @@ fn measure_reloaded_snapshots(members: u64, scattered: bool) {
     let expected = answers(&primary);
     let check = |server: &Server, how: &str| {
         let ratio = (used_memory(&mut server.client()) - empty) as f64 / former as f64;
-        println!(
-            "30 snapshots of {members}, scattered {scattered}: {former} bytes, {how} x{ratio:.2}"
-        );
+        println!("30 snapshots of {members}, scattered {scattered}: {former} bytes, {how} x{ratio:.2}");
         assert!(ratio <= 1.5, "{how}: {ratio} times {former} bytes");
         assert!(answers(server) == expected, "{how}");
     };

@@ -42,9 +42,7 @@ pub fn with_aof(preamble: bool) -> Builder {
 /// A server that will start from this AOF.
 pub fn from_aof(bytes: impl Into<Vec<u8>>) -> Builder {
     let manifest = "file given.aof seq 1 type i\n";
-    with_aof(false)
-        .file("appendonlydir/given.aof", bytes)
-        .file("appendonlydir/appendonly.aof.manifest", manifest)
+    with_aof(false).file("appendonlydir/given.aof", bytes).file("appendonlydir/appendonly.aof.manifest", manifest)
 }
 
 /// A server that will start from this RDB file.
@@ -119,10 +117,7 @@ pub fn assert_healthy(client: &mut Client) {
 pub fn assert_boards_sound(client: &mut Client) {
     let keys = scenario::keys(client);
     let types = client.ok_all(keys.iter().map(|key| format!("TYPE {key}")));
-    let boards = keys
-        .iter()
-        .zip(types)
-        .filter(|(_, kind)| kind == "rankboard");
+    let boards = keys.iter().zip(types).filter(|(_, kind)| kind == "rankboard");
     client.ok_all(boards.map(|(key, _)| format!("RANK.DEBUG CHECK {key}")));
 }
 
@@ -142,18 +137,14 @@ pub fn counter(client: &mut Client, name: &str) -> u64 {
 
 /// `used_memory`, once the server has freed what it was going to.
 pub fn used_memory(client: &mut Client) -> u64 {
-    wait_until("lazy freeing", || {
-        client.info_number("memory", "lazyfree_pending_objects") == 0
-    });
+    wait_until("lazy freeing", || client.info_number("memory", "lazyfree_pending_objects") == 0);
     client.info_number("memory", "used_memory")
 }
 
 /// A server for measuring memory: no histogram is allocated at a command's first use, and the
 /// slow log keeps no arguments.
 pub fn measured() -> Builder {
-    Server::builder()
-        .config("latency-tracking no")
-        .config("slowlog-log-slower-than -1")
+    Server::builder().config("latency-tracking no").config("slowlog-log-slower-than -1")
 }
 
 /// The name of the member with this number: 8 bytes.
@@ -163,10 +154,8 @@ pub fn member(number: u64) -> String {
 
 /// Adds a scattered amount to each of these members of a one-field board.
 pub fn fill(client: &mut Client, key: &str, numbers: impl IntoIterator<Item = u64>) {
-    let pairs: Vec<_> = numbers
-        .into_iter()
-        .map(|number| format!("{} {}", member(number), 1 + number * 7919 % 100_003))
-        .collect();
+    let pairs: Vec<_> =
+        numbers.into_iter().map(|number| format!("{} {}", member(number), 1 + number * 7919 % 100_003)).collect();
     for batch in pairs.chunks(500) {
         let (count, pairs) = (batch.len(), batch.join(" "));
         client.ok(format!("RANK.MINCR {key} {count} {pairs}"));
@@ -200,9 +189,7 @@ pub fn digest_of(client: &mut Client, key: &str) -> Value {
 /// Waits for the `BGSAVE` in progress, which must succeed.
 #[track_caller]
 pub fn finish_bgsave(client: &mut Client) {
-    wait_until("BGSAVE", || {
-        client.info_number("persistence", "rdb_bgsave_in_progress") == 0
-    });
+    wait_until("BGSAVE", || client.info_number("persistence", "rdb_bgsave_in_progress") == 0);
     let status = client.info("persistence", "rdb_last_bgsave_status");
     assert_eq!(status.as_deref(), Some("ok"));
 }

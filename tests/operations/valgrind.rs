@@ -27,21 +27,13 @@ fn work(server: &Server) {
     let mut client = server.client();
     scenario::build(&mut client);
     scenario::present(&mut client);
-    client.ok_all([
-        "DEBUG RELOAD",
-        "DEBUG LOADAOF",
-        "COPY large copy",
-        "RENAME shop moved",
-    ]);
+    client.ok_all(["DEBUG RELOAD", "DEBUG LOADAOF", "COPY large copy", "RENAME shop moved"]);
     client.ok_all(["RENAME moved shop", "MEMORY USAGE game", "DEBUG DIGEST"]);
     client.ok("RANK.TOPSHARDS 2 plain large 20 OFFSET 100 WITHPERCENT JSON");
     let payload = Payload::parse(&dump(&mut client, "game"));
     let body = payload.body();
     for length in (10..body.len()).step_by(97) {
-        assert_ne!(
-            restore(&mut client, "cut", &payload.seal(body[..length].to_vec())),
-            "OK"
-        );
+        assert_ne!(restore(&mut client, "cut", &payload.seal(body[..length].to_vec())), "OK");
     }
     client.error("RANK.DEBUG PANIC copy");
     client.ok("UNLINK copy");
@@ -56,14 +48,11 @@ fn reports(log: &str) -> Vec<(&str, &str)> {
     let module = format!("<obj>{}</obj>", module_path().display());
     let all = log.split("<error>").skip(1);
     let ours = all.filter(|report| report.contains(&module));
-    ours.map(|report| (element(report, "kind"), report))
-        .collect()
+    ours.map(|report| (element(report, "kind"), report)).collect()
 }
 
 fn element<'a>(report: &'a str, name: &str) -> &'a str {
-    let (_, rest) = report
-        .split_once(&format!("<{name}>"))
-        .expect("that element");
+    let (_, rest) = report.split_once(&format!("<{name}>")).expect("that element");
     rest.split('<').next().expect("its text")
 }
 
@@ -81,23 +70,12 @@ fn memcheck_finds_nothing_in_the_module() {
     }
 
     // A forked child ends first, and "loses" whatever the other threads held.
-    let ending = log
-        .rsplit("</valgrindoutput>")
-        .nth(1)
-        .expect("a last report");
+    let ending = log.rsplit("</valgrindoutput>").nth(1).expect("a last report");
     let mut in_use = 0;
     for (kind, report) in reports(ending) {
         // "Possibly" is a pointer into a block, which is how a hash table holds its own.
-        assert!(
-            ["Leak_StillReachable", "Leak_PossiblyLost"].contains(&kind),
-            "{report}"
-        );
-        in_use += element(report, "leakedbytes")
-            .parse::<u64>()
-            .expect("a size");
+        assert!(["Leak_StillReachable", "Leak_PossiblyLost"].contains(&kind), "{report}");
+        in_use += element(report, "leakedbytes").parse::<u64>().expect("a size");
     }
-    assert!(
-        in_use > 300_000,
-        "memcheck does not see the board that is left: {in_use} bytes"
-    );
+    assert!(in_use > 300_000, "memcheck does not see the board that is left: {in_use} bytes");
 }

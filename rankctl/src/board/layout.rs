@@ -27,9 +27,7 @@ impl Shards {
         match self {
             Self::None => Ok(vec![name.into()]),
             Self::Count(count @ 1..=MAX_SHARDS) => Ok(shard_keys(name, 0..count)),
-            Self::Count(_) => Err(Error::Invalid(format!(
-                "a board has 1 to {MAX_SHARDS} shards"
-            ))),
+            Self::Count(_) => Err(Error::Invalid(format!("a board has 1 to {MAX_SHARDS} shards"))),
         }
     }
 }
@@ -62,14 +60,8 @@ impl Client {
                 Found::SortedSet => Schema::of_sorted_set(),
                 Found::Board(info) => info.schema,
             };
-            if first
-                .as_ref()
-                .is_some_and(|first| !first.merges_with(&schema))
-            {
-                let why = format!(
-                    "shard '{key}' differs from '{}' in fields, ties or calendar",
-                    keys[0]
-                );
+            if first.as_ref().is_some_and(|first| !first.merges_with(&schema)) {
+                let why = format!("shard '{key}' differs from '{}' in fields, ties or calendar", keys[0]);
                 return Err(Error::ShardMismatch(why));
             }
             first.get_or_insert(schema);
@@ -103,9 +95,7 @@ impl Client {
             Call::new(key, &command).repeatable()
         };
         let rest: Vec<_> = keys[1..].iter().map(create).collect();
-        self.pipeline(&rest)
-            .into_iter()
-            .try_for_each(|r| r.map(drop))?;
+        self.pipeline(&rest).into_iter().try_for_each(|r| r.map(drop))?;
         self.call(create(&keys[0]))?;
         self.open(name, shards)
     }
@@ -118,13 +108,9 @@ impl Client {
         };
         let ask = |verb: &str, key: &String| Call::new(key, redis::cmd(verb).arg(key)).repeatable();
         // TYPE goes first, so that a board which is being created just now is not taken for a broken one.
-        let own = keys
-            .iter()
-            .flat_map(|key| [ask("TYPE", key), ask("RANK.INFO", key)]);
+        let own = keys.iter().flat_map(|key| [ask("TYPE", key), ask("RANK.INFO", key)]);
         let others = beyond.iter().chain([&rival]).map(|key| ask("TYPE", key));
-        let mut replies = self
-            .pipeline(&own.chain(others).collect::<Vec<_>>())
-            .into_iter();
+        let mut replies = self.pipeline(&own.chain(others).collect::<Vec<_>>()).into_iter();
 
         let mut found = Vec::new();
         while found.len() < keys.len()
@@ -136,11 +122,7 @@ impl Client {
         for (index, (key, kind)) in beyond.iter().chain([&rival]).zip(replies).enumerate() {
             let is_board = match kind {
                 // Only the key just past the end has to be visible to this user.
-                Err(Error::Server(why))
-                    if why.starts_with("NOPERM") && (index > 0 || *key == rival) =>
-                {
-                    false
-                }
+                Err(Error::Server(why)) if why.starts_with("NOPERM") && (index > 0 || *key == rival) => false,
                 kind => reply::text(kind?)? == BOARD_TYPE,
             };
             if is_board && (*key != rival || nothing) {
@@ -151,12 +133,7 @@ impl Client {
     }
 }
 
-fn classify(
-    key: &str,
-    shards: Shards,
-    info: Result<redis::Value>,
-    kind: Result<redis::Value>,
-) -> Result<Found> {
+fn classify(key: &str, shards: Shards, info: Result<redis::Value>, kind: Result<redis::Value>) -> Result<Found> {
     let refusal = match info {
         Ok(info) => return Ok(Found::Board(Box::new(Info::read(info)?))),
         Err(refusal @ Error::Server(_)) => refusal,
@@ -166,9 +143,7 @@ fn classify(
         "none" => Ok(Found::Nothing),
         "zset" if shards == Shards::None => Ok(Found::SortedSet),
         BOARD_TYPE => Err(refusal),
-        other => Err(Error::Invalid(format!(
-            "'{key}' holds a {other}, not a board"
-        ))),
+        other => Err(Error::Invalid(format!("'{key}' holds a {other}, not a board"))),
     }
 }
 

@@ -19,12 +19,7 @@ impl<'a> Merge<'a> {
         let ties = query.ties.unwrap_or(board.schema.ties);
         let mut asked = query.clone().with(Extra::Position).ties(ties);
         asked.view = asked.view.or_else(|| board.default_period());
-        Self {
-            board,
-            query: asked,
-            ties,
-            wants_positions: query.extras.contains(&Extra::Position),
-        }
+        Self { board, query: asked, ties, wants_positions: query.extras.contains(&Extra::Position) }
     }
 
     /// One round over the shards for which `build` has commands, with the shard of each reply.
@@ -32,10 +27,7 @@ impl<'a> Merge<'a> {
     /// A relative view name is replaced by its date in the first round, at no extra round: each
     /// shard says what the name meant before and after its commands. Only if they disagree, at
     /// the turn of a period, is the round repeated with the earliest date, which all have reached.
-    pub fn round(
-        &mut self,
-        build: impl Fn(usize, &str, &Query) -> Vec<Cmd>,
-    ) -> Result<Vec<(usize, Items)>> {
+    pub fn round(&mut self, build: impl Fn(usize, &str, &Query) -> Vec<Cmd>) -> Result<Vec<(usize, Items)>> {
         let relative = self.query.view.clone().filter(|view| is_relative(view));
         let mut requests = Vec::new();
         for (shard, key) in self.board.keys.iter().enumerate() {
@@ -68,10 +60,7 @@ impl<'a> Merge<'a> {
     /// One number from each shard.
     pub fn numbers(&mut self, command: impl Fn(&str, &Query) -> Cmd) -> Result<Vec<u64>> {
         let replies = self.round(|_, key, query| vec![command(key, query)])?;
-        replies
-            .into_iter()
-            .map(|(_, mut r)| reply::parse(r.take()?))
-            .collect()
+        replies.into_iter().map(|(_, mut r)| reply::parse(r.take()?)).collect()
     }
 
     pub fn counts(&mut self) -> Result<Vec<u64>> {
@@ -80,9 +69,7 @@ impl<'a> Merge<'a> {
 
     pub fn top(&mut self, count: usize) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        for (shard, mut replies) in
-            self.round(|_, key, query| vec![top_command(key, count, None, query)])?
-        {
+        for (shard, mut replies) in self.round(|_, key, query| vec![top_command(key, count, None, query)])? {
             rows.extend(self.read_rows(shard, replies.take()?)?);
         }
         sort(&mut rows);
@@ -122,12 +109,7 @@ pub fn top_command(key: &str, count: usize, side: Option<(&str, &str)>, query: &
 
 /// Asks for 1 plus the number of rows before `row`.
 pub fn place_command(key: &str, row: &Row, query: &Query) -> Cmd {
-    query.scope(
-        redis::cmd("RANK.PLACE")
-            .arg(key)
-            .arg("POSITION")
-            .arg(position(row)),
-    )
+    query.scope(redis::cmd("RANK.PLACE").arg(key).arg("POSITION").arg(position(row)))
 }
 
 pub fn position(row: &Row) -> &str {
@@ -154,12 +136,7 @@ impl Numbering {
 
     /// Starts after `rows_before` rows, where a row with `score` would share `rank`.
     pub fn resume(ties: Ties, rows_before: u64, rank: u64, score: &[String]) -> Self {
-        Self {
-            ties,
-            rows_before,
-            rank,
-            score: score.to_vec(),
-        }
+        Self { ties, rows_before, rank, score: score.to_vec() }
     }
 
     pub fn assign(&mut self, row: &mut Row) {

@@ -65,8 +65,7 @@ impl Board {
 
     /// The present size and schema.
     pub fn info(&self) -> Result<Info> {
-        let infos =
-            self.on_every_shard(|key| redis::cmd("RANK.INFO").arg(key).take(), Info::read)?;
+        let infos = self.on_every_shard(|key| redis::cmd("RANK.INFO").arg(key).take(), Info::read)?;
         let sum = infos.into_iter().reduce(|mut sum, info| {
             sum.members += info.members;
             sum.memory += info.memory;
@@ -93,19 +92,13 @@ impl Board {
         }
         let open = |((shard, commands), result): ((usize, Vec<Cmd>), Result<Value>)| {
             let mut replies = Items::new(match result {
-                Err(Error::Server(why)) if why.starts_with("OOM") => {
-                    self.unqueued(shard, &commands)?
-                }
+                Err(Error::Server(why)) if why.starts_with("OOM") => self.unqueued(shard, &commands)?,
                 result => result?,
             })?;
             let exists: bool = reply::parse(replies.take()?)?;
             exists.then_some(replies).ok_or_else(|| self.missing(shard))
         };
-        requests
-            .into_iter()
-            .zip(self.client.pipeline(&calls))
-            .map(open)
-            .collect()
+        requests.into_iter().zip(self.client.pipeline(&calls)).map(open).collect()
     }
 
     /// A server at its `maxmemory` queues nothing in `MULTI`, but still reads and drops views.
@@ -116,11 +109,7 @@ impl Board {
         replies.map(Value::Array)
     }
 
-    fn on_every_shard<T>(
-        &self,
-        command: impl Fn(&str) -> Cmd,
-        read: impl Fn(Value) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    fn on_every_shard<T>(&self, command: impl Fn(&str) -> Cmd, read: impl Fn(Value) -> Result<T>) -> Result<Vec<T>> {
         let requests = self.keys.iter().map(|key| vec![command(key)]).enumerate();
         let replies = self.round(requests.collect())?.into_iter();
         replies.map(|mut replies| read(replies.take()?)).collect()

@@ -40,18 +40,12 @@ impl Board {
             };
             (merge.window(anchor, 0, skip + count - 1)?, skip)
         };
-        Ok(rows
-            .into_iter()
-            .skip(skip)
-            .map(|row| merge.tidy(row))
-            .collect())
+        Ok(rows.into_iter().skip(skip).map(|row| merge.tidy(row)).collect())
     }
 
     /// A member's row, with its rank on the whole board. Two rounds of requests.
     pub fn get(&self, member: impl AsRef<[u8]>, query: &Query) -> Result<Option<Row>> {
-        Ok(self
-            .near(member, 0, 0, query)?
-            .and_then(|mut rows| rows.pop()))
+        Ok(self.near(member, 0, 0, query)?.and_then(|mut rows| rows.pop()))
     }
 
     /// A member's row with up to `above` rows before it and `below` after it, or `None` if it is

@@ -56,9 +56,7 @@ impl<'a> Rows<'a> {
         let horizon = unfinished.filter_map(|cursor| cursor.last.clone()).min();
         let mut ready = Vec::new();
         for cursor in &mut self.shards {
-            let safe = cursor
-                .held
-                .partition_point(|row| horizon.is_none() || row.position <= horizon);
+            let safe = cursor.held.partition_point(|row| horizon.is_none() || row.position <= horizon);
             ready.extend(cursor.held.drain(..safe));
         }
         sort(&mut ready);
@@ -82,9 +80,7 @@ impl Iterator for Rows<'_> {
             match self.refill() {
                 Ok(()) => {}
                 // The server may be set to allow fewer rows than a slice has.
-                Err(Error::Server(why)) if self.fetch > 1 && why.contains("rank.max-rows") => {
-                    self.fetch /= 2
-                }
+                Err(Error::Server(why)) if self.fetch > 1 && why.contains("rank.max-rows") => self.fetch /= 2,
                 Err(error) => {
                     self.shards.clear();
                     return Some(Err(error));

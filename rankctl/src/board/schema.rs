@@ -105,13 +105,7 @@ pub struct Field {
 impl Field {
     /// A field in which more is better, with no weight or cap.
     pub fn new(name: impl Into<String>, kind: FieldType) -> Self {
-        Self {
-            name: name.into(),
-            kind,
-            ascending: false,
-            weight: None,
-            cap: None,
-        }
+        Self { name: name.into(), kind, ascending: false, weight: None, cap: None }
     }
 
     /// Makes less better.
@@ -248,9 +242,7 @@ impl Schema {
     pub(super) fn merges_with(&self, other: &Self) -> bool {
         fn fixed(schema: &Schema) -> impl PartialEq {
             let fields = schema.fields.iter();
-            let fields: Vec<_> = fields
-                .map(|f| (&f.name, f.kind, f.ascending, &f.weight))
-                .collect();
+            let fields: Vec<_> = fields.map(|f| (&f.name, f.kind, f.ascending, &f.weight)).collect();
             let calendar = (&schema.tz, &schema.daystart, &schema.weekstart);
             (fields, schema.tiebreak, schema.ties, schema.noall, calendar)
         }
@@ -289,11 +281,7 @@ impl Info {
             maxlen: map.get("maxlen")?,
             create: reply::list_of(map.take("create"), reply::text)?,
         };
-        Ok(Self {
-            members: map.get("members")?,
-            memory: map.get("memory")?,
-            schema,
-        })
+        Ok(Self { members: map.get("members")?, memory: map.get("memory")?, schema })
     }
 }
 

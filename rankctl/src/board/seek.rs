@@ -54,15 +54,8 @@ impl Merge<'_> {
         };
         let replies = self.round(|shard, key, query| {
             let range = Some(&ranges[shard]).filter(|range| !range.is_empty());
-            let sample = |range| {
-                query.finish(
-                    redis::cmd("RANK.TOP")
-                        .arg(key)
-                        .arg(1)
-                        .arg("OFFSET")
-                        .arg(offset_in(range)),
-                )
-            };
+            let sample =
+                |range| query.finish(redis::cmd("RANK.TOP").arg(key).arg(1).arg("OFFSET").arg(offset_in(range)));
             range.map(sample).into_iter().collect()
         })?;
         let mut samples = Vec::new();
@@ -87,12 +80,7 @@ fn width(range: &Range<u64>) -> u64 {
 
 /// Cuts each range at the pivot. Its own shard is cut at the offset that was sampled, so every
 /// step makes progress even if the member has moved since.
-fn narrow(
-    ranges: &mut [Range<u64>],
-    places: &[u64],
-    (home, sampled_at): (usize, u64),
-    too_high: bool,
-) {
+fn narrow(ranges: &mut [Range<u64>], places: &[u64], (home, sampled_at): (usize, u64), too_high: bool) {
     for (shard, (range, place)) in ranges.iter_mut().zip(places).enumerate() {
         let cut = match shard == home {
             true => sampled_at + u64::from(too_high),

@@ -73,16 +73,11 @@ impl Board {
     }
 
     fn write_guarded(&self, writes: &[Write]) -> Vec<Result<Outcome>> {
-        let mut order: Vec<_> = writes
-            .iter()
-            .enumerate()
-            .map(|(index, write)| (self.shard_of(&write.member), index))
-            .collect();
+        let mut order: Vec<_> =
+            writes.iter().enumerate().map(|(index, write)| (self.shard_of(&write.member), index)).collect();
         order.sort_unstable();
         let by_shard = order.chunk_by(|a, b| a.0 == b.0);
-        let scripts: Vec<_> = by_shard
-            .flat_map(|all| all.chunks(WRITES_PER_SCRIPT))
-            .collect();
+        let scripts: Vec<_> = by_shard.flat_map(|all| all.chunks(WRITES_PER_SCRIPT)).collect();
         let call = |script: &&[(usize, usize)]| {
             self.guarded_call(script[0].0, script.iter().map(|&(_, index)| &writes[index]))
         };
@@ -96,27 +91,16 @@ impl Board {
             });
             for &(_, index) in *script {
                 let reply = replies.as_mut().map_err(|error| error.clone());
-                results.push((
-                    index,
-                    reply.and_then(|replies| Outcome::read(replies.take()?)),
-                ));
+                results.push((index, reply.and_then(|replies| Outcome::read(replies.take()?))));
             }
         }
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    fn guarded_call<'a>(
-        &self,
-        shard: usize,
-        writes: impl Iterator<Item = &'a Write> + Clone,
-    ) -> Call {
+    fn guarded_call<'a>(&self, shard: usize, writes: impl Iterator<Item = &'a Write> + Clone) -> Call {
         let key = &self.keys[shard];
-        let flags = if writes.clone().all(Write::removes) {
-            WRITES_EVEN_WHEN_FULL
-        } else {
-            WRITES
-        };
+        let flags = if writes.clone().all(Write::removes) { WRITES_EVEN_WHEN_FULL } else { WRITES };
         let mut command = redis::cmd("EVAL");
         command.arg([flags, GUARD].concat()).arg(1).arg(key);
         let mut repeatable_for = Duration::MAX;

@@ -64,12 +64,7 @@ pub struct Snapshot {
 impl Snapshot {
     /// A frozen copy of the default view, under this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            view: None,
-            lifetime: None,
-            reset: false,
-        }
+        Self { name: name.into(), view: None, lifetime: None, reset: false }
     }
 
     /// Copies this view. If a retry may come after the period turns, give its name by date.
@@ -131,9 +126,7 @@ impl Board {
     pub fn snapshot(&self, snapshot: &Snapshot) -> Result<SnapshotReport> {
         let view = self.resolve_view(snapshot.view.as_deref())?;
         let mut members = self.snapshot_sizes(&snapshot.name)?;
-        let lacking: Vec<_> = (0..members.len())
-            .filter(|&shard| members[shard].is_none())
-            .collect();
+        let lacking: Vec<_> = (0..members.len()).filter(|&shard| members[shard].is_none()).collect();
         let take = |&shard: &usize| {
             let key = &self.keys[shard];
             let mut command = redis::cmd("RANK.SNAPSHOT");
@@ -145,9 +138,7 @@ impl Board {
         for (&shard, result) in lacking.iter().zip(self.client.run(&calls, self.confirm)) {
             members[shard] = match result {
                 // The name is in use if our own first attempt got through and its reply was lost.
-                Err(refusal @ Error::Server(_)) => {
-                    Some(self.snapshot_sizes(&snapshot.name)?[shard].ok_or(refusal)?)
-                }
+                Err(refusal @ Error::Server(_)) => Some(self.snapshot_sizes(&snapshot.name)?[shard].ok_or(refusal)?),
                 result => Some(reply::parse(result?)?),
             };
         }
@@ -158,19 +149,14 @@ impl Board {
                 }
             }
         }
-        Ok(SnapshotReport {
-            members: members.iter().flatten().sum(),
-            existing: members.len() - lacking.len(),
-        })
+        Ok(SnapshotReport { members: members.iter().flatten().sum(), existing: members.len() - lacking.len() })
     }
 
     /// Drops a frozen view from every shard, and tells whether any had it.
     pub fn drop_view(&self, view: &str) -> Result<bool> {
         let view = self.resolve_view(Some(view))?;
         let command = |key: &str| redis::cmd("RANK.DROP").arg(key).arg(&view).take();
-        Ok(self
-            .on_every_shard(command, reply::parse::<bool>)?
-            .contains(&true))
+        Ok(self.on_every_shard(command, reply::parse::<bool>)?.contains(&true))
     }
 
     /// The relative name of the default view, on a board without `all`.
@@ -203,11 +189,7 @@ pub(super) fn is_relative(view: &str) -> bool {
 }
 
 pub(super) fn name_command(key: &str, view: &str) -> Cmd {
-    redis::cmd("RANK.VIEWS")
-        .arg(key)
-        .arg("VIEW")
-        .arg(view)
-        .take()
+    redis::cmd("RANK.VIEWS").arg(key).arg("VIEW").arg(view).take()
 }
 
 pub(super) fn read_name(value: Value) -> Result<String> {
@@ -223,14 +205,7 @@ mod tests {
         for view in ["day", "HOUR", "day:0", "week:-2", "All:Day:-1"] {
             assert!(is_relative(view), "{view}");
         }
-        for view in [
-            "all",
-            "day:2026-12-24",
-            "year:2026",
-            "all:week:2026-W52",
-            "daylight",
-            "s:-1",
-        ] {
+        for view in ["all", "day:2026-12-24", "year:2026", "all:week:2026-W52", "daylight", "s:-1"] {
             assert!(!is_relative(view), "{view}");
         }
     }

@@ -21,9 +21,7 @@ impl Ahead {
     /// They end at the shard's last row before `first`, and that row's shared rank tells where
     /// they begin. So shared ranks need no third round, however long the run of ties is.
     fn tied_before(&self, first: &Row) -> u64 {
-        let earlier = self
-            .rows
-            .partition_point(|row| row.position < first.position);
+        let earlier = self.rows.partition_point(|row| row.position < first.position);
         match self.rows[..earlier].last() {
             Some(last) if last.score == first.score => {
                 let later = (self.rows.len() - earlier) as u64;
@@ -47,13 +45,7 @@ impl Merge<'_> {
             let count = || query.scope(redis::cmd("RANK.COUNT").arg(key));
             match shard == home {
                 true => vec![get_command(key, member, query)],
-                false => Vec::from_iter(
-                    query
-                        .view
-                        .as_deref()
-                        .is_some_and(super::views::is_relative)
-                        .then(count),
-                ),
+                false => Vec::from_iter(query.view.as_deref().is_some_and(super::views::is_relative).then(count)),
             }
         })?;
         replies.retain(|(shard, _)| *shard == home);
@@ -66,8 +58,7 @@ impl Merge<'_> {
         let replies = self.round(|shard, key, query| {
             // One spare row for `tied_before`, and one in case the anchor's newer row is among them.
             let spare = |wanted: usize| wanted.saturating_add(usize::from(shard == home));
-            let side =
-                |word, count| top_command(key, count, Some((word, position(&anchor))), query);
+            let side = |word, count| top_command(key, count, Some((word, position(&anchor))), query);
             let mut commands = vec![
                 place_command(key, &anchor, query),
                 side("BEFORE", spare(above).saturating_add(usize::from(shared))),
@@ -88,14 +79,7 @@ impl Merge<'_> {
                 newer = reply::optional(replies.take()?, |row| self.query.read_row(row))?;
             }
         }
-        Ok(assemble(
-            self.ties,
-            anchor,
-            newer,
-            &shards,
-            after,
-            (above, below),
-        ))
+        Ok(assemble(self.ties, anchor, newer, &shards, after, (above, below)))
     }
 }
 
@@ -112,12 +96,7 @@ fn assemble(
     (above, below): (usize, usize),
 ) -> Vec<Row> {
     let other = |row: &Row| row.member != anchor.member;
-    let mut rows: Vec<Row> = shards
-        .iter()
-        .flat_map(|shard| &shard.rows)
-        .filter(|row| other(row))
-        .cloned()
-        .collect();
+    let mut rows: Vec<Row> = shards.iter().flat_map(|shard| &shard.rows).filter(|row| other(row)).cloned().collect();
     sort(&mut rows);
     rows.drain(..rows.len().saturating_sub(above));
     after.retain(other);
@@ -129,8 +108,7 @@ fn assemble(
     let rows_before = ahead.saturating_sub(u64::from(rose.is_some()) + rows.len() as u64);
     let first = rows.first().unwrap_or(&anchor);
     let tied: u64 = shards.iter().map(|shard| shard.tied_before(first)).sum();
-    let newer_is_tied =
-        rose.is_some_and(|row| row.position < first.position && row.score == first.score);
+    let newer_is_tied = rose.is_some_and(|row| row.position < first.position && row.score == first.score);
     let better = rows_before.saturating_sub(tied.saturating_sub(newer_is_tied.into()));
     let mut numbering = Numbering::resume(ties, rows_before, better + 1, &first.score);
 
@@ -161,52 +139,23 @@ mod tests {
     #[test]
     fn a_member_that_rose_between_the_rounds_is_not_counted_ahead_of_itself() {
         let newer = row(2, "me", 7, 2);
-        let home = Ahead {
-            count: 3,
-            rows: vec![row(1, "a", 9, 0), newer.clone(), row(2, "c", 7, 3)],
-        };
-        let other = Ahead {
-            count: 1,
-            rows: vec![row(1, "b", 7, 1)],
-        };
+        let home = Ahead { count: 3, rows: vec![row(1, "a", 9, 0), newer.clone(), row(2, "c", 7, 3)] };
+        let other = Ahead { count: 1, rows: vec![row(1, "b", 7, 1)] };
         let shards = [home, other];
         let window = |ties| {
             let after = vec![row(2, "d", 5, 5)];
-            assemble(
-                ties,
-                row(4, "me", 5, 4),
-                Some(newer.clone()),
-                &shards,
-                after,
-                (1, 1),
-            )
+            assemble(ties, row(4, "me", 5, 4), Some(newer.clone()), &shards, after, (1, 1))
         };
-        assert_eq!(
-            ranks(&window(Ties::Unique)),
-            [(3, &b"c"[..]), (4, b"me"), (5, b"d")]
-        );
-        assert_eq!(
-            ranks(&window(Ties::Shared)),
-            [(2, &b"c"[..]), (4, b"me"), (4, b"d")]
-        );
+        assert_eq!(ranks(&window(Ties::Unique)), [(3, &b"c"[..]), (4, b"me"), (5, b"d")]);
+        assert_eq!(ranks(&window(Ties::Shared)), [(2, &b"c"[..]), (4, b"me"), (4, b"d")]);
     }
 
     #[test]
     fn a_member_that_fell_between_the_rounds_comes_once() {
         let newer = row(1, "me", 4, 1);
-        let shards = [Ahead {
-            count: 0,
-            rows: Vec::new(),
-        }];
+        let shards = [Ahead { count: 0, rows: Vec::new() }];
         let after = vec![newer.clone(), row(2, "a", 3, 0)];
-        let rows = assemble(
-            Ties::Unique,
-            row(1, "me", 5, 0),
-            Some(newer),
-            &shards,
-            after,
-            (1, 1),
-        );
+        let rows = assemble(Ties::Unique, row(1, "me", 5, 0), Some(newer), &shards, after, (1, 1));
         assert_eq!(ranks(&rows), [(1, &b"me"[..]), (2, b"a")]);
     }
 }

@@ -206,19 +206,11 @@ impl Write {
     }
 
     fn new(verb: Verb, member: impl AsRef<[u8]>) -> Self {
-        Self {
-            verb,
-            member: member.as_ref().into(),
-            args: Cmd::new(),
-            id: None,
-            conditional: false,
-        }
+        Self { verb, member: member.as_ref().into(), args: Cmd::new(), id: None, conditional: false }
     }
 
     fn values(self, values: impl IntoIterator<Item = impl ToString>) -> Self {
-        values
-            .into_iter()
-            .fold(self, |write, value| write.option(value.to_string()))
+        values.into_iter().fold(self, |write, value| write.option(value.to_string()))
     }
 
     fn fields(self, fields: &[(&str, &str)]) -> Self {
@@ -247,10 +239,7 @@ impl Write {
             _ => None,
         });
         let id = self.id.iter().flat_map(|id| [b"ID", id.as_slice()]);
-        [verb.as_bytes(), key.as_bytes(), &self.member]
-            .into_iter()
-            .chain(args)
-            .chain(id)
+        [verb.as_bytes(), key.as_bytes(), &self.member].into_iter().chain(args).chain(id)
     }
 
     pub(super) fn removes(&self) -> bool {
@@ -271,8 +260,7 @@ impl Write {
 /// Sixteen bytes that no other write has: a counter that starts at random in each process.
 fn fresh_id() -> [u8; 16] {
     use std::hash::{BuildHasher, RandomState};
-    static START: LazyLock<[u64; 2]> =
-        LazyLock::new(|| [0, 1].map(|half| RandomState::new().hash_one(half)));
+    static START: LazyLock<[u64; 2]> = LazyLock::new(|| [0, 1].map(|half| RandomState::new().hash_one(half)));
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let low = START[1].wrapping_add(COUNT.fetch_add(1, Ordering::Relaxed));
     (u128::from(START[0]) << 64 | u128::from(low)).to_be_bytes()

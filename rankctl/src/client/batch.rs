@@ -110,11 +110,7 @@ impl<'a> Batch<'a> {
         if let Some(confirm) = self.confirm {
             confirm.command().write_packed_command(&mut packed);
         }
-        match self
-            .nodes
-            .connection(node)
-            .map(|c| c.send_packed_command(&packed))
-        {
+        match self.nodes.connection(node).map(|c| c.send_packed_command(&packed)) {
             Ok(Ok(())) => return true,
             Ok(Err(cause)) => self.lose(node, group, &cause),
             Err(error) => group.iter().for_each(|p| self.fail(p.index, error.clone())),
@@ -150,9 +146,7 @@ impl<'a> Batch<'a> {
         for pending in group {
             self.in_doubt[pending.index] = true;
             if self.confirm.is_some() {
-                self.nodes
-                    .unconfirmed
-                    .insert(self.calls[pending.index].slot);
+                self.nodes.unconfirmed.insert(self.calls[pending.index].slot);
             }
             if self.calls[pending.index].repeatable_for.is_zero() {
                 self.results[pending.index] = Err(Error::Uncertain(why.clone()));
@@ -187,9 +181,7 @@ impl<'a> Batch<'a> {
                 self.pending.push(Pending { index, asked });
                 self.results[index] = Err(outage());
             }
-            ("TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN", _) => {
-                self.fail(index, outage())
-            }
+            ("TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN", _) => self.fail(index, outage()),
             ("READONLY", _) if self.nodes.fails_over() => self.fail(index, outage()),
             _ => self.fail(index, error.into()),
         }

@@ -89,10 +89,7 @@ impl Confirm {
     pub(super) fn command(self) -> Cmd {
         // To WAIT, 0 means for ever.
         let milliseconds = self.timeout.as_millis().clamp(1, u32::MAX.into());
-        redis::cmd("WAIT")
-            .arg(self.replicas)
-            .arg(milliseconds)
-            .take()
+        redis::cmd("WAIT").arg(self.replicas).arg(milliseconds).take()
     }
 
     pub(super) fn check(self, reply: Value) -> crate::Result<()> {

@@ -47,10 +47,7 @@ impl Client {
     /// ```
     pub fn connect(url: &str) -> Result<Self> {
         let nodes = Nodes::connect(url::Settings::parse(url)?)?;
-        Ok(Self {
-            nodes: Arc::new(Mutex::new(nodes)),
-            default_retry: DEFAULT_RETRY,
-        })
+        Ok(Self { nodes: Arc::new(Mutex::new(nodes)), default_retry: DEFAULT_RETRY })
     }
 
     /// Sets for how long a request is retried during an outage, unless the URL has `retry`.
@@ -97,9 +94,7 @@ impl Client {
 
     /// Whether a broken connection may have left a write to `key` that no `WAIT` covers.
     pub(crate) fn is_unconfirmed(&self, key: &str) -> bool {
-        self.nodes()
-            .unconfirmed
-            .contains(&call::slot(key.as_bytes()))
+        self.nodes().unconfirmed.contains(&call::slot(key.as_bytes()))
     }
 
     /// Waits until replicas have all that the primary of `key` has now.
@@ -121,9 +116,8 @@ impl Client {
                 return Err(Error::Unconfirmed);
             }
             let goal: i64 = *goal.get_or_insert(reply::parse(role.take()?)?);
-            let offsets: Vec<i64> = reply::list_of(role.take()?, |replica| {
-                reply::parse(Items::new(replica)?.take_last()?)
-            })?;
+            let offsets: Vec<i64> =
+                reply::list_of(role.take()?, |replica| reply::parse(Items::new(replica)?.take_last()?))?;
             if offsets.iter().filter(|&&offset| offset >= goal).count() >= confirm.replicas {
                 nodes.unconfirmed.remove(&slot);
                 return Ok(());

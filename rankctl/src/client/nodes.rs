@@ -106,10 +106,7 @@ impl Nodes {
             // Nodes with a live connection go first: they answer without a timeout.
             let mut known: Vec<_> = (0..self.addresses.len()).collect();
             known.sort_by_key(|node| !self.connections.contains_key(node));
-            sources = known
-                .iter()
-                .map(|&node| self.address(node).clone())
-                .collect();
+            sources = known.iter().map(|&node| self.address(node).clone()).collect();
         }
         let mut first_error = None;
         for source in sources {
@@ -168,16 +165,12 @@ impl Nodes {
             return Ok(());
         };
         let mut command = redis::cmd("SENTINEL");
-        command
-            .arg("GET-MASTER-ADDR-BY-NAME")
-            .arg(&sentinel.service);
+        command.arg("GET-MASTER-ADDR-BY-NAME").arg(&sentinel.service);
         let mut connection = open(&self.settings, source, &sentinel.login)?;
         let found = exchange(&mut connection, &command).map_err(|cause| failure(source, &cause))?;
         if found == Value::Nil {
             let service = &sentinel.service;
-            return Err(Error::Url(format!(
-                "Sentinel {source} knows no service '{service}'"
-            )));
+            return Err(Error::Url(format!("Sentinel {source} knows no service '{service}'")));
         }
         let node = self.read_node(source, found)?;
         // A Sentinel that missed a failover still names the old primary.
@@ -185,9 +178,7 @@ impl Nodes {
             Ok(role) => {
                 if reply::text(Items::new(role)?.take()?)? != "master" {
                     let named = self.address(node);
-                    return Err(Error::Unreachable(format!(
-                        "a primary: {named} is a replica"
-                    )));
+                    return Err(Error::Unreachable(format!("a primary: {named} is a replica")));
                 }
             }
             Err(Error::Server(_)) => {}
@@ -215,12 +206,7 @@ fn open(settings: &Settings, address: &Address, login: &Login) -> Result<Connect
     let target = match (address.clone(), &settings.tls) {
         (Address::Unix(path), _) => ConnectionAddr::Unix(path.into()),
         (Address::Tcp(host, port), None) => ConnectionAddr::Tcp(host, port),
-        (Address::Tcp(host, port), Some(_)) => ConnectionAddr::TcpTls {
-            host,
-            port,
-            insecure: false,
-            tls_params: None,
-        },
+        (Address::Tcp(host, port), Some(_)) => ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None },
     };
     let connect = || {
         let info = target.into_connection_info()?.set_redis_settings(account);

@@ -143,17 +143,11 @@ fn split_login(rest: &str) -> Result<(Login, &str)> {
         return Ok((Login::default(), rest));
     };
     if login.contains('?') {
-        return Err(bad(
-            "write ? as %3F in a password, and @ as %40 in an option",
-        ));
+        return Err(bad("write ? as %3F in a password, and @ as %40 in an option"));
     }
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let given = |text: &str| (!text.is_empty()).then(|| decode(text)).transpose();
-    let login = Login {
-        user: given(user)?,
-        password: given(password)?,
-        db: 0,
-    };
+    let login = Login { user: given(user)?, password: given(password)?, db: 0 };
     Ok((login, place))
 }
 
@@ -177,41 +171,27 @@ impl Options {
         let db = self.0.remove("db");
         login.db = match db.as_deref().unwrap_or(db_in_path) {
             "" => 0,
-            db => db
-                .parse()
-                .map_err(|_| bad("the database is not a number"))?,
+            db => db.parse().map_err(|_| bad("the database is not a number"))?,
         };
         Ok(())
     }
 
     fn sentinel(&mut self, service: &str) -> Result<Sentinel> {
         if service.is_empty() {
-            return Err(bad(
-                "name the service: redis+sentinel://host:26379/mymaster",
-            ));
+            return Err(bad("name the service: redis+sentinel://host:26379/mymaster"));
         }
-        let login = Login {
-            user: self.0.remove("sentinel_user"),
-            password: self.0.remove("sentinel_password"),
-            db: 0,
-        };
+        let login = Login { user: self.0.remove("sentinel_user"), password: self.0.remove("sentinel_password"), db: 0 };
         let service = decode(service)?;
         Ok(Sentinel { service, login })
     }
 
     fn certificates(&mut self) -> Result<TlsCertificates> {
         let client_tls = match (self.file("cert")?, self.file("key")?) {
-            (Some(client_cert), Some(client_key)) => Some(ClientTlsConfig {
-                client_cert,
-                client_key,
-            }),
+            (Some(client_cert), Some(client_key)) => Some(ClientTlsConfig { client_cert, client_key }),
             (None, None) => None,
             _ => return Err(bad("cert and key go together")),
         };
-        Ok(TlsCertificates {
-            client_tls,
-            root_cert: self.file("cacert")?,
-        })
+        Ok(TlsCertificates { client_tls, root_cert: self.file("cacert")? })
     }
 
     fn file(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
@@ -231,10 +211,8 @@ impl Options {
         if self.0.is_empty() {
             return Ok(());
         }
-        Err(bad(
-            "an option is unknown; there are db, user, password, timeout and retry, \
-             with TLS cacert, cert and key, and with Sentinel sentinel_user and sentinel_password",
-        ))
+        Err(bad("an option is unknown; there are db, user, password, timeout and retry, \
+             with TLS cacert, cert and key, and with Sentinel sentinel_user and sentinel_password"))
     }
 }
 
@@ -249,10 +227,7 @@ mod tests {
     #[test]
     fn reads_hosts_login_and_database() {
         let settings = Settings::parse("redis://ann:p%3Fa/s@s#@a,b:7001,[::1],[::1]:2/3").unwrap();
-        assert_eq!(
-            seeds(&settings),
-            ["a:6379", "b:7001", "[::1]:6379", "[::1]:2"]
-        );
+        assert_eq!(seeds(&settings), ["a:6379", "b:7001", "[::1]:6379", "[::1]:2"]);
         assert_eq!(settings.login.user.as_deref(), Some("ann"));
         assert_eq!(settings.login.password.as_deref(), Some("p?a/s@s#"));
         assert_eq!(settings.login.db, 3);
@@ -260,8 +235,7 @@ mod tests {
 
     #[test]
     fn reads_sentinel_and_socket_forms() {
-        let settings =
-            Settings::parse("rediss+sentinel://a,b:1/main/2?sentinel_password=x").unwrap();
+        let settings = Settings::parse("rediss+sentinel://a,b:1/main/2?sentinel_password=x").unwrap();
         assert_eq!(seeds(&settings), ["a:26379", "b:1"]);
         assert_eq!((settings.login.db, settings.tls.is_some()), (2, true));
         let sentinel = settings.sentinel.unwrap();

@@ -9,9 +9,7 @@ use testkit::{Port, Server};
 /// The rules that docs/client.md gives, word for word.
 fn documented_user(name: &str) -> String {
     let page = std::fs::read_to_string(testkit::repo_root().join("docs/client.md")).unwrap();
-    let line = page
-        .lines()
-        .find(|line| line.starts_with(&format!("ACL SETUSER {name} ")));
+    let line = page.lines().find(|line| line.starts_with(&format!("ACL SETUSER {name} ")));
     line.unwrap().to_owned()
 }
 
@@ -26,19 +24,14 @@ fn read(url: &str) {
     let query = Query::new().view("year");
     let page = board.page(100, 3, &query).unwrap();
     assert_eq!(page[0].rank, 101);
-    assert_eq!(
-        board.near(&page[1].member, 1, 1, &query).unwrap(),
-        Some(page)
-    );
+    assert_eq!(board.near(&page[1].member, 1, 1, &query).unwrap(), Some(page));
 }
 
 #[test]
 fn a_unix_socket_and_a_database_number() {
     let dir = TempDir::new().unwrap();
     let socket = dir.path().join("s").display().to_string();
-    let server = Server::builder()
-        .config(format!("unixsocket {socket}"))
-        .start();
+    let server = Server::builder().config(format!("unixsocket {socket}")).start();
     exercise(&format!("unix://{socket}?db=3"));
     read(&format!("{}/3", server.url()));
     assert_eq!(server.client().ok("DBSIZE"), 0);
@@ -47,11 +40,7 @@ fn a_unix_socket_and_a_database_number() {
 #[test]
 fn the_first_host_that_answers_is_used() {
     let (server, closed) = (Server::start(), Port::reserve());
-    exercise(&format!(
-        "redis://127.0.0.1:{},127.0.0.1:{}",
-        closed.number(),
-        server.port()
-    ));
+    exercise(&format!("redis://127.0.0.1:{},127.0.0.1:{}", closed.number(), server.port()));
 }
 
 #[test]
@@ -64,32 +53,17 @@ fn acl_users_get_by_with_the_documented_rights() {
     read(&url("reader:secret"));
 
     let reader = Client::connect(&url("reader:secret")).unwrap();
-    let write = reader
-        .open("lb", SIXTEEN)
-        .unwrap()
-        .write(&Write::incr("ann", [1]));
-    for denied in [
-        write.map(drop),
-        reader.open("other", Shards::None).map(drop),
-    ] {
-        assert!(
-            matches!(&denied, Err(Error::Server(why)) if why.starts_with("NOPERM")),
-            "{denied:?}"
-        );
+    let write = reader.open("lb", SIXTEEN).unwrap().write(&Write::incr("ann", [1]));
+    for denied in [write.map(drop), reader.open("other", Shards::None).map(drop)] {
+        assert!(matches!(&denied, Err(Error::Server(why)) if why.starts_with("NOPERM")), "{denied:?}");
     }
-    assert!(matches!(
-        Client::connect(&url("reader:wrong")),
-        Err(Error::Login(_))
-    ));
+    assert!(matches!(Client::connect(&url("reader:wrong")), Err(Error::Login(_))));
 
     // Redirects alone lead to every node.
     cluster.on_all("ACL SETUSER reader -cluster|slots");
     read(&url("reader:secret"));
     cluster.on_all("CONFIG SET requirepass secret");
-    assert!(matches!(
-        Client::connect(&cluster.url()),
-        Err(Error::Login(_))
-    ));
+    assert!(matches!(Client::connect(&cluster.url()), Err(Error::Login(_))));
     read(&url(":secret"));
 }
 
@@ -106,11 +80,7 @@ impl Certificates {
              -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1",
         ] {
             let words = common.split(' ').chain(own.split_whitespace());
-            let output = Command::new("openssl")
-                .args(words)
-                .current_dir(&dir)
-                .output()
-                .expect("openssl");
+            let output = Command::new("openssl").args(words).current_dir(&dir).output().expect("openssl");
             assert!(output.status.success(), "{output:?}");
         }
         Self(dir)
@@ -139,47 +109,28 @@ fn a_cluster_over_mutual_tls() {
     let (certificates, ports) = (Certificates::new(), [(); 3].map(|()| Port::reserve()));
     let setup = |port| Server::builder().config(certificates.config(port) + "tls-cluster yes");
     let _cluster = Cluster::of(ports.iter().map(setup).collect());
-    let url =
-        |host: &str, options: &str| format!("rediss://{host}:{}?{options}", ports[0].number());
+    let url = |host: &str, options: &str| format!("rediss://{host}:{}?{options}", ports[0].number());
     exercise(&url("127.0.0.1", &certificates.options()));
 
     assert!(Client::connect(&url("127.0.0.1", &certificates.trust())).is_err());
-    for wrong in [
-        url("127.0.0.1", &Certificates::new().options()),
-        url("localhost", &certificates.options()),
-    ] {
+    for wrong in [url("127.0.0.1", &Certificates::new().options()), url("localhost", &certificates.options())] {
         let error = Client::connect(&wrong).unwrap_err();
-        assert!(
-            matches!(&error, Error::Login(why) if why.contains("certificate")),
-            "{error}"
-        );
+        assert!(matches!(&error, Error::Login(why) if why.contains("certificate")), "{error}");
     }
 }
 
 #[test]
 fn sentinel_over_tls_with_passwords_of_its_own() {
-    let (certificates, port, sentinel_port) =
-        (Certificates::new(), Port::reserve(), Port::reserve());
+    let (certificates, port, sentinel_port) = (Certificates::new(), Port::reserve(), Port::reserve());
     let primary = Server::builder().config(certificates.config(&port)).start();
     primary.client().ok(documented_user("writer"));
-    let _sentinel = Sentinel::start(
-        port.number(),
-        1,
-        &(certificates.config(&sentinel_port) + "requirepass watch"),
-    );
+    let _sentinel = Sentinel::start(port.number(), 1, &(certificates.config(&sentinel_port) + "requirepass watch"));
     let url = |service: &str, password: &str| {
         let (port, options) = (sentinel_port.number(), certificates.options());
-        format!(
-            "rediss+sentinel://writer:secret@127.0.0.1:{port}/{service}?{options}&sentinel_password={password}"
-        )
+        format!("rediss+sentinel://writer:secret@127.0.0.1:{port}/{service}?{options}&sentinel_password={password}")
     };
     exercise(&url("main", "watch"));
-    assert!(matches!(
-        Client::connect(&url("main", "wrong")),
-        Err(Error::Login(_))
-    ));
-    let unknown = Client::connect(&url("other", "watch"))
-        .unwrap_err()
-        .to_string();
+    assert!(matches!(Client::connect(&url("main", "wrong")), Err(Error::Login(_))));
+    let unknown = Client::connect(&url("other", "watch")).unwrap_err().to_string();
     assert!(unknown.contains("no service 'other'"), "{unknown}");
 }

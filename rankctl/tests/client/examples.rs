@@ -11,11 +11,7 @@ use testkit::{PATIENCE, Port, Server, module_path, repo_root};
 fn succeed(command: &mut Command) {
     let output = command.output().unwrap();
     let said = [output.stdout, output.stderr].concat();
-    assert!(
-        output.status.success(),
-        "{command:?}\n{}",
-        String::from_utf8_lossy(&said)
-    );
+    assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&said));
 }
 
 /// Installs an example's dependencies, and prepares a command line in its folder.
@@ -23,9 +19,7 @@ fn in_example(language: &str, line: &str, server: &Server) -> Command {
     let examples = repo_root().join("examples");
     succeed(Command::new(examples.join("install.sh")).arg(language));
     let mut command = Command::new("sh");
-    command
-        .args(["-c", line])
-        .current_dir(examples.join(language));
+    command.args(["-c", line]).current_dir(examples.join(language));
     command.env("TEST_SERVER_URL", server.url());
     command
 }
@@ -33,9 +27,7 @@ fn in_example(language: &str, line: &str, server: &Server) -> Command {
 /// The examples use the current day, which must not end while they run.
 fn server_at_noon() -> Server {
     let server = Server::start();
-    server
-        .client()
-        .ok(format!("RANK.DEBUG CLOCK {}", rig::NOON));
+    server.client().ok(format!("RANK.DEBUG CLOCK {}", rig::NOON));
     server
 }
 
@@ -48,10 +40,7 @@ fn python() {
     // Both clients put a member in the same shard.
     let client = rankctl::Client::connect(&cluster.url()).unwrap();
     let board = client.open("example:sharded", SIXTEEN).unwrap();
-    assert_eq!(
-        board.get("player500", &Query::new()).unwrap().unwrap().rank,
-        996
-    );
+    assert_eq!(board.get("player500", &Query::new()).unwrap().unwrap().rank, 996);
 }
 
 #[test]
@@ -75,28 +64,17 @@ fn the_cluster_script_starts_stops_and_resumes() {
     let numbers = ports.each_ref().map(|port| port.number().to_string());
     for score in ["1", "2"] {
         let mut command = Command::new(repo_root().join("scripts/cluster.sh"));
-        command
-            .env("PORTS", numbers.join(" "))
-            .env("DATA", data.path())
-            .env("RANKBOARD_MODULE", module_path());
+        command.env("PORTS", numbers.join(" ")).env("DATA", data.path()).env("RANKBOARD_MODULE", module_path());
         let mut script = Script(command.stdout(Stdio::piped()).spawn().unwrap());
         let mut greeting = String::new();
-        BufReader::new(script.0.stdout.as_mut().unwrap())
-            .read_line(&mut greeting)
-            .unwrap();
+        BufReader::new(script.0.stdout.as_mut().unwrap()).read_line(&mut greeting).unwrap();
         assert!(greeting.contains("ready"), "{greeting}");
 
         let board = rig::create(&format!("redis://127.0.0.1:{}", numbers[0]), SIXTEEN, "");
         assert_eq!(board.client().primaries().unwrap().len(), 3);
-        let outcome = board
-            .confirmed_by(1, PATIENCE)
-            .write(&Write::incr("ann", [1]));
+        let outcome = board.confirmed_by(1, PATIENCE).write(&Write::incr("ann", [1]));
         assert_eq!(outcome.unwrap().score, [score]);
         drop(script);
-        assert!(
-            ports
-                .iter()
-                .all(|port| testkit::Client::connect(port.number()).is_err())
-        );
+        assert!(ports.iter().all(|port| testkit::Client::connect(port.number()).is_err()));
     }
 }

@@ -19,11 +19,7 @@ fn survive(url: &str, fail_over: impl FnOnce()) {
         board.confirmed_by(1, Duration::from_millis(500))
     });
     (0..10).for_each(|_| load.advance());
-    let confirmed = load
-        .acknowledged()
-        .into_iter()
-        .map(String::into_bytes)
-        .collect();
+    let confirmed = load.acknowledged().into_iter().map(String::into_bytes).collect();
     let before = places(&board, &confirmed);
     assert_eq!(before.len(), confirmed.len());
 
@@ -36,25 +32,19 @@ fn survive(url: &str, fail_over: impl FnOnce()) {
 /// The rows of these members in order, with their tie times.
 fn places(board: &Board, members: &HashSet<Vec<u8>>) -> Vec<Row> {
     let rows = board.rows(&Query::new().with(Extra::Time).with(Extra::Position));
-    let mut rows: Vec<_> = rows
-        .map(Result::unwrap)
-        .filter(|row| members.contains(&row.member))
-        .collect();
+    let mut rows: Vec<_> = rows.map(Result::unwrap).filter(|row| members.contains(&row.member)).collect();
     rows.iter_mut().for_each(|row| row.rank = 0);
     rows
 }
 
 #[test]
 fn in_a_cluster() {
-    let setup =
-        Server::builder().config("cluster-node-timeout 2000\ncluster-replica-validity-factor 0");
+    let setup = Server::builder().config("cluster-node-timeout 2000\ncluster-replica-validity-factor 0");
     // A stall of a loaded machine must not start a failover of its own.
     let mut cluster = Cluster::of(vec![setup.config("cluster-replica-no-failover yes"); 6]);
     // The node that dies is the only one that the clients were given.
     survive(&cluster.url(), || {
-        cluster.nodes[3]
-            .client()
-            .ok("CONFIG SET cluster-replica-no-failover no");
+        cluster.nodes[3].client().ok("CONFIG SET cluster-replica-no-failover no");
         cluster.nodes[0].kill();
         wait_until("the replica to take over", || is_primary(&cluster.nodes[3]));
         cluster.nodes[0].restart();
@@ -66,9 +56,7 @@ fn under_sentinel() {
     let mut primary = Server::start();
     let replica = primary.replica();
     let config = "sentinel down-after-milliseconds main 2000\nsentinel failover-timeout main 5000";
-    let mut sentinels: Vec<_> = (0..3)
-        .map(|_| Sentinel::start(primary.port(), 2, config))
-        .collect();
+    let mut sentinels: Vec<_> = (0..3).map(|_| Sentinel::start(primary.port(), 2, config)).collect();
     for sentinel in &sentinels {
         wait_until("the Sentinels to meet", || {
             let service = map_of(&sentinel.client().ok("SENTINEL MASTER main"));
@@ -76,17 +64,12 @@ fn under_sentinel() {
         });
     }
     let hosts: Vec<_> = sentinels.iter().map(Sentinel::address).collect();
-    survive(
-        &format!("redis+sentinel://{}/main", hosts.join(",")),
-        || {
-            // The first Sentinel goes with it, as it would on the same machine.
-            sentinels.remove(0);
-            primary.kill();
-            wait_until("the replica to take over", || is_primary(&replica));
-            primary.reconfigure(|setup| {
-                setup.config(format!("replicaof 127.0.0.1 {}", replica.port()))
-            });
-            primary.restart();
-        },
-    );
+    survive(&format!("redis+sentinel://{}/main", hosts.join(",")), || {
+        // The first Sentinel goes with it, as it would on the same machine.
+        sentinels.remove(0);
+        primary.kill();
+        wait_until("the replica to take over", || is_primary(&replica));
+        primary.reconfigure(|setup| setup.config(format!("replicaof 127.0.0.1 {}", replica.port())));
+        primary.restart();
+    });
 }

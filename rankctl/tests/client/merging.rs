@@ -40,10 +40,7 @@ impl Twins {
             match random.u8(..20) {
                 0 => Write::remove(member),
                 1 => Write::set(member, values).at(LONG_AGO + random.u64(..40)),
-                _ => Write::incr(&member, values)
-                    .at(LONG_AGO + random.u64(..40))
-                    .group("city", city)
-                    .meta(member),
+                _ => Write::incr(&member, values).at(LONG_AGO + random.u64(..40)).group("city", city).meta(member),
             }
         };
         let writes: Vec<_> = (0..MEMBERS * 2).map(&mut write).collect();
@@ -52,11 +49,7 @@ impl Twins {
     }
 
     #[track_caller]
-    fn agree<T: PartialEq + std::fmt::Debug>(
-        &self,
-        what: String,
-        read: impl Fn(&Board) -> rankctl::Result<T>,
-    ) -> T {
+    fn agree<T: PartialEq + std::fmt::Debug>(&self, what: String, read: impl Fn(&Board) -> rankctl::Result<T>) -> T {
         let expected = read(&self.whole).unwrap();
         assert_eq!(read(&self.sharded).unwrap(), expected, "{what}");
         expected
@@ -65,30 +58,13 @@ impl Twins {
     fn compare_pages(&mut self, query: &Query) -> Vec<Row> {
         let total = self.agree(format!("count {query:?}"), |board| board.count(query));
         assert!(total > 300, "{total}");
-        let mut pages = vec![
-            (0, 0),
-            (0, 1),
-            (0, 100),
-            (64, 5),
-            (65, 1),
-            (200, 0),
-            (total - 3, 10),
-            (total, 5),
-        ];
+        let mut pages = vec![(0, 0), (0, 1), (0, 100), (64, 5), (65, 1), (200, 0), (total - 3, 10), (total, 5)];
         pages.extend((0..6).map(|_| (self.random.u64(..total), self.random.usize(1..30))));
         for (offset, count) in pages {
-            self.agree(format!("page {offset} {count} {query:?}"), |board| {
-                board.page(offset, count, query)
-            });
+            self.agree(format!("page {offset} {count} {query:?}"), |board| board.page(offset, count, query));
         }
         let all = self.whole.top(MEMBERS, query).unwrap();
-        assert_eq!(
-            self.sharded
-                .rows(query)
-                .collect::<Result<Vec<_>, _>>()
-                .unwrap(),
-            all
-        );
+        assert_eq!(self.sharded.rows(query).collect::<Result<Vec<_>, _>>().unwrap(), all);
         all
     }
 
@@ -103,10 +79,7 @@ impl Twins {
             let (above, below) = (self.random.usize(..6), self.random.usize(..6));
             let what = format!("near {row:?} {above} {below} {query:?}");
             self.agree(what, |board| board.near(&row.member, above, below, query));
-            assert_eq!(
-                self.sharded.get(&row.member, query).unwrap().as_ref(),
-                Some(row)
-            );
+            assert_eq!(self.sharded.get(&row.member, query).unwrap().as_ref(), Some(row));
         }
         assert_eq!(self.sharded.near("nobody", 1, 1, query), Ok(None));
     }
@@ -125,31 +98,14 @@ fn tops_pages_ranks_and_windows_match_with_heavy_ties() {
         twins.compare(&Query::new());
         twins.compare(&Query::new().ties(Ties::Shared).within("city", "Oslo"));
 
-        twins.agree("snapshot".into(), |board| {
-            board.snapshot(&Snapshot::new("then"))
-        });
+        twins.agree("snapshot".into(), |board| board.snapshot(&Snapshot::new("then")));
         twins.play();
-        let extras = [
-            Extra::Position,
-            Extra::Meta,
-            Extra::Time,
-            Extra::Groups,
-            Extra::Version,
-            Extra::Ttl,
-        ];
-        twins.compare(
-            &extras
-                .into_iter()
-                .fold(Query::new().view("then").ties(Ties::Unique), Query::with),
-        );
+        let extras = [Extra::Position, Extra::Meta, Extra::Time, Extra::Groups, Extra::Version, Extra::Ttl];
+        twins.compare(&extras.into_iter().fold(Query::new().view("then").ties(Ties::Unique), Query::with));
         twins.compare(&Query::new().ties(Ties::Shared));
         twins.agree("members".into(), |board| Ok(board.info()?.members));
-        twins.agree("a large page".into(), |board| {
-            board.page(777, 10_000, &Query::new())
-        });
-        twins.agree("past the end".into(), |board| {
-            board.page(1 << 62, 10, &Query::new())
-        });
+        twins.agree("a large page".into(), |board| board.page(777, 10_000, &Query::new()));
+        twins.agree("past the end".into(), |board| board.page(1 << 62, 10, &Query::new()));
     }
 }
 
@@ -160,10 +116,7 @@ fn dense_ranks_are_counted_from_the_top_or_refused() {
     twins.compare_pages(&Query::new());
     twins.compare(&Query::new().ties(Ties::Shared));
     let refusal = twins.sharded.get("m1", &Query::new()).unwrap_err();
-    assert!(
-        matches!(&refusal, Error::Invalid(why) if why.contains("dense")),
-        "{refusal}"
-    );
+    assert!(matches!(&refusal, Error::Invalid(why) if why.contains("dense")), "{refusal}");
 }
 
 #[test]
@@ -178,23 +131,14 @@ fn a_deep_page_is_found_when_the_shards_are_nothing_alike() {
     let all = board.top(3_000, &Query::new()).unwrap();
     for offset in (65..1_990).step_by(321) {
         for count in [3, 1_001] {
-            assert_eq!(
-                board.page(offset as u64, count, &Query::new()).unwrap(),
-                all[offset..][..count]
-            );
+            assert_eq!(board.page(offset as u64, count, &Query::new()).unwrap(), all[offset..][..count]);
         }
     }
     let too_many = board.page(100, usize::MAX, &Query::new());
     assert!(matches!(too_many, Err(Error::Server(_))), "{too_many:?}");
 
     server.client().ok("CONFIG SET rank.max-rows 20");
-    assert_eq!(
-        board
-            .rows(&Query::new())
-            .map(Result::unwrap)
-            .collect::<Vec<_>>(),
-        all
-    );
+    assert_eq!(board.rows(&Query::new()).map(Result::unwrap).collect::<Vec<_>>(), all);
 }
 
 #[test]
@@ -205,23 +149,13 @@ fn top_takes_one_round_and_a_window_two_on_all_nodes_at_once() {
     let requests = |read: &dyn Fn()| {
         cluster.on_all("CONFIG RESETSTAT");
         read();
-        cluster
-            .nodes
-            .iter()
-            .map(|node| rig::calls(node, "exec"))
-            .sum::<u64>()
+        cluster.nodes.iter().map(|node| rig::calls(node, "exec")).sum::<u64>()
     };
     let query = Query::new().ties(Ties::Shared);
     assert_eq!(requests(&|| _ = board.top(10, &query).unwrap()), 16);
-    assert_eq!(
-        requests(&|| _ = board.top(10, &Query::new().view("year")).unwrap()),
-        16
-    );
+    assert_eq!(requests(&|| _ = board.top(10, &Query::new().view("year")).unwrap()), 16);
     assert_eq!(requests(&|| _ = board.get("m5", &query).unwrap()), 1 + 16);
-    assert_eq!(
-        requests(&|| _ = board.near("m5", 3, 3, &query).unwrap()),
-        1 + 16
-    );
+    assert_eq!(requests(&|| _ = board.near("m5", 3, 3, &query).unwrap()), 1 + 16);
 
     // Whichever node stalls, the others have their requests already.
     let url = format!("{}?timeout=600", cluster.url());
@@ -231,10 +165,7 @@ fn top_takes_one_round_and_a_window_two_on_all_nodes_at_once() {
         rig::signal(stalled.pid(), "STOP");
         let board = board.clone();
         let read = thread::spawn(move || board.top(10, &Query::new()));
-        let others = cluster
-            .nodes
-            .iter()
-            .filter(|node| node.port() != stalled.port());
+        let others = cluster.nodes.iter().filter(|node| node.port() != stalled.port());
         others.for_each(|node| wait_until("a request", || rig::calls(node, "exec") > 0));
         rig::signal(stalled.pid(), "CONT");
         assert_eq!(read.join().unwrap().unwrap().len(), 10);
@@ -258,8 +189,7 @@ fn answers_stay_well_formed_while_members_move() {
         for rows in [window, page] {
             let in_order = |a: &Row, b: &Row| a.position < b.position && a.rank + 1 == b.rank;
             assert!(rows.is_sorted_by(in_order), "{:?}", lines(&rows));
-            let members: std::collections::HashSet<_> =
-                rows.iter().map(|row| &row.member).collect();
+            let members: std::collections::HashSet<_> = rows.iter().map(|row| &row.member).collect();
             assert_eq!(members.len(), rows.len());
         }
     }

@@ -22,25 +22,13 @@ fn a_lost_reply_is_retried_only_where_that_counts_once() {
         };
         assert_eq!(lossy(Write::set("ann", [10])), Ok(Status::Applied));
         assert_eq!(lossy(Write::incr("ann", [1])), Ok(Status::Duplicate));
-        assert!(matches!(
-            lossy(Write::incr("ann", [1]).without_id()),
-            Err(Error::Uncertain(_))
-        ));
-        assert!(matches!(
-            lossy(Write::set("bo", [1]).if_absent()),
-            Err(Error::Uncertain(_))
-        ));
+        assert!(matches!(lossy(Write::incr("ann", [1]).without_id()), Err(Error::Uncertain(_))));
+        assert!(matches!(lossy(Write::set("bo", [1]).if_absent()), Err(Error::Uncertain(_))));
         proxy.lose_reply_to("RANK.TOP");
         assert_eq!(top(&board), ["1 ann 12", "2 bo 1"]);
 
         proxy.lose_reply_to("RANK.SNAPSHOT");
-        assert_eq!(
-            board
-                .snapshot(&Snapshot::new("season").reset())
-                .unwrap()
-                .members,
-            2
-        );
+        assert_eq!(board.snapshot(&Snapshot::new("season").reset()).unwrap().members, 2);
         assert_eq!(board.count(&Query::new().view("season")), Ok(2));
     }
 }
@@ -51,10 +39,7 @@ fn a_board_that_remembers_no_ids_gets_no_retry() {
     let proxy = Proxy::to(server.port());
     let board = rig::create(&proxy.url(), SIXTEEN, "DEDUP 0");
     proxy.lose_reply_to("RANK.INCR");
-    assert!(matches!(
-        board.write(&Write::incr("ann", [1])),
-        Err(Error::Uncertain(_))
-    ));
+    assert!(matches!(board.write(&Write::incr("ann", [1])), Err(Error::Uncertain(_))));
     assert_eq!(top(&board), ["1 ann 1"]);
 }
 
@@ -86,21 +71,12 @@ fn a_duplicate_is_confirmed_only_once_a_replica_has_the_original() {
     let write = Write::incr("ann", [2]);
     // The second connection has written nothing, so WAIT alone would be content.
     for _ in 0..2 {
-        assert_eq!(
-            open(Duration::from_millis(100)).write(&write),
-            Err(Error::Unconfirmed)
-        );
+        assert_eq!(open(Duration::from_millis(100)).write(&write), Err(Error::Unconfirmed));
     }
     rig::signal(replica.pid(), "CONT");
-    assert_eq!(
-        open(PATIENCE).write(&write).unwrap().status,
-        Status::Duplicate
-    );
+    assert_eq!(open(PATIENCE).write(&write).unwrap().status, Status::Duplicate);
 
-    let copy = rankctl::Client::connect(&replica.url())
-        .unwrap()
-        .open("lb", SIXTEEN)
-        .unwrap();
+    let copy = rankctl::Client::connect(&replica.url()).unwrap().open("lb", SIXTEEN).unwrap();
     assert_eq!(top(&copy), ["1 ann 2", "2 bo 1"]);
     assert!(matches!(copy.write(&write), Err(Error::Server(why)) if why.starts_with("READONLY")));
 }
@@ -110,15 +86,11 @@ fn a_repeat_that_changes_nothing_is_not_confirmed_before_the_original() {
     let primary = Server::start();
     let (replica, proxy) = (primary.replica(), Proxy::to(primary.port()));
     rig::add_members(&rig::create(&proxy.url(), SIXTEEN, ""), 1);
-    let open =
-        || rig::create(&proxy.url(), SIXTEEN, "").confirmed_by(1, Duration::from_millis(100));
+    let open = || rig::create(&proxy.url(), SIXTEEN, "").confirmed_by(1, Duration::from_millis(100));
     rig::signal(replica.pid(), "STOP");
     proxy.lose_reply_to("RANK.REM");
     assert_eq!(open().write(&Write::remove("m0")), Err(Error::Unconfirmed));
     for _ in 0..2 {
-        assert_eq!(
-            open().snapshot(&Snapshot::new("s")),
-            Err(Error::Unconfirmed)
-        );
+        assert_eq!(open().snapshot(&Snapshot::new("s")), Err(Error::Unconfirmed));
     }
 }

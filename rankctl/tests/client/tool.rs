@@ -8,29 +8,21 @@ use testkit::{Port, Server, Value};
 /// Runs the tool with `url` in its environment.
 fn run(url: &str, line: &str) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rankctl"));
-    command
-        .env("RANKCTL_URL", url)
-        .args(line.split_whitespace());
+    command.env("RANKCTL_URL", url).args(line.split_whitespace());
     command.output().unwrap()
 }
 
 #[track_caller]
 fn printed(url: &str, line: &str) -> String {
     let output = run(url, line);
-    assert!(
-        output.status.success() && output.stderr.is_empty(),
-        "{line}: {output:?}"
-    );
+    assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
 #[track_caller]
 fn complaint(url: &str, line: &str) -> String {
     let output = run(url, line);
-    assert!(
-        matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(),
-        "{line}: {output:?}"
-    );
+    assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{line}: {output:?}");
     String::from_utf8(output.stderr).unwrap()
 }
 
@@ -51,10 +43,7 @@ fn prints_tables_and_csv() {
         printed(&url, "--format csv near lb -5 --above 1 --below 0"),
         "rank,member,score\n3,\"'=a,b\",7\n4,'-5,-3\n"
     );
-    assert_eq!(
-        printed(&url, "get plain ann --format csv"),
-        "rank,member,score\n2,ann,1.5\n"
-    );
+    assert_eq!(printed(&url, "get plain ann --format csv"), "rank,member,score\n2,ann,1.5\n");
 }
 
 #[test]
@@ -63,14 +52,9 @@ fn json_over_a_cluster_is_what_the_module_gives_for_one_board() {
     for fields in ["", "FIELD a WEIGHT 1.5", "FIELD a DECIMAL 2 FIELD b"] {
         cluster.on_all("FLUSHALL");
         server.client().ok("FLUSHALL");
-        let write =
-            |n: u8| Write::incr([b'm', n], [n % 5]).group("city", ["x=y", "z"][usize::from(n % 2)]);
+        let write = |n: u8| Write::incr([b'm', n], [n % 5]).group("city", ["x=y", "z"][usize::from(n % 2)]);
         for (url, shards) in [(cluster.url(), SIXTEEN), (server.url(), Shards::None)] {
-            let board = rig::create(
-                &url,
-                shards,
-                &format!("{fields} GROUP city TIEBREAK MEMBER"),
-            );
+            let board = rig::create(&url, shards, &format!("{fields} GROUP city TIEBREAK MEMBER"));
             rig::write_all(&board, &(0..=255).map(write).collect::<Vec<_>>());
             board.snapshot(&rankctl::Snapshot::new("old")).unwrap();
             board.write(&Write::remove("mb")).unwrap();
@@ -79,33 +63,17 @@ fn json_over_a_cluster_is_what_the_module_gives_for_one_board() {
             ("top lb", "TOP lb"),
             ("top lb --count 300", "TOP lb 300"),
             ("top lb --count 0", "TOP lb 0"),
-            (
-                "--ties shared top lb --offset 200",
-                "TOP lb 10 OFFSET 200 TIES SHARED",
-            ),
+            ("--ties shared top lb --offset 200", "TOP lb 10 OFFSET 200 TIES SHARED"),
             ("near lb ma", "NEAR lb ma"),
-            (
-                "--view old get lb mb --in city=x=y",
-                "NEAR lb mb 0 VIEW old IN city x=y",
-            ),
+            ("--view old get lb mb --in city=x=y", "NEAR lb mb 0 VIEW old IN city x=y"),
         ] {
             let expected = server.client().ok(format!("RANK.{command} JSON"));
             let expected: Value = serde_json::from_str(expected.as_str().unwrap()).unwrap();
             let over_shards = format!("--shards 16 {line} --format json --url {}", cluster.url());
-            for text in [
-                printed(&server.url(), &over_shards),
-                printed(&server.url(), &format!("{line} --format json")),
-            ] {
-                assert_eq!(
-                    serde_json::from_str::<Value>(&text).unwrap(),
-                    expected,
-                    "{line}"
-                );
-                assert!(
-                    !text
-                        .trim_end()
-                        .contains(|c: char| c == '<' || c.is_control())
-                );
+            for text in [printed(&server.url(), &over_shards), printed(&server.url(), &format!("{line} --format json"))]
+            {
+                assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), expected, "{line}");
+                assert!(!text.trim_end().contains(|c: char| c == '<' || c.is_control()));
             }
         }
     }
@@ -113,25 +81,13 @@ fn json_over_a_cluster_is_what_the_module_gives_for_one_board() {
 
 #[test]
 fn says_what_is_wrong() {
-    let (server, bare, closed) = (
-        Server::start(),
-        Server::builder().without_module().start(),
-        Port::reserve(),
-    );
+    let (server, bare, closed) = (Server::start(), Server::builder().without_module().start(), Port::reserve());
     let url = server.url();
     rig::create(&url, SIXTEEN, "");
     for (url, line, expected) in [
         (&bare.url(), "top lb", "does not have the Rankboard module"),
-        (
-            &bare.url(),
-            "get lb ann --shards 4",
-            "does not have the Rankboard module",
-        ),
-        (
-            &format!("redis://127.0.0.1:{}", closed.number()),
-            "top lb",
-            "cannot reach 127.0.0.1:",
-        ),
+        (&bare.url(), "get lb ann --shards 4", "does not have the Rankboard module"),
+        (&format!("redis://127.0.0.1:{}", closed.number()), "top lb", "cannot reach 127.0.0.1:"),
         (&url, "top typo", "no board named 'typo'"),
         (&url, "top lb", "is sharded"),
         (&url, "top lb --shards 4", "more than 4 shards"),

@@ -18,10 +18,7 @@ fn a_relative_name_means_one_period_even_when_the_clocks_disagree() {
     rig::add_members(&noall, 200);
 
     for ahead in 0..3 {
-        assert_eq!(
-            board.resolve_view(Some("day:-1")).unwrap(),
-            "day:2031-03-04"
-        );
+        assert_eq!(board.resolve_view(Some("day:-1")).unwrap(), "day:2031-03-04");
         assert_eq!(noall.resolve_view(None).unwrap(), "day:2031-03-05");
         for (board, query, members) in [
             (&board, Query::new().view("day"), 200),
@@ -30,11 +27,7 @@ fn a_relative_name_means_one_period_even_when_the_clocks_disagree() {
             (&noall, Query::new(), 200),
         ] {
             let rows = board.top(500, &query).unwrap();
-            assert_eq!(
-                (rows.len(), board.count(&query)),
-                (members, Ok(members as u64)),
-                "{query:?}"
-            );
+            assert_eq!((rows.len(), board.count(&query)), (members, Ok(members as u64)), "{query:?}");
             assert_eq!(board.page(66, 3, &query).unwrap(), rows[66..69]);
             assert_eq!(board.rows(&query).count(), members);
             for row in rows.iter().step_by(7) {
@@ -43,9 +36,7 @@ fn a_relative_name_means_one_period_even_when_the_clocks_disagree() {
         }
         let copy = Snapshot::new(format!("copy{ahead}")).view("day");
         assert_eq!(board.snapshot(&copy).unwrap().members, 200);
-        cluster.nodes[ahead]
-            .client()
-            .ok(format!("RANK.DEBUG CLOCK {}", NOON + 12 * HOUR));
+        cluster.nodes[ahead].client().ok(format!("RANK.DEBUG CLOCK {}", NOON + 12 * HOUR));
     }
     assert_eq!(board.count(&Query::new().view("day")), Ok(0));
     assert_eq!(board.count(&Query::new().view("day:-1")), Ok(200));
@@ -61,14 +52,7 @@ fn a_retried_reset_completes_the_other_shards_and_replaces_none() {
 
     admin("ACL SETUSER default -rank.snapshot");
     assert!(matches!(board.snapshot(&season), Err(Error::Server(_))));
-    let listed = |name| {
-        board
-            .views()
-            .unwrap()
-            .into_iter()
-            .find(|view| view.name == name)
-            .unwrap()
-    };
+    let listed = |name| board.views().unwrap().into_iter().find(|view| view.name == name).unwrap();
     assert_eq!(listed("season").shards, 16 - failing.len());
     assert!(board.top(1, &Query::new().view("season")).is_err());
 
@@ -79,10 +63,7 @@ fn a_retried_reset_completes_the_other_shards_and_replaces_none() {
     for existing in [16 - failing.len(), 16] {
         let report = board.snapshot(&season).unwrap();
         assert_eq!((report.members, report.existing), (200, existing));
-        assert_eq!(
-            rig::lines(&board.top(9, &Query::new()).unwrap()),
-            [format!("1 {early} 5")]
-        );
+        assert_eq!(rig::lines(&board.top(9, &Query::new()).unwrap()), [format!("1 {early} 5")]);
     }
     let view = listed("season");
     assert_eq!((view.members, view.shards, view.frozen), (200, 16, true));
@@ -96,21 +77,11 @@ fn snapshots_expire_or_are_dropped_on_every_shard() {
     let board = client.create("lb", SIXTEEN, &Definition::new()).unwrap();
     let names = || Vec::from_iter(board.views().unwrap().into_iter().map(|view| view.name));
     board.snapshot(&Snapshot::new("kept")).unwrap();
-    board
-        .snapshot(&Snapshot::new("brief").expire_after(Duration::from_secs(600)))
-        .unwrap();
-    assert!(matches!(
-        board.snapshot(&Snapshot::new("all")),
-        Err(Error::Server(_))
-    ));
+    board.snapshot(&Snapshot::new("brief").expire_after(Duration::from_secs(600))).unwrap();
+    assert!(matches!(board.snapshot(&Snapshot::new("all")), Err(Error::Server(_))));
     assert_eq!(names(), ["all", "brief", "kept"]);
 
-    server
-        .client()
-        .ok(format!("RANK.DEBUG CLOCK {}", NOON + HOUR));
-    assert_eq!(
-        (board.drop_view("kept"), board.drop_view("kept")),
-        (Ok(true), Ok(false))
-    );
+    server.client().ok(format!("RANK.DEBUG CLOCK {}", NOON + HOUR));
+    assert_eq!((board.drop_view("kept"), board.drop_view("kept")), (Ok(true), Ok(false)));
     assert_eq!(names(), ["all"]);
 }

@@ -20,10 +20,7 @@ fn every_job_works_across_nodes() {
         let before = job("export", "");
         world.file("copy", &before);
         world.ok(&format!("import copy{index} copy"));
-        assert_has(
-            &job("diff", &format!("copy{index} --other-shards 0")),
-            "200 members in both",
-        );
+        assert_has(&job("diff", &format!("copy{index} --other-shards 0")), "200 members in both");
 
         assert_has(&job("retire", "--below 198"), "retired 2");
         assert_has(&job("recall", "m0"), "recalled");
@@ -31,26 +28,16 @@ fn every_job_works_across_nodes() {
         assert_eq!(job("export", ""), before);
 
         let client = rankctl::Client::connect(&world.server.url()).unwrap();
-        client
-            .open(board, rankctl::Shards::Count(6))
-            .unwrap()
-            .snapshot(&rankctl::Snapshot::new("s"))
-            .unwrap();
+        client.open(board, rankctl::Shards::Count(6)).unwrap().snapshot(&rankctl::Snapshot::new("s")).unwrap();
         assert_has(&job("archive", "--drop"), "200 rows, revision 1, dropped");
         assert_eq!(job("history", "--view s --format csv"), before);
 
-        job(
-            "sync",
-            "--prune --force --query \"SELECT 'm5', 7 UNION SELECT 'new', 8\"",
-        );
+        job("sync", "--prune --force --query \"SELECT 'm5', 7 UNION SELECT 'new', 8\"");
         assert_eq!(world.scores(&format!("{board} --shards 6")), "new=8 m5=7");
     }
     let metrics = world.ok("metrics");
     assert_eq!(
-        [
-            metrics.matches("\nrankboard_boards{").count(),
-            metrics.matches("\nrankboard_board_members{").count()
-        ],
+        [metrics.matches("\nrankboard_boards{").count(), metrics.matches("\nrankboard_board_members{").count()],
         [3, 14]
     );
 }

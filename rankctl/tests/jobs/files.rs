@@ -13,10 +13,7 @@ fn every_way_of_saving_gives_the_same_board() {
     let world = World::new();
     world.file("clean", CLEAN);
     assert_has(&world.ok("import clean clean"), "FIELD score DECIMAL 2");
-    assert_eq!(
-        world.scores("clean"),
-        "李雷=1234567.50 007=1234.25 ann b=-3.00"
-    );
+    assert_eq!(world.scores("clean"), "李雷=1234567.50 007=1234.25 ann b=-3.00");
     let expected = world.ok("export clean");
     let tabs = CLEAN.replace(',', "\t");
     let cases: Vec<(Vec<u8>, &str)> = vec![
@@ -47,21 +44,14 @@ fn every_way_of_saving_gives_the_same_board() {
     for (index, (bytes, flags)) in cases.iter().enumerate() {
         world.file("saved", bytes);
         world.ok(&format!("import case{index} saved {flags}"));
-        assert_eq!(
-            world.ok(&format!("export case{index}")),
-            expected,
-            "case {index}"
-        );
+        assert_eq!(world.ok(&format!("export case{index}")), expected, "case {index}");
     }
 }
 
 #[test]
 fn what_is_wrong_or_ambiguous_names_its_place_and_writes_nothing() {
     let mut world = World::new();
-    world.redis.ok_all([
-        "RANK.INCR old ann 1",
-        "RANK.CREATE weighted FIELD score WEIGHT 10",
-    ]);
+    world.redis.ok_all(["RANK.INCR old ann 1", "RANK.CREATE weighted FIELD score WEIGHT 10"]);
     let long = format!("member,score\nann,1\n{},2\n", "x".repeat(4097));
     let cases: &[(&str, &[u8], &str, &str)] = &[
         (
@@ -70,156 +60,36 @@ fn what_is_wrong_or_ambiguous_names_its_place_and_writes_nothing() {
             "line 6, column 2",
             "\"12x\" is not a number",
         ),
-        (
-            "new",
-            b"member,score\nann,1\nbob,\n",
-            "line 3, column 2",
-            "missing",
-        ),
-        (
-            "new",
-            b"member,score\nann,1\n,2\n",
-            "line 3, column 1",
-            "missing",
-        ),
-        (
-            "new",
-            b"member,score\nann,1\nbob,1,234\n",
-            "line 3, column 3",
-            "needs quotes",
-        ),
-        (
-            "new",
-            b"member,score,meta\nann,1,\"x\nbob,2,y\n",
-            "line 2, column 3",
-            "never closed",
-        ),
-        (
-            "new",
-            b"member,score\nann,1\nbob,2\nann,3\n",
-            "line 4, column 1",
-            "also on line 2",
-        ),
-        (
-            "new",
-            b"member;score\nann;1\nbob;1.234\n",
-            "line 3, column 2",
-            "--decimal",
-        ),
-        (
-            "new",
-            b"member;score\nann;1,5\nbob;2,5\ncy;1.5\n",
-            "line 4, column 2",
-            "1234,5",
-        ),
-        (
-            "new",
-            b"member,score\nann,9223372036854775808\n",
-            "line 2, column 2",
-            "too large",
-        ),
-        (
-            "new",
-            b"member,score\nann,NaN\n",
-            "line 2, column 2",
-            "not a number",
-        ),
-        (
-            "new",
-            b"member,score,time\nann,1,01/02/2025\n",
-            "line 2, column 3",
-            "--date-order",
-        ),
-        (
-            "new",
-            b"member,score,time\nann,1,2025-01-01\nbob,1,2999-01-01\n",
-            "line 3, column 3",
-            "ahead",
-        ),
-        (
-            "new",
-            b"member,score\nann,1\n\xc0\xee,2\n",
-            "line 3, column 1",
-            "--encoding",
-        ),
-        (
-            "new --encoding gbk",
-            b"member,score\nann,1\n\x81 ,2\n",
-            "line 3, column 1",
-            "--encoding",
-        ),
+        ("new", b"member,score\nann,1\nbob,\n", "line 3, column 2", "missing"),
+        ("new", b"member,score\nann,1\n,2\n", "line 3, column 1", "missing"),
+        ("new", b"member,score\nann,1\nbob,1,234\n", "line 3, column 3", "needs quotes"),
+        ("new", b"member,score,meta\nann,1,\"x\nbob,2,y\n", "line 2, column 3", "never closed"),
+        ("new", b"member,score\nann,1\nbob,2\nann,3\n", "line 4, column 1", "also on line 2"),
+        ("new", b"member;score\nann;1\nbob;1.234\n", "line 3, column 2", "--decimal"),
+        ("new", b"member;score\nann;1,5\nbob;2,5\ncy;1.5\n", "line 4, column 2", "1234,5"),
+        ("new", b"member,score\nann,9223372036854775808\n", "line 2, column 2", "too large"),
+        ("new", b"member,score\nann,NaN\n", "line 2, column 2", "not a number"),
+        ("new", b"member,score,time\nann,1,01/02/2025\n", "line 2, column 3", "--date-order"),
+        ("new", b"member,score,time\nann,1,2025-01-01\nbob,1,2999-01-01\n", "line 3, column 3", "ahead"),
+        ("new", b"member,score\nann,1\n\xc0\xee,2\n", "line 3, column 1", "--encoding"),
+        ("new --encoding gbk", b"member,score\nann,1\n\x81 ,2\n", "line 3, column 1", "--encoding"),
         ("new", b"ann,1\nbob,2\n", "line 1", "--columns"),
         ("new", b"id,name,score\n1,ann,2\n", "line 1", "--member"),
         ("new", b"m\0e\0m\0b\0e\0r\0", "line 1", "utf-16le"),
-        (
-            "new",
-            b"{\"member\":\"ann\",\"score\":1}\n{\"member\":bob}\n",
-            "line 2, column 11",
-            "expected value",
-        ),
-        (
-            "new",
-            b"[{\"member\":\"ann\",\"score\":1},\n",
-            "line 2",
-            "never closed",
-        ),
-        (
-            "new",
-            b"member,score\nann,1\nbob,2\nTotal,3\n",
-            "line 4, column 1",
-            "totals",
-        ),
-        (
-            "new",
-            b"// saved\n{\"member\":\"a\"}",
-            "line 1, column 1",
-            "expected a JSON object",
-        ),
-        (
-            "old --incr",
-            b"member,score\nbob,1\nann,9223372036854775807\n",
-            "line 3, column 2",
-            "overflow",
-        ),
-        (
-            "new --incr",
-            b"member,score\nann,9e18\nbob,1\nann,9e18\n",
-            "line 4, column 2",
-            "overflow",
-        ),
-        (
-            "weighted --incr",
-            b"member,score\nann,9e17\nann,9e17\n",
-            "line 3",
-            "weighted total",
-        ),
+        ("new", b"{\"member\":\"ann\",\"score\":1}\n{\"member\":bob}\n", "line 2, column 11", "expected value"),
+        ("new", b"[{\"member\":\"ann\",\"score\":1},\n", "line 2", "never closed"),
+        ("new", b"member,score\nann,1\nbob,2\nTotal,3\n", "line 4, column 1", "totals"),
+        ("new", b"// saved\n{\"member\":\"a\"}", "line 1, column 1", "expected a JSON object"),
+        ("old --incr", b"member,score\nbob,1\nann,9223372036854775807\n", "line 3, column 2", "overflow"),
+        ("new --incr", b"member,score\nann,9e18\nbob,1\nann,9e18\n", "line 4, column 2", "overflow"),
+        ("weighted --incr", b"member,score\nann,9e17\nann,9e17\n", "line 3", "weighted total"),
         ("new", b"", "bad", "empty"),
         ("new", b"PK\x03\x04", "bad", "workbook"),
         ("new", long.as_bytes(), "line 3, column 1", "4 KiB"),
-        (
-            "old",
-            b"member,score\nbob,1\ncy,1.234\n",
-            "line 3, column 2",
-            "INT field",
-        ),
-        (
-            "old",
-            b"member,scroe\nbob,1\n",
-            "line 1",
-            "--field score=COLUMN",
-        ),
-        (
-            "old",
-            b"member,score,Score\nbob,1,2\n",
-            "column 2",
-            "column 3",
-        ),
-        (
-            "weighted",
-            b"member,score\nann,1\nbob,1e18\n",
-            "line 3, column 2",
-            "total",
-        ),
+        ("old", b"member,score\nbob,1\ncy,1.234\n", "line 3, column 2", "INT field"),
+        ("old", b"member,scroe\nbob,1\n", "line 1", "--field score=COLUMN"),
+        ("old", b"member,score,Score\nbob,1,2\n", "column 2", "column 3"),
+        ("weighted", b"member,score\nann,1\nbob,1e18\n", "line 3, column 2", "total"),
     ];
     for (board, bytes, place, cause) in cases {
         world.file("bad", bytes);
@@ -238,8 +108,5 @@ fn a_flag_or_the_field_settles_an_ambiguous_number() {
     world.ok("import comma in --decimal comma");
     world.redis.ok("RANK.CREATE whole");
     world.ok("import whole in");
-    assert_eq!(
-        [world.scores("comma"), world.scores("whole")],
-        ["bob=2000 ann=1234"; 2]
-    );
+    assert_eq!([world.scores("comma"), world.scores("whole")], ["bob=2000 ann=1234"; 2]);
 }

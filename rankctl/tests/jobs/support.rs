@@ -43,10 +43,7 @@ pub fn assert_has(text: &str, part: &str) {
 pub fn rankctl(line: &str) -> Command {
     let mut command = Command::new(RANKCTL);
     command.args(split_words(line).iter().map(|word| text(word)));
-    command
-        .env_remove("RANKCTL_DB")
-        .env_remove("RANKCTL_URL")
-        .stdin(Stdio::null());
+    command.env_remove("RANKCTL_DB").env_remove("RANKCTL_URL").stdin(Stdio::null());
     command
 }
 
@@ -56,12 +53,7 @@ impl World {
     }
 
     pub fn on(server: Server) -> Self {
-        Self {
-            redis: server.client(),
-            server,
-            folder: TempDir::new().unwrap(),
-            db: None,
-        }
+        Self { redis: server.client(), server, folder: TempDir::new().unwrap(), db: None }
     }
 
     pub fn file(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -70,9 +62,7 @@ impl World {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = rankctl(line);
-        command
-            .current_dir(self.folder.path())
-            .env("RANKCTL_URL", self.server.url());
+        command.current_dir(self.folder.path()).env("RANKCTL_URL", self.server.url());
         command.envs(self.db.iter().map(|url| ("RANKCTL_DB", url)));
         command
     }
@@ -99,10 +89,7 @@ impl World {
     pub fn refused(&self, line: &str) -> String {
         let before = self.state();
         let output = self.run(line);
-        assert!(
-            matches!(output.status.code(), Some(1 | 2)),
-            "{line}: {output:?}"
-        );
+        assert!(matches!(output.status.code(), Some(1 | 2)), "{line}: {output:?}");
         assert_eq!(self.state(), before, "{line} changed something");
         text(&output.stderr)
     }
@@ -117,22 +104,9 @@ impl World {
             let views = redis.call(&["RANK.VIEWS", key]);
             for view in views.as_array().into_iter().flatten() {
                 let name = view["name"].as_str().unwrap();
-                state.push(redis.call(&[
-                    "RANK.TOP",
-                    key,
-                    "100",
-                    "VIEW",
-                    name,
-                    "WITHMETA",
-                    "WITHTIME",
-                    "WITHGROUPS",
-                ]));
+                state.push(redis.call(&["RANK.TOP", key, "100", "VIEW", name, "WITHMETA", "WITHTIME", "WITHGROUPS"]));
             }
-            state.push(if views.is_array() {
-                views
-            } else {
-                redis.call(&["DUMP", key])
-            });
+            state.push(if views.is_array() { views } else { redis.call(&["DUMP", key]) });
         }
         state
     }
@@ -141,43 +115,20 @@ impl World {
     #[track_caller]
     pub fn scores(&self, board: &str) -> String {
         let csv = self.ok(&format!("top {board} --count 50 --format csv"));
-        let row = |line: &str| {
-            line.split_once(',')
-                .unwrap()
-                .1
-                .replacen(',', "=", 1)
-                .replace(',', "/")
-        };
+        let row = |line: &str| line.split_once(',').unwrap().1.replacen(',', "=", 1).replace(',', "/");
         csv.lines().skip(1).map(row).collect::<Vec<_>>().join(" ")
     }
 
     pub fn view_names(&mut self, key: &str) -> Vec<String> {
         let views = self.redis.ok(format!("RANK.VIEWS {key}"));
-        views
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|view| view["name"].as_str().unwrap().to_owned())
-            .collect()
+        views.as_array().unwrap().iter().map(|view| view["name"].as_str().unwrap().to_owned()).collect()
     }
 
     /// Creates `key:0` and so on, and sets members given as `name values...` in their shards.
-    pub fn sharded(
-        &mut self,
-        key: &str,
-        shards: u32,
-        definition: &str,
-        members: impl IntoIterator<Item = String>,
-    ) {
-        self.redis
-            .ok_all((0..shards).map(|shard| format!("RANK.CREATE {key}:{shard} {definition}")));
-        let shard =
-            |line: &str| crc32fast::hash(line.split(' ').next().unwrap().as_bytes()) % shards;
-        self.redis.ok_all(
-            members
-                .into_iter()
-                .map(|line| format!("RANK.INCR {key}:{} {line}", shard(&line))),
-        );
+    pub fn sharded(&mut self, key: &str, shards: u32, definition: &str, members: impl IntoIterator<Item = String>) {
+        self.redis.ok_all((0..shards).map(|shard| format!("RANK.CREATE {key}:{shard} {definition}")));
+        let shard = |line: &str| crc32fast::hash(line.split(' ').next().unwrap().as_bytes()) % shards;
+        self.redis.ok_all(members.into_iter().map(|line| format!("RANK.INCR {key}:{} {line}", shard(&line))));
     }
 
     /// Runs the tool through a relay that shows `decide` each request before the server sees it,
@@ -188,18 +139,12 @@ impl World {
         let mut command = self.command(line);
         // A file, since nobody reads a pipe while the requests are relayed.
         let stdout = tempfile::NamedTempFile::new().unwrap();
-        command
-            .env("RANKCTL_URL", url)
-            .stdout(stdout.reopen().unwrap())
-            .stderr(Stdio::piped());
+        command.env("RANKCTL_URL", url).stdout(stdout.reopen().unwrap()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         listener.set_nonblocking(true).unwrap();
         let (tool, _) = testkit::wait_for("the tool to connect", || listener.accept().ok());
         let server = TcpStream::connect(("127.0.0.1", self.server.port())).unwrap();
-        tool.set_nonblocking(false)
-            .and(tool.set_nodelay(true))
-            .and(server.set_nodelay(true))
-            .unwrap();
+        tool.set_nonblocking(false).and(tool.set_nodelay(true)).and(server.set_nodelay(true)).unwrap();
         let (muted, (swallowed, reply)) = (AtomicBool::new(false), mpsc::channel());
         thread::scope(|scope| {
             // Ends the other thread even if `decide` panics.
@@ -230,10 +175,7 @@ impl World {
             }
         });
         let output = child.wait_with_output().unwrap();
-        Output {
-            stdout: fs::read(stdout).unwrap(),
-            ..output
-        }
+        Output { stdout: fs::read(stdout).unwrap(), ..output }
     }
 
     /// Runs `lines` on the server just before the first request that has `marker`.
@@ -256,11 +198,7 @@ impl World {
         let mut seen = 0;
         let output = self.relayed(line, |request| {
             seen += usize::from(seen > 0 || request.contains(marker));
-            if seen == point / 2 + 1 {
-                [Step::KillBefore, Step::KillAfter][point % 2]
-            } else {
-                Step::Pass
-            }
+            if seen == point / 2 + 1 { [Step::KillBefore, Step::KillAfter][point % 2] } else { Step::Pass }
         });
         assert!(matches!(output.status.code(), None | Some(0)), "{output:?}");
         !output.status.success()
@@ -282,23 +220,13 @@ impl Background {
     pub fn start(world: &World, line: &str) -> Self {
         let path = world.folder.path().join("background.log");
         let log = fs::File::create(&path).unwrap();
-        Self(
-            world
-                .command(line)
-                .stdout(log.try_clone().unwrap())
-                .stderr(log)
-                .spawn()
-                .unwrap(),
-            path,
-        )
+        Self(world.command(line).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap(), path)
     }
 
     /// Waits for `part`, and gives all the output so far.
     #[track_caller]
     pub fn wait_for(&self, part: &str) -> String {
-        testkit::wait_for(part, || {
-            Some(text(&fs::read(&self.1).unwrap())).filter(|log| log.contains(part))
-        })
+        testkit::wait_for(part, || Some(text(&fs::read(&self.1).unwrap())).filter(|log| log.contains(part)))
     }
 }
 

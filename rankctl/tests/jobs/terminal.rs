@@ -7,18 +7,9 @@ use crate::support::{RANKCTL, World, assert_has, text};
 
 fn on_terminal(world: &World, line: &str) -> String {
     let mut script = Command::new("script");
-    script
-        .args(["-qec", &format!("\"$RANKCTL\" {line}"), "/dev/null"])
-        .current_dir(world.folder.path());
-    script
-        .env("RANKCTL", RANKCTL)
-        .env("RANKCTL_URL", world.server.url())
-        .env("TERM", "xterm")
-        .env_remove("RANKCTL_DB");
-    let output = script
-        .stdin(Stdio::null())
-        .output()
-        .expect("script, from util-linux");
+    script.args(["-qec", &format!("\"$RANKCTL\" {line}"), "/dev/null"]).current_dir(world.folder.path());
+    script.env("RANKCTL", RANKCTL).env("RANKCTL_URL", world.server.url()).env("TERM", "xterm").env_remove("RANKCTL_DB");
+    let output = script.stdin(Stdio::null()).output().expect("script, from util-linux");
     assert!(output.status.success(), "{line}: {output:?}");
     text(&output.stdout)
 }
@@ -36,14 +27,8 @@ fn progress_shows_on_a_terminal_only() {
 fn members_cannot_control_the_terminal() {
     let mut world = World::new();
     let member = "evil\x1b]0;title\x07\u{9b}\u{202e}";
-    world
-        .redis
-        .call(&["RANK.SET", "lb", member, "1", "META", member]);
-    world.redis.ok_all([
-        "RANK.SET lb ann 2",
-        "RANK.SNAPSHOT lb s",
-        "RANK.SET lb ann 0",
-    ]);
+    world.redis.call(&["RANK.SET", "lb", member, "1", "META", member]);
+    world.redis.ok_all(["RANK.SET lb ann 2", "RANK.SNAPSHOT lb s", "RANK.SET lb ann 0"]);
     world.ok("archive lb");
     for job in [
         "export lb",
@@ -53,14 +38,8 @@ fn members_cannot_control_the_terminal() {
     ] {
         for format in ["table", "csv", "json"] {
             let shown = on_terminal(&world, &format!("{job} --format {format}"));
-            assert!(
-                !shown.contains("\x1b]") && !shown.contains(['\x07', '\u{9b}', '\u{202e}']),
-                "{job}: {shown:?}"
-            );
-            assert!(
-                format == "csv" || shown.contains("evil"),
-                "{job}: {shown:?}"
-            );
+            assert!(!shown.contains("\x1b]") && !shown.contains(['\x07', '\u{9b}', '\u{202e}']), "{job}: {shown:?}");
+            assert!(format == "csv" || shown.contains("evil"), "{job}: {shown:?}");
         }
     }
 }

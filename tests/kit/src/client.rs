@@ -22,10 +22,7 @@ impl Client {
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(PATIENCE))?;
         stream.set_write_timeout(Some(PATIENCE))?;
-        Ok(Client {
-            stream: BufReader::new(stream),
-            pushes: VecDeque::new(),
-        })
+        Ok(Client { stream: BufReader::new(stream), pushes: VecDeque::new() })
     }
 
     /// Runs a line (see [`split_words`]). An error reply is a value.
@@ -91,10 +88,7 @@ impl Client {
 
     /// Pipelines any number of commands given as arguments, and gives their replies.
     #[track_caller]
-    pub fn pipeline<A: AsRef<[u8]>>(
-        &mut self,
-        commands: impl IntoIterator<Item = impl AsRef<[A]>>,
-    ) -> Vec<Value> {
+    pub fn pipeline<A: AsRef<[u8]>>(&mut self, commands: impl IntoIterator<Item = impl AsRef<[A]>>) -> Vec<Value> {
         // In batches, so that unread replies never weigh on the server's memory.
         const BATCH: usize = 1000;
         let mut commands = commands.into_iter().peekable();
@@ -103,10 +97,7 @@ impl Client {
             let mut wire = Vec::new();
             let batch = commands.by_ref().take(BATCH);
             let sent = batch.map(|args| encode(args.as_ref(), &mut wire)).count();
-            self.stream
-                .get_mut()
-                .write_all(&wire)
-                .expect("sending a pipeline");
+            self.stream.get_mut().write_all(&wire).expect("sending a pipeline");
             for _ in 0..sent {
                 replies.push(self.receive().expect("a pipelined reply").to_json());
             }
@@ -180,10 +171,7 @@ impl Client {
     /// The digest of the whole data set.
     #[track_caller]
     pub fn digest(&mut self) -> String {
-        self.ok("DEBUG DIGEST")
-            .as_str()
-            .expect("a digest")
-            .to_owned()
+        self.ok("DEBUG DIGEST").as_str().expect("a digest").to_owned()
     }
 }
 
@@ -197,9 +185,6 @@ fn encode(args: &[impl AsRef<[u8]>], wire: &mut Vec<u8>) {
 }
 
 fn describe(args: &[impl AsRef<[u8]>]) -> String {
-    let shown = args
-        .iter()
-        .take(40)
-        .map(|arg| format!("{:.80}", arg.as_ref().escape_ascii().to_string()));
+    let shown = args.iter().take(40).map(|arg| format!("{:.80}", arg.as_ref().escape_ascii().to_string()));
     shown.collect::<Vec<_>>().join(" ")
 }

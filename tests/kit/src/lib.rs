@@ -48,10 +48,7 @@ pub fn module_path() -> PathBuf {
     let built = format!("target/release/librankboard{}", env::consts::DLL_SUFFIX);
     let path = env::var_os("RANKBOARD_MODULE").map_or_else(|| repo_root().join(built), Into::into);
     path.canonicalize().unwrap_or_else(|error| {
-        panic!(
-            "no module at {} ({error}): run `make build`, or set RANKBOARD_MODULE",
-            path.display()
-        )
+        panic!("no module at {} ({error}): run `make build`, or set RANKBOARD_MODULE", path.display())
     })
 }
 

@@ -21,9 +21,7 @@ impl Port {
     /// Reserves a port.
     pub fn reserve() -> Port {
         let start = RandomState::new().hash_one(()) as u16 % BUS_OFFSET;
-        (0..BUS_OFFSET)
-            .find_map(|step| Port::claim(FIRST + (start + step) % BUS_OFFSET))
-            .expect("a free loopback port")
+        (0..BUS_OFFSET).find_map(|step| Port::claim(FIRST + (start + step) % BUS_OFFSET)).expect("a free loopback port")
     }
 
     fn claim(number: u16) -> Option<Port> {
@@ -31,10 +29,7 @@ impl Port {
         for port in [number, number + BUS_OFFSET] {
             TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
         }
-        Some(Port {
-            number,
-            _lock: lock,
-        })
+        Some(Port { number, _lock: lock })
     }
 
     /// The port's number.

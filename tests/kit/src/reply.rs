@@ -36,10 +36,9 @@ impl Reply {
                 Err(_) => json!({ "bytes": bytes }),
             },
             Reply::Array(items) | Reply::Push(items) => items.iter().map(Reply::to_json).collect(),
-            Reply::Map(pairs) => pairs
-                .iter()
-                .map(|(name, value)| (name_of(&name.to_json()), value.to_json()))
-                .collect(),
+            Reply::Map(pairs) => {
+                pairs.iter().map(|(name, value)| (name_of(&name.to_json()), value.to_json())).collect()
+            }
         }
     }
 
@@ -65,9 +64,7 @@ impl Reply {
             b'*' | b'~' => Reply::Array(read_items(input, length()?)?),
             b'>' => Reply::Push(read_items(input, length()?)?),
             b'%' => Reply::Map(
-                (0..length()?)
-                    .map(|_| Ok((Reply::read(input)?, Reply::read(input)?)))
-                    .collect::<io::Result<_>>()?,
+                (0..length()?).map(|_| Ok((Reply::read(input)?, Reply::read(input)?))).collect::<io::Result<_>>()?,
             ),
             _ => return Err(malformed()),
         })
@@ -86,8 +83,7 @@ fn read_items(input: &mut impl BufRead, count: usize) -> io::Result<Vec<Reply>> 
 }
 
 fn name_of(name: &Value) -> String {
-    name.as_str()
-        .map_or_else(|| name.to_string(), str::to_owned)
+    name.as_str().map_or_else(|| name.to_string(), str::to_owned)
 }
 
 /// The text of an error reply, or `None` for any other reply.
@@ -100,8 +96,7 @@ pub fn error_of(reply: &Value) -> Option<&str> {
 pub fn bytes_of(reply: &Value) -> Vec<u8> {
     match reply.as_str() {
         Some(text) => text.into(),
-        None => serde_json::from_value(reply["bytes"].clone())
-            .unwrap_or_else(|_| panic!("not a string: {reply}")),
+        None => serde_json::from_value(reply["bytes"].clone()).unwrap_or_else(|_| panic!("not a string: {reply}")),
     }
 }
 
@@ -111,9 +106,7 @@ pub fn map_of(reply: &Value) -> Value {
     match reply {
         Value::Object(_) => reply.clone(),
         Value::Array(items) if items.len() % 2 == 0 => {
-            let pairs = items
-                .chunks(2)
-                .map(|pair| (name_of(&pair[0]), pair[1].clone()));
+            let pairs = items.chunks(2).map(|pair| (name_of(&pair[0]), pair[1].clone()));
             pairs.collect::<Map<_, _>>().into()
         }
         _ => panic!("not a map: {reply}"),

@@ -90,12 +90,7 @@ impl Builder {
             fs::create_dir_all(path.parent().expect("a file name")).expect("making a folder");
             fs::write(path, bytes).expect("writing a data file");
         }
-        let mut server = Server {
-            setup: self,
-            port: Port::reserve(),
-            child: None,
-            dir,
-        };
+        let mut server = Server { setup: self, port: Port::reserve(), child: None, dir };
         server.try_restart()?;
         Ok(server)
     }
@@ -195,13 +190,8 @@ impl Server {
             .iter()
             .find_map(|field| client.info("server", field))
             .expect("a version");
-        let mut parts = text
-            .split('.')
-            .map(|part| part.parse().expect("a version number"));
-        (
-            parts.next().expect("a major version"),
-            parts.next().expect("a minor version"),
-        )
+        let mut parts = text.split('.').map(|part| part.parse().expect("a version number"));
+        (parts.next().expect("a major version"), parts.next().expect("a minor version"))
     }
 
     /// The digest of the whole data set.
@@ -211,9 +201,7 @@ impl Server {
 
     /// Whether the process is still there.
     pub fn is_running(&mut self) -> bool {
-        self.child
-            .as_mut()
-            .is_some_and(|child| matches!(child.try_wait(), Ok(None)))
+        self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
     }
 
     /// `kill -9`, if it runs. The data folder and the port stay.
@@ -232,9 +220,7 @@ impl Server {
             panic!("SHUTDOWN: {refusal}");
         }
         let child = self.child.as_mut().expect("a running server");
-        let status = wait_for("the server to exit", || {
-            child.try_wait().expect("its status")
-        });
+        let status = wait_for("the server to exit", || child.try_wait().expect("its status"));
         self.child = None;
         status
     }
@@ -273,9 +259,7 @@ impl Server {
     /// As [`Server::replica`], with a setup of its own.
     #[track_caller]
     pub fn replica_with(&self, setup: Builder) -> Server {
-        let replica = setup
-            .config(format!("replicaof 127.0.0.1 {}", self.port()))
-            .start();
+        let replica = setup.config(format!("replicaof 127.0.0.1 {}", self.port())).start();
         replica.wait_synced(self);
         replica
     }
@@ -286,13 +270,10 @@ impl Server {
         let (mut ours, mut theirs) = (self.client(), primary.client());
         wait_until("the replica's link", || {
             ours.info("replication", "master_link_status").as_deref() == Some("up")
-                && ours.info("replication", "master_replid")
-                    == theirs.info("replication", "master_replid")
+                && ours.info("replication", "master_replid") == theirs.info("replication", "master_replid")
         });
         let target = theirs.info_number("replication", "master_repl_offset");
-        wait_until("the replica to catch up", || {
-            ours.info_number("replication", "slave_repl_offset") >= target
-        });
+        wait_until("the replica to catch up", || ours.info_number("replication", "slave_repl_offset") >= target);
     }
 
     fn log_path(&self) -> PathBuf {
@@ -308,9 +289,7 @@ impl Server {
             let running = self.is_running();
             let log = self.log().split_off(earlier);
             match running {
-                true => log
-                    .contains("Ready to accept connections")
-                    .then_some(Ok(())),
+                true => log.contains("Ready to accept connections").then_some(Ok(())),
                 false => Some(Err(log)),
             }
         })
@@ -319,11 +298,7 @@ impl Server {
     fn spawn(&self) -> Child {
         let config = self.dir().join("server.conf");
         fs::write(&config, self.setup.config_file(self.port())).expect("writing the configuration");
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(self.log_path())
-            .expect("a log");
+        let log = File::options().create(true).append(true).open(self.log_path()).expect("a log");
         let wrapper = self.setup.wrapper.iter().map(Path::new);
         let mut words = wrapper.chain([self.setup.program.as_path(), &config]);
         let program = words.next().expect("a program");
@@ -336,10 +311,7 @@ impl Server {
             .stdout(log)
             .spawn()
             .unwrap_or_else(|error| {
-                panic!(
-                    "cannot run {} ({error}): install it, or set RANKBOARD_SERVER",
-                    program.display()
-                )
+                panic!("cannot run {} ({error}): install it, or set RANKBOARD_SERVER", program.display())
             })
     }
 }
@@ -350,16 +322,10 @@ impl Drop for Server {
             let log = self.log();
             // A crash report is long, and its cause is at the top.
             let lines: Vec<_> = log.lines().collect();
-            let crash = lines
-                .iter()
-                .position(|line| line.contains("BUG REPORT START"));
+            let crash = lines.iter().position(|line| line.contains("BUG REPORT START"));
             let from = crash.unwrap_or(lines.len()).saturating_sub(15);
             let shown = &lines[from..lines.len().min(from + 60)];
-            eprintln!(
-                "log of the server on port {}:\n{}",
-                self.port(),
-                shown.join("\n")
-            );
+            eprintln!("log of the server on port {}:\n{}", self.port(), shown.join("\n"));
         }
         self.kill();
     }

@@ -63,20 +63,9 @@ struct Target<'a> {
 impl Generator {
     pub fn new(seed: u64, size: Size) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let members = if size == Size::Large {
-            rng.usize(700..1300)
-        } else {
-            rng.choice([3, 6, 12, 40]).unwrap()
-        };
+        let members = if size == Size::Large { rng.usize(700..1300) } else { rng.choice([3, 6, 12, 40]).unwrap() };
         let spread = rng.choice([3, 10, 50, 1000]).unwrap();
-        let mut generator = Self {
-            rng,
-            size,
-            members,
-            spread,
-            wild: true,
-            schema: Command::default(),
-        };
+        let mut generator = Self { rng, size, members, spread, wild: true, schema: Command::default() };
         generator.schema = generator.schema();
         generator
     }
@@ -121,18 +110,8 @@ impl Generator {
 
     /// Moves the clock on by at least a tick, often to just before or after a boundary.
     pub fn clock(&mut self, model: &Model) -> Command {
-        let unit = self.pick(&[
-            Unit::Day,
-            Unit::Day,
-            Unit::Day,
-            Unit::Week,
-            Unit::Week,
-            Unit::Month,
-        ]);
-        let boundary = model
-            .boards
-            .get(SHARDS[0])
-            .map_or(model.now, |board| board.current(unit).end);
+        let unit = self.pick(&[Unit::Day, Unit::Day, Unit::Day, Unit::Week, Unit::Week, Unit::Month]);
+        let boundary = model.boards.get(SHARDS[0]).map_or(model.now, |board| board.current(unit).end);
         let time = match self.rng.u32(0..100) {
             0..55 => model.now + TICK,
             55..75 => model.now + TICK * self.rng.i64(2..10),
@@ -146,10 +125,7 @@ impl Generator {
     /// A leap of the clock, and the move that ends the module's doubt: back again, or on by over a day.
     pub fn leap(&mut self, model: &Model) -> [Command; 2] {
         if self.percent(50) {
-            [
-                set_clock(model.now + DAY * self.rng.i64(800..3000)),
-                set_clock(model.now),
-            ]
+            [set_clock(model.now + DAY * self.rng.i64(800..3000)), set_clock(model.now)]
         } else {
             let time = model.now + DAY * self.rng.i64(61..800);
             [set_clock(time), set_clock(time + 26 * HOUR)]
@@ -166,21 +142,9 @@ impl Generator {
         }
     }
 
-    fn on(
-        &mut self,
-        key: &'static str,
-        model: &Model,
-        make: impl FnOnce(&mut Self, &Target) -> Command,
-    ) -> Command {
+    fn on(&mut self, key: &'static str, model: &Model, make: impl FnOnce(&mut Self, &Target) -> Command) -> Command {
         let plain = Board::new(Settings::plain(), model.now);
-        make(
-            self,
-            &Target {
-                key,
-                board: model.boards.get(key).unwrap_or(&plain),
-                model,
-            },
-        )
+        make(self, &Target { key, board: model.boards.get(key).unwrap_or(&plain), model })
     }
 
     /// Any command but a clock move.
@@ -243,11 +207,7 @@ impl Generator {
     }
 
     fn keyspace(&mut self, key: &'static str) -> Command {
-        let key = if SORTED_SETS.contains(&key) {
-            "spare"
-        } else {
-            key
-        };
+        let key = if SORTED_SETS.contains(&key) { "spare" } else { key };
         match self.rng.u32(0..12) {
             0 | 1 => Command::new("COPY").arg(key).words("spare REPLACE"),
             2 => Command::new("RENAME spare moved"),
@@ -266,9 +226,7 @@ impl Generator {
         }
         let pairs = 0..self.rng.usize(1..6);
         pairs.fold(Command::new("ZADD").arg(target.key), |command, _| {
-            command
-                .arg(self.rng.i64(-2..self.spread) as f64 / 2.0)
-                .arg(self.member(target))
+            command.arg(self.rng.i64(-2..self.spread) as f64 / 2.0).arg(self.member(target))
         })
     }
 }
@@ -286,18 +244,12 @@ fn dump_and_restore(key: &str) -> Command {
 pub fn audit(model: &Model) -> Vec<Command> {
     const EXTRAS: &str = "WITHMETA WITHTIME WITHVERSION WITHTTL WITHGROUPS WITHPERCENT";
     let mut reads = Vec::new();
-    for (key, board) in model
-        .boards
-        .iter()
-        .filter(|(_, board)| !board.is_sorted_set())
-    {
+    for (key, board) in model.boards.iter().filter(|(_, board)| !board.is_sorted_set()) {
         let read = |name: &str| Command::new(name).arg(key);
         reads.extend(["RANK.DEBUG CHECK", "RANK.VIEWS", "RANK.INFO"].map(read));
         for view in board.listed().keys() {
             reads.push(read("RANK.TOP").words(format!("10000 VIEW {view} {EXTRAS}")));
-            reads.push(
-                read("RANK.SCAN").words(format!("0 HIDDEN VIEW {view} WITHMETA WITHVERSION")),
-            );
+            reads.push(read("RANK.SCAN").words(format!("0 HIDDEN VIEW {view} WITHMETA WITHVERSION")));
             for group in &board.settings.groups {
                 reads.push(read("RANK.TOP").words(format!("10000 VIEW {view} IN {group} v0")));
             }

@@ -4,16 +4,8 @@ use super::{Generator, SHARDS, SORTED_SETS, Target};
 use crate::command::Command;
 use crate::naive::{Kind, Ties};
 
-const EXTRAS: [&str; 8] = [
-    "WITHMETA",
-    "WITHVERSION",
-    "WITHTTL",
-    "WITHTIME",
-    "WITHPERCENT",
-    "WITHGROUPS",
-    "WITHPOSITION",
-    "WITHSCORES",
-];
+const EXTRAS: [&str; 8] =
+    ["WITHMETA", "WITHVERSION", "WITHTTL", "WITHTIME", "WITHPERCENT", "WITHGROUPS", "WITHPOSITION", "WITHSCORES"];
 /// Those that mean something for a member without a rank.
 const PROFILE_EXTRAS: usize = 3;
 
@@ -24,49 +16,28 @@ impl Generator {
         let command = match self.rng.u32(0..100) {
             0..6 => return self.overview(target, &member),
             6..12 => {
-                let bounds = if self.percent(60) {
-                    self.bounds(target)
-                } else {
-                    String::new()
-                };
+                let bounds = if self.percent(60) { self.bounds(target) } else { String::new() };
                 return self.finish(target.command("COUNT").words(bounds), options);
             }
             12..20 => {
-                let position = self
-                    .position(target, "POSITION")
-                    .filter(|_| self.percent(40));
-                let place = position.map_or_else(
-                    || self.likely_values(target, &member),
-                    |words| words.0.join(" "),
-                );
+                let position = self.position(target, "POSITION").filter(|_| self.percent(40));
+                let place = position.map_or_else(|| self.likely_values(target, &member), |words| words.0.join(" "));
                 return self.finish(target.command("PLACE").words(place), options);
             }
             20..23 => return self.scan_hidden(target, options),
-            23..26 => target
-                .command("SCAN")
-                .words(format!("0 COUNT {}", self.pick(&[1, 10, 5000]))),
+            23..26 => target.command("SCAN").words(format!("0 COUNT {}", self.pick(&[1, 10, 5000]))),
             26..29 => target.command("SAMPLE").arg(self.amount()),
             29..39 => target.command("GET").arg(member),
             39..54 => self.top_rows(target, &mut options),
             54..62 => self.window(target.command("NEAR").arg(member), &mut options),
-            62..65 => target
-                .command("PAGE")
-                .arg("OF")
-                .arg(member)
-                .arg(1 + self.amount()),
-            65..68 => target
-                .command("PAGE")
-                .arg(self.rng.u32(1..5))
-                .arg(1 + self.amount()),
+            62..65 => target.command("PAGE").arg("OF").arg(member).arg(1 + self.amount()),
+            65..68 => target.command("PAGE").arg(self.rng.u32(1..5)).arg(1 + self.amount()),
             68..74 => {
                 options.extend(self.percent(50).then(|| Command::new("RELATIVE")));
                 self.members(target, target.command("AMONG"), 8)
             }
             74..81 => {
-                options.extend(
-                    self.percent(50)
-                        .then(|| Command::new("LIMIT").arg(self.offset()).arg(self.amount())),
-                );
+                options.extend(self.percent(50).then(|| Command::new("LIMIT").arg(self.offset()).arg(self.amount())));
                 target.command("BYSCORE").words(self.bounds(target))
             }
             81..91 => self.top_of_shards(target, &mut options),
@@ -75,21 +46,9 @@ impl Generator {
                 self.window(command, &mut options)
             }
         };
-        let chance = if target.board.is_sorted_set() {
-            self.pick(&[0, 0, 10])
-        } else {
-            self.pick(&[0, 15, 50])
-        };
-        options.extend(
-            EXTRAS
-                .into_iter()
-                .filter(|_| self.percent(chance))
-                .map(Command::new),
-        );
-        options.extend(
-            self.percent(chance)
-                .then(|| Command::new("SINCE").arg(self.view(target))),
-        );
+        let chance = if target.board.is_sorted_set() { self.pick(&[0, 0, 10]) } else { self.pick(&[0, 15, 50]) };
+        options.extend(EXTRAS.into_iter().filter(|_| self.percent(chance)).map(Command::new));
+        options.extend(self.percent(chance).then(|| Command::new("SINCE").arg(self.view(target))));
         self.finish(command, options)
     }
 
@@ -97,13 +56,9 @@ impl Generator {
         match self.rng.u32(0..5) {
             0 => target.command("INFO"),
             1 | 2 => target.command("VIEWS"),
-            _ => target.command("HISTORY").arg(member).words(self.pick(&[
-                "",
-                "",
-                "MATCH day*",
-                "MATCH all",
-                "MATCH s*",
-            ])),
+            _ => {
+                target.command("HISTORY").arg(member).words(self.pick(&["", "", "MATCH day*", "MATCH all", "MATCH s*"]))
+            }
         }
     }
 
@@ -112,22 +67,16 @@ impl Generator {
         let ties = &["UNIQUE", "SHARED", "DENSE"][..2 + usize::from(dense)];
         let view_chance = if target.board.is_sorted_set() { 5 } else { 50 };
         let options = [
-            self.percent(view_chance)
-                .then(|| Command::new("VIEW").arg(self.view(target))),
+            self.percent(view_chance).then(|| Command::new("VIEW").arg(self.view(target))),
             self.group(target).filter(|_| self.percent(30)),
-            self.percent(45)
-                .then(|| Command::new("TIES").arg(self.pick(ties))),
+            self.percent(45).then(|| Command::new("TIES").arg(self.pick(ties))),
             self.percent(20).then(|| Command::new("JSON")),
         ];
         options.into_iter().flatten().collect()
     }
 
     fn amount(&mut self) -> usize {
-        if self.percent(90) {
-            self.rng.usize(0..8)
-        } else {
-            self.rng.usize(0..200)
-        }
+        if self.percent(90) { self.rng.usize(0..8) } else { self.rng.usize(0..200) }
     }
 
     fn offset(&mut self) -> usize {
@@ -139,9 +88,7 @@ impl Generator {
     fn position(&mut self, target: &Target, keyword: &str) -> Option<Command> {
         let known = &target.model.positions;
         let range = self.pick(&[20, known.len()]);
-        let (token, _) = self
-            .rng
-            .choice(&known[known.len().saturating_sub(range)..])?;
+        let (token, _) = self.rng.choice(&known[known.len().saturating_sub(range)..])?;
         Some(Command::new(keyword).arg(token))
     }
 
@@ -151,11 +98,7 @@ impl Generator {
             "OFFSET" => Some(Command::new("OFFSET").arg(self.offset())),
             side => self.position(target, side),
         });
-        if self.percent(25) {
-            target.command("TOP")
-        } else {
-            target.command("TOP").arg(self.amount())
-        }
+        if self.percent(25) { target.command("TOP") } else { target.command("TOP").arg(self.amount()) }
     }
 
     fn window(&mut self, command: Command, options: &mut Vec<Command>) -> Command {
@@ -165,12 +108,7 @@ impl Generator {
 
     fn scan_hidden(&mut self, target: &Target, mut options: Vec<Command>) -> Command {
         options.retain(|option| option.name() != "IN");
-        options.extend(
-            EXTRAS[..PROFILE_EXTRAS]
-                .iter()
-                .filter(|_| self.percent(40))
-                .map(Command::new),
-        );
+        options.extend(EXTRAS[..PROFILE_EXTRAS].iter().filter(|_| self.percent(40)).map(Command::new));
         self.finish(target.command("SCAN").words("0 HIDDEN"), options)
     }
 
@@ -181,24 +119,18 @@ impl Generator {
         if self.percent(95) {
             ends.sort_unstable();
         }
-        let [min, max] = [(ends[0], "-inf"), (ends[1], "+inf")].map(|(end, infinite)| {
-            match self.rng.u32(0..10) {
-                0 | 1 => infinite.to_owned(),
-                2..5 => format!("({end}"),
-                5 => format!("{end}.5"),
-                6 if exact => format!("{end}.00000000001"),
-                _ => end.to_string(),
-            }
+        let [min, max] = [(ends[0], "-inf"), (ends[1], "+inf")].map(|(end, infinite)| match self.rng.u32(0..10) {
+            0 | 1 => infinite.to_owned(),
+            2..5 => format!("({end}"),
+            5 => format!("{end}.5"),
+            6 if exact => format!("{end}.00000000001"),
+            _ => end.to_string(),
         });
         format!("{min} {max}")
     }
 
     fn shards(&mut self, target: &Target, name: &str) -> Command {
-        let mut keys = if target.board.is_sorted_set() {
-            SORTED_SETS.to_vec()
-        } else {
-            SHARDS.to_vec()
-        };
+        let mut keys = if target.board.is_sorted_set() { SORTED_SETS.to_vec() } else { SHARDS.to_vec() };
         self.rng.shuffle(&mut keys);
         keys.truncate(self.pick(&[1, 2, 3, 3, 3]));
         if self.percent(20) {
@@ -209,10 +141,7 @@ impl Generator {
     }
 
     fn top_of_shards(&mut self, target: &Target, options: &mut Vec<Command>) -> Command {
-        options.extend(
-            self.percent(60)
-                .then(|| Command::new("OFFSET").arg(self.offset())),
-        );
+        options.extend(self.percent(60).then(|| Command::new("OFFSET").arg(self.offset())));
         options.extend(self.percent(25).then(|| Command::new("BEST")));
         self.shards(target, "RANK.TOPSHARDS").arg(self.amount())
     }

@@ -5,15 +5,8 @@ use crate::command::Command;
 use crate::timeline::life;
 
 const UNITS: [&str; 8] = ["HOUR", "HOUR", "DAY", "DAY", "DAY", "WEEK", "MONTH", "YEAR"];
-const ZONES: [&str; 7] = [
-    "UTC",
-    "America/New_York",
-    "Europe/Berlin",
-    "Australia/Lord_Howe",
-    "Asia/Kathmandu",
-    "+08:00",
-    "-03:30",
-];
+const ZONES: [&str; 7] =
+    ["UTC", "America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu", "+08:00", "-03:30"];
 
 impl Generator {
     /// The arguments of a `RANK.CREATE`, after the key.
@@ -36,26 +29,14 @@ impl Generator {
             }
         }
         let groups = self.pick(&[0, 0, 1, 1, 2, 3]);
-        options.extend(
-            GROUPS[..groups]
-                .iter()
-                .map(|group| Command::new("GROUP").arg(group)),
-        );
+        options.extend(GROUPS[..groups].iter().map(|group| Command::new("GROUP").arg(group)));
         let periods = self.pick(&[0, 0, 1, 1, 2, 3]);
-        options.extend(
-            self.units(periods)
-                .into_iter()
-                .map(|unit| self.period(unit)),
-        );
+        options.extend(self.units(periods).into_iter().map(|unit| self.period(unit)));
         if periods > 0 && self.percent(25) {
             options.push(Command::new("NOALL"));
         } else {
             let autosnaps = self.pick(&[0, 0, 1, 2]);
-            options.extend(
-                self.units(autosnaps)
-                    .into_iter()
-                    .map(|unit| self.autosnap(unit, 1)),
-            );
+            options.extend(self.units(autosnaps).into_iter().map(|unit| self.autosnap(unit, 1)));
         }
         for (setting, chance) in [50, 20, 30, 20, 40].into_iter().enumerate() {
             if self.percent(chance) {
@@ -70,9 +51,7 @@ impl Generator {
         let mut field = field.words(self.pick(&kinds[..kinds.len() - usize::from(weighted)]));
         field = field.words(self.pick(&["", "DESC", "ASC"]));
         if weighted {
-            field = field
-                .arg("WEIGHT")
-                .arg(self.pick(&["1", "2", "0.5", "-20", "0", "1.50", "-0.001"]));
+            field = field.arg("WEIGHT").arg(self.pick(&["1", "2", "0.5", "-20", "0", "1.50", "-0.001"]));
         }
         if self.percent(25) {
             field = field.arg("CAP").arg(self.rng.i64(1..3 * self.spread));
@@ -94,11 +73,7 @@ impl Generator {
     }
 
     fn top(&mut self, command: Command) -> Command {
-        if self.percent(35) {
-            command.arg("TOP").arg(self.cut_size())
-        } else {
-            command
-        }
+        if self.percent(35) { command.arg("TOP").arg(self.cut_size()) } else { command }
     }
 
     fn period(&mut self, unit: &str) -> Command {
@@ -120,17 +95,10 @@ impl Generator {
         Command::new(match which {
             0 => format!("LATE {}", self.pick(&[0, 300, 900, 1800, 7200, 90_000])),
             1 => format!("MEMBERTTL {}", life(self.pick(&[0, 2, 8, 200]))),
-            2 => format!(
-                "DEDUP {}",
-                self.pick(&[0, life(0), life(1), life(6), life(100)])
-            ),
+            2 => format!("DEDUP {}", self.pick(&[0, life(0), life(1), life(6), life(100)])),
             3 => format!("MAXLEN {}", self.cut_size().max(self.members * 2 / 3)),
             _ if self.percent(50) => format!("ALERTTOP {}", self.rng.u32(1..6)),
-            _ => format!(
-                "ALERTTOP {} ALERTJUMP {}",
-                self.rng.u32(1..9),
-                self.rng.u32(1..4)
-            ),
+            _ => format!("ALERTTOP {} ALERTJUMP {}", self.rng.u32(1..9), self.rng.u32(1..4)),
         })
     }
 
@@ -143,15 +111,10 @@ impl Generator {
             10 => self.autosnap(unit, 0),
             11 => Command::new("GROUP").arg(self.pick(&GROUPS)),
             _ => {
-                let field =
-                    Command::new("FIELD").arg(self.pick(&target.board.settings.order.fields).name);
+                let field = Command::new("FIELD").arg(self.pick(&target.board.settings.order.fields).name);
                 match self.percent(30) {
                     true => field.words("CAP 0"),
-                    false => field
-                        .arg("CAP")
-                        .arg(self.rng.i64(1..3 * self.spread))
-                        .arg("PER")
-                        .arg(unit),
+                    false => field.arg("CAP").arg(self.rng.i64(1..3 * self.spread)).arg("PER").arg(unit),
                 }
             }
         };

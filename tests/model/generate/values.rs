@@ -24,10 +24,7 @@ fn name(id: usize) -> String {
 impl Generator {
     /// The member of this number that belongs in the target's shard.
     pub(super) fn own_member(&self, target: &Target, number: usize) -> String {
-        let shard = SHARDS
-            .iter()
-            .position(|key| key[1..] == target.key[1..])
-            .unwrap_or(0);
+        let shard = SHARDS.iter().position(|key| key[1..] == target.key[1..]).unwrap_or(0);
         name(number * SHARDS.len() + shard)
     }
 
@@ -36,11 +33,7 @@ impl Generator {
             return name(self.rng.usize(..self.members * SHARDS.len()));
         }
         // On a large board a few members come up often, so that their IDs, caps and versions matter.
-        let range = if self.size == Size::Large && self.percent(40) {
-            12
-        } else {
-            self.members
-        };
+        let range = if self.size == Size::Large && self.percent(40) { 12 } else { self.members };
         let number = self.rng.usize(..range);
         self.own_member(target, number)
     }
@@ -49,12 +42,10 @@ impl Generator {
         let whole = self.rng.i64(-self.spread / 4 - 1..self.spread);
         match self.rng.u32(0..400) {
             0 | 1 if self.wild => self.extreme(kind),
-            2 if self.wild => self
-                .pick(&["nan", "inf", "1,000", "0.0000000001", "1e400", "-0", "0.5"])
-                .into(),
-            3..12 if whole >= 0 => self
-                .pick(&["+#", "#.0", "00#", "#0E-1", "#.000e0"])
-                .replace('#', &whole.to_string()),
+            2 if self.wild => self.pick(&["nan", "inf", "1,000", "0.0000000001", "1e400", "-0", "0.5"]).into(),
+            3..12 if whole >= 0 => {
+                self.pick(&["+#", "#.0", "00#", "#0E-1", "#.000e0"]).replace('#', &whole.to_string())
+            }
             12..100 if kind == Kind::Float => {
                 format!("{whole}.{}", self.pick(&["5", "25", "1", "7"]))
             }
@@ -67,39 +58,15 @@ impl Generator {
 
     fn extreme(&mut self, kind: Kind) -> String {
         if kind == Kind::Float {
-            return self
-                .pick(&[
-                    "1.7e308",
-                    "-1.7e308",
-                    "5e-324",
-                    "1e17",
-                    "0.00001",
-                    "9007199254740993",
-                ])
-                .into();
+            return self.pick(&["1.7e308", "-1.7e308", "5e-324", "1e17", "0.00001", "9007199254740993"]).into();
         }
-        let units = self.pick(&[
-            i64::MAX,
-            i64::MIN,
-            i64::MAX - 5,
-            i64::MAX / 2,
-            1 << 53,
-            1 << 32,
-            -(1 << 31),
-        ]);
+        let units = self.pick(&[i64::MAX, i64::MIN, i64::MAX - 5, i64::MAX / 2, 1 << 53, 1 << 32, -(1 << 31)]);
         kind.print(Number::Exact(units.into()))
     }
 
     /// One value for each field.
     pub(super) fn numbers(&mut self, target: &Target) -> Vec<String> {
-        target
-            .board
-            .settings
-            .order
-            .fields
-            .iter()
-            .map(|field| self.number(field.kind))
-            .collect()
+        target.board.settings.order.fields.iter().map(|field| self.number(field.kind)).collect()
     }
 
     /// Most often the member's present values.
@@ -108,9 +75,7 @@ impl Generator {
         match target.board.entry(&target.board.default_view(), member) {
             Some(entry) if self.percent(70) => {
                 let values = order.fields.iter().zip(order.values(&entry.score));
-                values
-                    .map(|(field, value)| field.kind.print(*value))
-                    .collect()
+                values.map(|(field, value)| field.kind.print(*value)).collect()
             }
             _ => self.numbers(target),
         }
@@ -133,11 +98,7 @@ impl Generator {
             true => self.pick(&GROUPS).to_owned(),
             false => self.rng.choice(groups)?.clone(),
         };
-        let values = if group == GROUPS[1] {
-            2 + self.members / 8
-        } else {
-            3
-        };
+        let values = if group == GROUPS[1] { 2 + self.members / 8 } else { 3 };
         let value = match self.rng.usize(..values) {
             2 => "a group with a long name, <\u{fe}>".into(),
             number => format!("v{number}"),
@@ -162,10 +123,7 @@ impl Generator {
         Command::new("AT").arg(match self.rng.u32(0..3) {
             0 => (time / 1000).to_string(),
             1 => rfc3339(time),
-            _ => Timestamp::from_microsecond(time)
-                .unwrap()
-                .display_with_offset(Offset::constant(-7))
-                .to_string(),
+            _ => Timestamp::from_microsecond(time).unwrap().display_with_offset(Offset::constant(-7)).to_string(),
         })
     }
 
@@ -174,24 +132,13 @@ impl Generator {
         let settings = &target.board.settings;
         let any = self.pick(&Unit::ALL);
         let autosnap = self.percent(30);
-        let units = if autosnap {
-            &settings.autosnaps
-        } else {
-            &settings.periods
-        };
-        let unit = self
-            .rng
-            .choice(units.keys().copied())
-            .or(self.percent(15).then_some(any));
+        let units = if autosnap { &settings.autosnaps } else { &settings.periods };
+        let unit = self.rng.choice(units.keys().copied()).or(self.percent(15).then_some(any));
         let prefix = if autosnap { "all:" } else { "" };
         match (self.rng.u32(0..20), unit) {
             (0..2, Some(unit)) => format!("{prefix}{}", unit.word()),
             (2, Some(unit)) => unit.word().to_uppercase(),
-            (3..7, Some(unit)) => format!(
-                "{prefix}{}:-{}",
-                unit.word(),
-                self.pick(&[1, 1, 1, 2, 3, 4, 30, 31])
-            ),
+            (3..7, Some(unit)) => format!("{prefix}{}:-{}", unit.word(), self.pick(&[1, 1, 1, 2, 3, 4, 30, 31])),
             (7..9, Some(unit)) => {
                 let time = target.model.now + self.pick(&[HOUR, -HOUR, -DAY, DAY, -8 * DAY]);
                 format!("{prefix}{}", settings.calendar.name(unit, time))
@@ -203,14 +150,7 @@ impl Generator {
 
     /// `VIEW name`, most often of an open view.
     pub(super) fn open_view(&mut self, target: &Target) -> Command {
-        let open = self
-            .rng
-            .choice(target.board.open_views())
-            .unwrap_or_else(|| target.board.default_view());
-        Command::new("VIEW").arg(if self.wild && self.percent(25) {
-            self.view(target)
-        } else {
-            open.name()
-        })
+        let open = self.rng.choice(target.board.open_views()).unwrap_or_else(|| target.board.default_view());
+        Command::new("VIEW").arg(if self.wild && self.percent(25) { self.view(target) } else { open.name() })
     }
 }

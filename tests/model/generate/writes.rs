@@ -17,9 +17,7 @@ impl Generator {
             30..53 => self.set(target),
             53..59 => self.edit(target),
             59..67 => {
-                let members: Vec<_> = (0..self.rng.usize(1..9))
-                    .map(|_| self.member(target))
-                    .collect();
+                let members: Vec<_> = (0..self.rng.usize(1..9)).map(|_| self.member(target)).collect();
                 self.batch(target, &members)
             }
             67..74 => self.rem(target),
@@ -28,9 +26,7 @@ impl Generator {
             78..81 => target.command("HIDE").arg(self.member(target)),
             81..86 => {
                 let hidden = self.rng.choice(&target.board.people.hidden).cloned();
-                target
-                    .command("UNHIDE")
-                    .arg(hidden.unwrap_or_else(|| self.member(target)))
+                target.command("UNHIDE").arg(hidden.unwrap_or_else(|| self.member(target)))
             }
             86..88 => self.trim(target),
             88..93 => self.snapshot(target),
@@ -40,56 +36,28 @@ impl Generator {
     }
 
     /// Plain values for the first fields, or `FIELDS` for any. Also gives the numbers of those left out.
-    fn some_values(
-        &mut self,
-        target: &Target,
-        command: Command,
-        every: bool,
-    ) -> (Command, Vec<usize>) {
+    fn some_values(&mut self, target: &Target, command: Command, every: bool) -> (Command, Vec<usize>) {
         let fields = &target.board.settings.order.fields;
         let values = self.numbers(target);
-        let given = if every || self.percent(50) {
-            fields.len()
-        } else {
-            self.rng.usize(1..=fields.len())
-        };
+        let given = if every || self.percent(50) { fields.len() } else { self.rng.usize(1..=fields.len()) };
         let mut order: Vec<_> = (0..fields.len()).collect();
         if self.percent(75) {
-            return (
-                command.words(values[..given].join(" ")),
-                order.split_off(given),
-            );
+            return (command.words(values[..given].join(" ")), order.split_off(given));
         }
         self.rng.shuffle(&mut order);
-        let pairs = order[..given]
-            .iter()
-            .map(|at| format!("{} {} ", fields[*at].name, values[*at]));
-        (
-            command
-                .arg("FIELDS")
-                .arg(given)
-                .words(pairs.collect::<String>()),
-            order.split_off(given),
-        )
+        let pairs = order[..given].iter().map(|at| format!("{} {} ", fields[*at].name, values[*at]));
+        (command.arg("FIELDS").arg(given).words(pairs.collect::<String>()), order.split_off(given))
     }
 
     fn incr(&mut self, target: &Target) -> Command {
         let member = self.member(target);
-        let (command, left_out) =
-            self.some_values(target, target.command("INCR").arg(&member), false);
+        let (command, left_out) = self.some_values(target, target.command("INCR").arg(&member), false);
         let mut options = self.write_options(target, &member);
         options.extend(self.destination(target));
         // Without a field left out this sets one that is added to, which is an error.
         let set = self.rng.choice(left_out).or(self.percent(2).then_some(0));
-        if let Some(field) = set
-            .filter(|_| self.percent(50))
-            .map(|at| &target.board.settings.order.fields[at])
-        {
-            options.push(
-                Command::new("SET")
-                    .arg(&field.name)
-                    .arg(self.number(field.kind)),
-            );
+        if let Some(field) = set.filter(|_| self.percent(50)).map(|at| &target.board.settings.order.fields[at]) {
+            options.push(Command::new("SET").arg(&field.name).arg(self.number(field.kind)));
         }
         options.extend(self.percent(15).then(|| Command::new("NOPARTIAL")));
         self.finish(command, options)
@@ -120,10 +88,7 @@ impl Generator {
     fn edit(&mut self, target: &Target) -> Command {
         let member = self.member(target);
         let mut options = self.write_options(target, &member);
-        if !options
-            .iter()
-            .any(|option| ["META", "IN", "EX", "PX", "PERSIST"].contains(&option.name()))
-        {
+        if !options.iter().any(|option| ["META", "IN", "EX", "PX", "PERSIST"].contains(&option.name())) {
             options.push(Command::new("META").arg(self.meta()));
         }
         if self.percent(10) {
@@ -134,23 +99,12 @@ impl Generator {
 
     fn destination(&mut self, target: &Target) -> Vec<Command> {
         let at = self.percent(25).then(|| self.at(target));
-        at.into_iter()
-            .chain(self.percent(15).then(|| self.open_view(target)))
-            .collect()
+        at.into_iter().chain(self.percent(15).then(|| self.open_view(target))).collect()
     }
 
     fn version(&mut self, target: &Target, member: &str) -> Command {
-        let stored = target
-            .board
-            .people
-            .profiles
-            .get(member)
-            .map_or(0, |profile| profile.version);
-        let departed = target
-            .board
-            .departed
-            .get(member)
-            .map_or(0, |(version, _)| *version);
+        let stored = target.board.people.profiles.get(member).map_or(0, |profile| profile.version);
+        let departed = target.board.departed.get(member).map_or(0, |(version, _)| *version);
         Command::new("VERSION").arg((stored.max(departed) + self.rng.i64(-1..4)).max(1))
     }
 
@@ -163,10 +117,7 @@ impl Generator {
             _ => {}
         }
         options.extend(self.percent(18).then(|| self.version(target, member)));
-        options.extend(
-            self.percent(20)
-                .then(|| Command::new(format!("ID id{}", self.rng.u32(0..3)))),
-        );
+        options.extend(self.percent(20).then(|| Command::new(format!("ID id{}", self.rng.u32(0..3)))));
         options
     }
 
@@ -182,10 +133,7 @@ impl Generator {
             options.retain(|other| other.0[1] != group.0[1]);
             options.push(group);
         }
-        options.extend(
-            self.percent(25)
-                .then(|| Command::new("META").arg(self.meta())),
-        );
+        options.extend(self.percent(25).then(|| Command::new("META").arg(self.meta())));
         let seconds = life(self.pick(&[0, 0, 1, 3, 100]));
         options.extend(match self.rng.u32(0..100) {
             0..8 => Some(Command::new("EX").arg(seconds)),
@@ -203,41 +151,24 @@ impl Generator {
         for member in members {
             command = command.arg(member).words(self.numbers(target).join(" "));
         }
-        let mut options = if self.wild || self.percent(30) {
-            self.destination(target)
-        } else {
-            Vec::new()
-        };
+        let mut options = if self.wild || self.percent(30) { self.destination(target) } else { Vec::new() };
         if name == "MSET" {
             options.extend(self.aim(&options));
         }
-        options.extend(
-            ["XX", "KEEPTTL"]
-                .into_iter()
-                .filter(|_| self.percent(10))
-                .map(Command::new),
-        );
+        options.extend(["XX", "KEEPTTL"].into_iter().filter(|_| self.percent(10)).map(Command::new));
         self.finish(command, options)
     }
 
     /// Gives most members a score, and some of them a profile.
     pub(super) fn fill(&mut self, target: &Target) -> Vec<Command> {
         self.wild = false;
-        let mut members: Vec<_> = (0..self.members)
-            .map(|number| self.own_member(target, number))
-            .collect();
+        let mut members: Vec<_> = (0..self.members).map(|number| self.own_member(target, number)).collect();
         self.rng.shuffle(&mut members);
-        let mut commands = vec![
-            target.command("ALTER").words("MAXLEN 0"),
-            self.batch(target, &members),
-        ];
+        let mut commands = vec![target.command("ALTER").words("MAXLEN 0"), self.batch(target, &members)];
         for member in &members[..self.pick(&[0, 30, 150, 400])] {
             let mut options = self.profile_options(target);
             options.extend(self.percent(30).then(|| self.version(target, member)));
-            let command = target
-                .command("INCR")
-                .arg(member)
-                .words(self.numbers(target).join(" "));
+            let command = target.command("INCR").arg(member).words(self.numbers(target).join(" "));
             commands.push(self.finish(command, options));
         }
         self.wild = true;
@@ -249,21 +180,15 @@ impl Generator {
         let options = [
             self.percent(35).then(|| self.open_view(target)),
             self.percent(30).then(|| self.version(target, &member)),
-            self.percent(15)
-                .then(|| Command::new("IFEQ").words(self.likely_values(target, &member))),
+            self.percent(15).then(|| Command::new("IFEQ").words(self.likely_values(target, &member))),
         ];
-        self.finish(
-            target.command("REM").arg(member),
-            options.into_iter().flatten().collect(),
-        )
+        self.finish(target.command("REM").arg(member), options.into_iter().flatten().collect())
     }
 
     /// `n member ...`, with up to `most` of them.
     pub(super) fn members(&mut self, target: &Target, command: Command, most: usize) -> Command {
         let count = self.rng.usize(1..=most);
-        (0..count).fold(command.arg(count), |command, _| {
-            command.arg(self.member(target))
-        })
+        (0..count).fold(command.arg(count), |command, _| command.arg(self.member(target)))
     }
 
     fn mrem(&mut self, target: &Target) -> Command {
@@ -280,11 +205,7 @@ impl Generator {
         // Outside a burst a large board loses a little at a time.
         let held = target.board.standings().len();
         let slight = self.size == Size::Large && self.percent(60);
-        let keep = if slight {
-            held.saturating_sub(self.rng.usize(0..60))
-        } else {
-            self.rng.usize(0..=held + 1)
-        };
+        let keep = if slight { held.saturating_sub(self.rng.usize(0..60)) } else { self.rng.usize(0..=held + 1) };
         self.maybe_in_view(target, target.command("TRIM").arg(keep))
     }
 
@@ -297,33 +218,20 @@ impl Generator {
             3 | 4 => {
                 let name = self.pick(&SNAPSHOTS);
                 let ending = self.pick(&["REPLACE", "RESET"]);
-                target
-                    .command("SNAPSHOT")
-                    .words(format!("{name} TOP {keep} {ending}"))
+                target.command("SNAPSHOT").words(format!("{name} TOP {keep} {ending}"))
             }
             _ => self.maybe_in_view(target, target.command("TRIM").arg(keep)),
         }
     }
 
     pub(super) fn snapshot(&mut self, target: &Target) -> Command {
-        let name = if self.percent(3) {
-            self.pick(&["all", "Day", "week:-1"])
-        } else {
-            self.pick(&SNAPSHOTS)
-        };
+        let name = if self.percent(3) { self.pick(&["all", "Day", "week:-1"]) } else { self.pick(&SNAPSHOTS) };
         let options = [
-            self.percent(40)
-                .then(|| Command::new("VIEW").arg(self.view(target))),
-            self.percent(30)
-                .then(|| Command::new("TOP").arg(self.cut_size())),
-            self.percent(30)
-                .then(|| Command::new("EX").arg(life(self.rng.i64(0..5)))),
-            self.percent(75)
-                .then(|| Command::new(self.pick(&["RESET", "REPLACE"]))),
+            self.percent(40).then(|| Command::new("VIEW").arg(self.view(target))),
+            self.percent(30).then(|| Command::new("TOP").arg(self.cut_size())),
+            self.percent(30).then(|| Command::new("EX").arg(life(self.rng.i64(0..5)))),
+            self.percent(75).then(|| Command::new(self.pick(&["RESET", "REPLACE"]))),
         ];
-        self.finish(
-            target.command("SNAPSHOT").arg(name),
-            options.into_iter().flatten().collect(),
-        )
+        self.finish(target.command("SNAPSHOT").arg(name), options.into_iter().flatten().collect())
     }
 }

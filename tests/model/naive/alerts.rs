@@ -12,37 +12,24 @@ impl Board {
     pub fn standings(&self) -> Vec<(String, usize)> {
         let ranking = Ranking::of(self, &self.default_view());
         let rows = ranking.rows.iter().enumerate();
-        rows.map(|(at, row)| (row.member.into(), ranking.rank(at, self.settings.ties)))
-            .collect()
+        rows.map(|(at, row)| (row.member.into(), ranking.rank(at, self.settings.ties))).collect()
     }
 
     /// The watched part of `standings`, with members as alerts spell them.
     pub fn watched(&self, standings: &[(String, usize)]) -> BTreeSet<String> {
-        standings
-            .iter()
-            .take(self.settings.alert_top)
-            .map(|(member, _)| in_json(member))
-            .collect()
+        standings.iter().take(self.settings.alert_top).map(|(member, _)| in_json(member)).collect()
     }
 
     /// The alerts of one command. `lifted` is the member that it gave a score, if any.
     pub fn alerts(&self, before: &[(String, usize)], lifted: Option<&str>) -> Expect {
-        let (after, top, jump) = (
-            self.standings(),
-            self.settings.alert_top,
-            self.settings.alert_jump,
-        );
+        let (after, top, jump) = (self.standings(), self.settings.alert_top, self.settings.alert_jump);
         let mut alerts = Vec::new();
         let watched = before.iter().take(top).chain(after.iter().take(top));
         for member in watched.map(|(member, _)| member).collect::<BTreeSet<_>>() {
-            let row = |standings: &[(String, usize)]| {
-                standings.iter().position(|(other, _)| other == member)
-            };
+            let row = |standings: &[(String, usize)]| standings.iter().position(|(other, _)| other == member);
             let (previous, rank) = (row(before), row(&after));
             let inside = |row: Option<usize>| row.is_some_and(|row| row < top);
-            let rise = previous
-                .zip(rank)
-                .map_or(0, |(previous, rank)| previous.saturating_sub(rank));
+            let rise = previous.zip(rank).map_or(0, |(previous, rank)| previous.saturating_sub(rank));
             let score = match self.entry(&self.default_view(), member) {
                 Some(entry) if rank.is_some() => self.settings.order.expect(&entry.score, true),
                 Some(_hidden) => Expect::Any,

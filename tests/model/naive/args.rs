@@ -26,9 +26,8 @@ impl<'a> Args<'a> {
             let count = match keyword.as_str() {
                 "FIELDS" => 1 + 2 * after[0].parse::<usize>().unwrap(),
                 "IN" | "SET" => 2,
-                "AFTER" | "AUTOSNAP" | "BEFORE" | "FIELD" | "GROUP" | "ID" | "MATCH" | "META"
-                | "PER" | "PERIOD" | "POSITION" | "SINCE" | "TIEBREAK" | "TIES" | "TZ" | "VIEW"
-                | "WEEKSTART" => 1,
+                "AFTER" | "AUTOSNAP" | "BEFORE" | "FIELD" | "GROUP" | "ID" | "MATCH" | "META" | "PER" | "PERIOD"
+                | "POSITION" | "SINCE" | "TIEBREAK" | "TIES" | "TZ" | "VIEW" | "WEEKSTART" => 1,
                 _ => until_keyword(after),
             };
             options.push((keyword, &after[..count]));
@@ -38,10 +37,7 @@ impl<'a> Args<'a> {
     }
 
     pub fn all(&self, keyword: &str) -> impl Iterator<Item = &'a [String]> {
-        self.options
-            .iter()
-            .filter(move |(word, _)| word == keyword)
-            .map(|(_, values)| *values)
+        self.options.iter().filter(move |(word, _)| word == keyword).map(|(_, values)| *values)
     }
 
     pub fn values(&self, keyword: &str) -> Option<&'a [String]> {

@@ -110,11 +110,7 @@ impl Board {
     }
 
     pub fn open_views(&self) -> Vec<ViewId> {
-        self.views
-            .keys()
-            .filter(|id| self.is_open(id))
-            .cloned()
-            .collect()
+        self.views.keys().filter(|id| self.is_open(id)).cloned().collect()
     }
 
     pub fn entry(&self, id: &ViewId, member: &str) -> Option<&Entry> {
@@ -126,16 +122,11 @@ impl Board {
     }
 
     pub fn people_of(&self, id: &ViewId) -> &People {
-        self.views
-            .get(id)
-            .and_then(|view| view.people.as_ref())
-            .unwrap_or(&self.people)
+        self.views.get(id).and_then(|view| view.people.as_ref()).unwrap_or(&self.people)
     }
 
     pub fn in_open_view(&self, member: &str) -> bool {
-        self.views
-            .values()
-            .any(|view| view.people.is_none() && view.scores.contains_key(member))
+        self.views.values().any(|view| view.people.is_none() && view.scores.contains_key(member))
     }
 
     pub fn knows(&self, member: &str) -> bool {
@@ -147,10 +138,7 @@ impl Board {
     pub fn identify(&self, name: &str) -> Answer<ViewId> {
         let (word, rest) = name.split_once(':').unwrap_or((name, ""));
         if word.eq_ignore_ascii_case("all") {
-            return match (!rest.is_empty())
-                .then(|| self.identify(rest))
-                .transpose()?
-            {
+            return match (!rest.is_empty()).then(|| self.identify(rest)).transpose()? {
                 None => Ok(ViewId::All),
                 Some(ViewId::Period(period)) => Ok(ViewId::Auto(period)),
                 Some(_) => Err(Error),
@@ -162,9 +150,7 @@ impl Board {
         let calendar = &self.settings.calendar;
         let period = match rest.strip_prefix('-') {
             _ if rest.is_empty() => Some(self.current(unit)),
-            Some(back) => calendar
-                .back_from(unit, self.now)
-                .nth(back.parse().unwrap()),
+            Some(back) => calendar.back_from(unit, self.now).nth(back.parse().unwrap()),
             None => calendar.named(unit, &format!("{}:{rest}", unit.word()), self.now),
         };
         period.map(ViewId::Period).ok_or(Error)
@@ -187,9 +173,7 @@ impl Board {
     }
 
     pub fn resolve_open(&self, name: Option<&str>) -> Answer<ViewId> {
-        Some(self.resolve(name)?)
-            .filter(|id| self.is_open(id))
-            .ok_or(Error)
+        Some(self.resolve(name)?).filter(|id| self.is_open(id)).ok_or(Error)
     }
 
     fn keeps(&self, id: &ViewId) -> bool {
@@ -200,11 +184,7 @@ impl Board {
             ViewId::Auto(period) => (period, &self.settings.autosnaps),
         };
         retentions.get(&period.unit).is_some_and(|retention| {
-            let mut kept = self
-                .settings
-                .calendar
-                .back_from(period.unit, self.now)
-                .take(retention.keep + 1);
+            let mut kept = self.settings.calendar.back_from(period.unit, self.now).take(retention.keep + 1);
             self.is_open(id) || kept.any(|kept| kept == *period)
         })
     }
@@ -215,28 +195,15 @@ impl Board {
             return Vec::new();
         };
         let hidden = &self.people_of(id).hidden;
-        let mut rows: Vec<_> = view
-            .scores
-            .iter()
-            .filter(|(name, _)| !hidden.contains(*name))
-            .collect();
+        let mut rows: Vec<_> = view.scores.iter().filter(|(name, _)| !hidden.contains(*name)).collect();
         if rows.len() > keep {
-            rows.select_nth_unstable_by(keep, |a, b| {
-                self.settings.order.rows((a.0, a.1), (b.0, b.1))
-            });
+            rows.select_nth_unstable_by(keep, |a, b| self.settings.order.rows((a.0, a.1), (b.0, b.1)));
         }
-        rows.iter()
-            .skip(keep)
-            .map(|(name, _)| (*name).clone())
-            .collect()
+        rows.iter().skip(keep).map(|(name, _)| (*name).clone()).collect()
     }
 
     pub fn frozen_copy(&self, id: &ViewId, top: Option<usize>) -> View {
-        let mut view = self
-            .views
-            .get(id)
-            .map(|view| View::clone(view))
-            .unwrap_or_default();
+        let mut view = self.views.get(id).map(|view| View::clone(view)).unwrap_or_default();
         let (people, mut cut) = (self.people_of(id), 0);
         if let Some(top) = top {
             let beyond = self.beyond(id, top);
@@ -245,12 +212,7 @@ impl Board {
                 view.scores.remove(member);
             }
         }
-        View {
-            people: Some(people.clone()),
-            cut,
-            expires: None,
-            ..view
-        }
+        View { people: Some(people.clone()), cut, expires: None, ..view }
     }
 
     /// Takes a member out of the open views at `time`, and forgets all but its version.
@@ -258,25 +220,16 @@ impl Board {
         for view in self.views.values_mut().filter(|view| view.people.is_none()) {
             Rc::make_mut(view).scores.remove(member);
         }
-        let version = self
-            .people
-            .profiles
-            .remove(member)
-            .map_or(0, |profile| profile.version);
+        let version = self.people.profiles.remove(member).map_or(0, |profile| profile.version);
         if version > 0 {
-            self.departed
-                .insert(member.into(), (version, time + self.settings.dedup));
+            self.departed.insert(member.into(), (version, time + self.settings.dedup));
         }
     }
 
     fn events_until(&self, time: i64) -> Vec<(i64, Event)> {
         let mut events = Vec::new();
         for (member, profile) in &self.people.profiles {
-            events.extend(
-                profile
-                    .deadline
-                    .map(|due| (due, Event::Expire(member.clone()))),
-            );
+            events.extend(profile.deadline.map(|due| (due, Event::Expire(member.clone()))));
         }
         for id in self.open_views() {
             if let ViewId::Period(period) = id {
@@ -284,16 +237,8 @@ impl Board {
             }
         }
         for (unit, retention) in &self.settings.autosnaps {
-            let kept = self
-                .settings
-                .calendar
-                .back_from(*unit, time)
-                .skip(1)
-                .take(retention.keep);
-            events.extend(
-                kept.take_while(|p| p.end > self.now)
-                    .map(|p| (p.end, Event::Copy(p))),
-            );
+            let kept = self.settings.calendar.back_from(*unit, time).skip(1).take(retention.keep);
+            events.extend(kept.take_while(|p| p.end > self.now).map(|p| (p.end, Event::Copy(p))));
         }
         events.retain(|(due, _)| *due <= time);
         events.sort_by_key(|(due, _)| *due);
@@ -318,28 +263,20 @@ impl Board {
                 Event::Freeze(period) => {
                     let top = self.settings.periods[&period.unit].top;
                     let id = ViewId::Period(period);
-                    self.views
-                        .insert(id.clone(), self.frozen_copy(&id, top).into());
+                    self.views.insert(id.clone(), self.frozen_copy(&id, top).into());
                 }
                 Event::Copy(period) => {
-                    let copy =
-                        self.frozen_copy(&ViewId::All, self.settings.autosnaps[&period.unit].top);
+                    let copy = self.frozen_copy(&ViewId::All, self.settings.autosnaps[&period.unit].top);
                     self.views.insert(ViewId::Auto(period), copy.into());
                 }
             }
         }
         self.now = time;
         self.closed = self.closed.max(time - self.settings.late);
-        let dropped: Vec<_> = self
-            .views
-            .keys()
-            .filter(|id| !self.keeps(id))
-            .cloned()
-            .collect();
+        let dropped: Vec<_> = self.views.keys().filter(|id| !self.keeps(id)).cloned().collect();
         self.views.retain(|id, _| !dropped.contains(id));
         self.ids.retain(|_, until| *until > time);
         self.departed.retain(|_, (_, until)| *until > time);
-        self.spent
-            .retain(|(_, _, period), _| period.end > self.closed);
+        self.spent.retain(|(_, _, period), _| period.end > self.closed);
     }
 }

@@ -26,9 +26,7 @@ impl Unit {
     }
 
     pub fn parse(word: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|unit| unit.word().eq_ignore_ascii_case(word))
+        Self::ALL.into_iter().find(|unit| unit.word().eq_ignore_ascii_case(word))
     }
 
     /// A span that no period of this unit reaches.
@@ -57,8 +55,7 @@ pub struct Calendar {
 
 impl PartialEq for Calendar {
     fn eq(&self, other: &Self) -> bool {
-        (&self.zone_name, &self.day_start, self.sunday)
-            == (&other.zone_name, &other.day_start, other.sunday)
+        (&self.zone_name, &self.day_start, self.sunday) == (&other.zone_name, &other.day_start, other.sunday)
     }
 }
 
@@ -75,31 +72,18 @@ impl Calendar {
             ("-", offset) => fixed(-seconds(offset)),
             _ => TimeZone::get(zone_name).unwrap(),
         };
-        Self {
-            zone_name: zone_name.into(),
-            zone,
-            day_start: day_start.into(),
-            sunday,
-            found: Rc::default(),
-        }
+        Self { zone_name: zone_name.into(), zone, day_start: day_start.into(), sunday, found: Rc::default() }
     }
 
     /// The name of the period that holds `time`. Names of one unit sort by date.
     pub fn name(&self, unit: Unit, time: i64) -> String {
-        let local = self
-            .zone
-            .to_datetime(Timestamp::from_microsecond(time).unwrap());
+        let local = self.zone.to_datetime(Timestamp::from_microsecond(time).unwrap());
         let date = (local - SignedDuration::from_secs(seconds(&self.day_start).into())).date();
         match unit {
             Unit::Hour => format!("hour:{}T{:02}", local.date(), local.hour()),
             Unit::Day => format!("day:{date}"),
             Unit::Week => {
-                let week = if self.sunday {
-                    date.tomorrow().unwrap()
-                } else {
-                    date
-                }
-                .iso_week_date();
+                let week = if self.sunday { date.tomorrow().unwrap() } else { date }.iso_week_date();
                 format!("week:{}-W{:02}", week.year(), week.week())
             }
             Unit::Month => format!("month:{}-{:02}", date.year(), date.month()),
@@ -124,12 +108,7 @@ impl Calendar {
         let tick = tick_of(time);
         let start = first_tick(tick - unit.bound(), tick, |at| self.name(unit, at) == name);
         let end = first_tick(tick, tick + unit.bound(), |at| self.name(unit, at) != name);
-        Period {
-            unit,
-            start,
-            end,
-            name,
-        }
+        Period { unit, start, end, name }
     }
 
     /// The period that holds `time`, then those before it.
@@ -144,18 +123,11 @@ impl Calendar {
 
     /// The period of this name, if it lies within fifty years of `now`.
     pub fn named(&self, unit: Unit, name: &str, now: i64) -> Option<Period> {
-        if let Some(period) = self
-            .found
-            .borrow()
-            .values()
-            .find(|period| period.name == name)
-        {
+        if let Some(period) = self.found.borrow().values().find(|period| period.name == name) {
             return Some(period.clone());
         }
         let (tick, reach) = (tick_of(now), 50 * 365 * DAY);
-        let start = first_tick(tick - reach, tick + reach, |at| {
-            *self.name(unit, at) >= *name
-        });
+        let start = first_tick(tick - reach, tick + reach, |at| *self.name(unit, at) >= *name);
         Some(self.period(unit, start)).filter(|period| period.name == name)
     }
 }

@@ -14,8 +14,7 @@ impl Board {
         let id = self.identify(name)?;
         let source = self.resolve(args.text("VIEW"))?;
         let taken = self.views.contains_key(&id) && !args.has("REPLACE");
-        if !matches!(id, ViewId::Named(_)) || taken || (args.has("RESET") && !self.is_open(&source))
-        {
+        if !matches!(id, ViewId::Named(_)) || taken || (args.has("RESET") && !self.is_open(&source)) {
             return Err(Error);
         }
         let mut copy = self.frozen_copy(&source, args.count("TOP"));
@@ -33,9 +32,7 @@ impl Board {
             Ok(_) if self.is_open(&id) => Err(Error),
             Err(Unspecified) => Err(Unspecified),
             _ => Ok(match self.views.remove(&id) {
-                Some(view) if view.scores.is_empty() && !matches!(id, ViewId::Named(_)) => {
-                    Expect::Between(0, 1)
-                }
+                Some(view) if view.scores.is_empty() && !matches!(id, ViewId::Named(_)) => Expect::Between(0, 1),
                 view => is(u8::from(view.is_some())),
             }),
         }
@@ -43,18 +40,9 @@ impl Board {
 
     /// What `RANK.VIEWS` lists, by name.
     pub fn listed(&self) -> BTreeMap<String, ViewId> {
-        let current = self
-            .settings
-            .periods
-            .keys()
-            .map(|unit| ViewId::Period(self.current(*unit)));
-        let held = self
-            .views
-            .iter()
-            .filter(|(id, view)| !view.scores.is_empty() || matches!(id, ViewId::Named(_)));
-        let all = current
-            .chain([self.default_view()])
-            .chain(held.map(|(id, _)| id.clone()));
+        let current = self.settings.periods.keys().map(|unit| ViewId::Period(self.current(*unit)));
+        let held = self.views.iter().filter(|(id, view)| !view.scores.is_empty() || matches!(id, ViewId::Named(_)));
+        let all = current.chain([self.default_view()]).chain(held.map(|(id, _)| id.clone()));
         all.map(|id| (id.name(), id)).collect()
     }
 
@@ -63,22 +51,14 @@ impl Board {
             let members = Ranking::of(self, &id).rows.len();
             let (from, to) = match &id {
                 ViewId::All => (NIL, NIL),
-                ViewId::Period(period) | ViewId::Auto(period) => {
-                    (is(rfc3339(period.start)), is(rfc3339(period.end)))
-                }
+                ViewId::Period(period) | ViewId::Auto(period) => (is(rfc3339(period.start)), is(rfc3339(period.end))),
                 ViewId::Named(_) => (NIL, Expect::Any),
             };
             map([
                 ("name", is(name)),
-                (
-                    "state",
-                    is(if self.is_open(&id) { "open" } else { "frozen" }),
-                ),
+                ("state", is(if self.is_open(&id) { "open" } else { "frozen" })),
                 ("members", is(members)),
-                (
-                    "total",
-                    is(members + self.views.get(&id).map_or(0, |view| view.cut)),
-                ),
+                ("total", is(members + self.views.get(&id).map_or(0, |view| view.cut))),
                 ("from", from),
                 ("to", to),
             ])
@@ -88,23 +68,12 @@ impl Board {
 
     /// `pattern` is a name, or a prefix and `*`.
     pub fn history(&self, member: &str, pattern: &str) -> Expect {
-        let matches = |name: &str| {
-            pattern
-                .strip_suffix('*')
-                .map_or(name == pattern, |prefix| name.starts_with(prefix))
-        };
-        let rows = self
-            .listed()
-            .into_iter()
-            .filter(|(name, _)| matches(name))
-            .filter_map(|(name, id)| {
-                let score = self
-                    .settings
-                    .order
-                    .expect(&self.entry(&id, member)?.score, false);
-                let rank = Ranking::of(self, &id).rank_of(member, self.settings.ties)?;
-                Some(Expect::List(vec![is(name), is(rank), score]))
-            });
+        let matches = |name: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
+        let rows = self.listed().into_iter().filter(|(name, _)| matches(name)).filter_map(|(name, id)| {
+            let score = self.settings.order.expect(&self.entry(&id, member)?.score, false);
+            let rank = Ranking::of(self, &id).rank_of(member, self.settings.ties)?;
+            Some(Expect::List(vec![is(name), is(rank), score]))
+        });
         Expect::List(rows.collect())
     }
 }

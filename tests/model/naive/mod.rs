@@ -70,12 +70,10 @@ impl Model {
         let answer = match command.name().strip_prefix("RANK.") {
             Some("DEBUG") => self.debug(&words[0], &words[1]),
             Some(
-                name @ ("GET" | "TOP" | "NEAR" | "PAGE" | "AMONG" | "BYSCORE" | "SAMPLE" | "SCAN"
-                | "COUNT" | "PLACE" | "TOPSHARDS" | "NEARSHARDS"),
+                name @ ("GET" | "TOP" | "NEAR" | "PAGE" | "AMONG" | "BYSCORE" | "SAMPLE" | "SCAN" | "COUNT" | "PLACE"
+                | "TOPSHARDS" | "NEARSHARDS"),
             ) => self.read(name, words),
-            Some(_) if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => {
-                Err(WrongType)
-            }
+            Some(_) if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => Err(WrongType),
             Some(name) => self.on_board(name, &words[0], &words[1..]),
             None => self.built_in(command.name(), words),
         };
@@ -99,24 +97,14 @@ impl Model {
     /// The clock may go back only to where it leapt from, with no write in between.
     fn set_clock(&mut self, time: i64) -> Answer<()> {
         if time < self.now {
-            let before = self
-                .before_leap
-                .take_if(|before| before.now == time)
-                .ok_or(Unspecified)?;
+            let before = self.before_leap.take_if(|before| before.now == time).ok_or(Unspecified)?;
             (self.boards, self.stamp) = (before.boards, before.stamp);
-            self.boards
-                .values_mut()
-                .for_each(|board| board.outlive_leap(self.now));
+            self.boards.values_mut().for_each(|board| board.outlive_leap(self.now));
         } else if time > self.now {
             if time - self.now > LEAP {
-                self.before_leap = Some(Box::new(Self {
-                    before_leap: None,
-                    ..self.clone()
-                }));
+                self.before_leap = Some(Box::new(Self { before_leap: None, ..self.clone() }));
             }
-            self.boards
-                .values_mut()
-                .for_each(|board| board.advance(time));
+            self.boards.values_mut().for_each(|board| board.advance(time));
             self.stamp = time;
         }
         self.now = time;
@@ -128,40 +116,21 @@ impl Model {
             "DEL" | "UNLINK" => is(u8::from(self.boards.remove(&words[0]).is_some())),
             "EXISTS" => is(u8::from(self.boards.contains_key(&words[0]))),
             "COPY" | "RENAME" => {
-                let board = self
-                    .boards
-                    .get(&words[0])
-                    .filter(|_| words[0] != words[1])
-                    .ok_or(Unspecified)?;
+                let board = self.boards.get(&words[0]).filter(|_| words[0] != words[1]).ok_or(Unspecified)?;
                 self.boards.insert(words[1].clone(), board.clone());
                 if name == "RENAME" {
                     self.boards.remove(&words[0]);
                 }
                 Expect::Any
             }
-            "ZADD"
-                if self
-                    .boards
-                    .get(&words[0])
-                    .is_some_and(|key| !key.is_sorted_set()) =>
-            {
+            "ZADD" if self.boards.get(&words[0]).is_some_and(|key| !key.is_sorted_set()) => {
                 return Err(WrongType);
             }
             "ZADD" => {
                 let fresh = Board::new(Settings::sorted_set(), self.now);
-                let set = self
-                    .boards
-                    .entry(words[0].clone())
-                    .or_insert(fresh)
-                    .scores_mut(&ViewId::All);
+                let set = self.boards.entry(words[0].clone()).or_insert(fresh).scores_mut(&ViewId::All);
                 for pair in words[1..].chunks(2) {
-                    set.insert(
-                        pair[1].clone(),
-                        Entry {
-                            score: vec![Kind::Float.parse(&pair[0]).unwrap()],
-                            time: 0,
-                        },
-                    );
+                    set.insert(pair[1].clone(), Entry { score: vec![Kind::Float.parse(&pair[0]).unwrap()], time: 0 });
                 }
                 Expect::Any
             }
@@ -186,9 +155,7 @@ impl Model {
             "UNHIDE" => return Err(Unspecified),
             "DROP" | "TRIM" | "MREM" | "PURGE" => (is(0), false),
             // Options that no plain board takes may or may not trouble a removal from nothing.
-            "REM" => board
-                .run(name, words, &mut self.stamp)
-                .map_err(|_| Unspecified)?,
+            "REM" => board.run(name, words, &mut self.stamp).map_err(|_| Unspecified)?,
             _ => board.run(name, words, &mut self.stamp)?,
         };
         if creates {
@@ -200,10 +167,7 @@ impl Model {
     fn create(&mut self, key: &str, args: &Args) -> Answer<Expect> {
         let settings = Settings::create(args)?;
         match self.boards.get(key) {
-            None => drop(
-                self.boards
-                    .insert(key.into(), Board::new(settings, self.now)),
-            ),
+            None => drop(self.boards.insert(key.into(), Board::new(settings, self.now))),
             Some(board) if args.has("IFNOTEXISTS") && board.settings.same_kind(&settings) => {}
             Some(_) => return Err(Error),
         }
@@ -235,10 +199,7 @@ impl Board {
             "REM" => {
                 let args = Args::new(&words[1..]);
                 let outcome = self.rem(&words[0], &args)?;
-                Ok((
-                    is(u8::from(outcome == Some(true))),
-                    outcome.is_some() && args.has("VERSION"),
-                ))
+                Ok((is(u8::from(outcome == Some(true))), outcome.is_some() && args.has("VERSION")))
             }
             _ => Ok((self.manage(name, words)?, false)),
         }
@@ -250,14 +211,8 @@ impl Board {
             "MREM" => {
                 let (members, options) = counted(words, 1).unwrap();
                 let (args, mut copy) = (Args::new(options), self.clone());
-                let outcomes: Answer<Vec<_>> = members
-                    .iter()
-                    .map(|member| copy.rem(member, &args))
-                    .collect();
-                let removed = outcomes?
-                    .into_iter()
-                    .filter(|outcome| *outcome == Some(true))
-                    .count();
+                let outcomes: Answer<Vec<_>> = members.iter().map(|member| copy.rem(member, &args)).collect();
+                let removed = outcomes?.into_iter().filter(|outcome| *outcome == Some(true)).count();
                 *self = copy;
                 is(removed)
             }
@@ -267,10 +222,7 @@ impl Board {
                 self.enforce_max_len(&self.open_views());
                 is("OK")
             }
-            "TRIM" => is(self.trim(
-                &self.resolve_open(options().text("VIEW"))?,
-                count(&words[0]),
-            )),
+            "TRIM" => is(self.trim(&self.resolve_open(options().text("VIEW"))?, count(&words[0]))),
             "PURGE" => self.purge(&words[0]),
             "HIDE" => is(u8::from(self.people.hidden.insert(words[0].clone()))),
             "UNHIDE" => is(u8::from(self.unhide(&words[0]))),

@@ -25,11 +25,7 @@ impl Kind {
     }
 
     pub fn zero(self) -> Number {
-        if self == Kind::Float {
-            Number::Float(0.0)
-        } else {
-            Number::Exact(0)
-        }
+        if self == Kind::Float { Number::Float(0.0) } else { Number::Exact(0) }
     }
 
     pub fn parse(self, text: &str) -> Option<Number> {
@@ -54,9 +50,7 @@ impl Kind {
 
     pub fn expect(self, number: Number) -> Expect {
         match number {
-            Number::Float(value) if value != 0.0 && !(1e-5..1e17).contains(&value.abs()) => {
-                Expect::Float(value)
-            }
+            Number::Float(value) if value != 0.0 && !(1e-5..1e17).contains(&value.abs()) => Expect::Float(value),
             _ => is(self.print(number)),
         }
     }
@@ -94,15 +88,10 @@ pub fn scaled(text: &str, digits: u32) -> Option<i128> {
     let units: i128 = format!("{whole}{fraction}").parse().ok()?;
     let shift = exponent.parse::<i32>().ok()? + digits as i32 - fraction.len() as i32;
     let power = 10_i128.checked_pow(shift.unsigned_abs())?;
-    if shift >= 0 {
-        units.checked_mul(power)
-    } else {
-        (units % power == 0).then_some(units / power)
-    }
+    if shift >= 0 { units.checked_mul(power) } else { (units % power == 0).then_some(units / power) }
 }
 
 /// How many decimals `text` is written with.
 pub fn decimals(text: &str) -> u32 {
-    text.split_once('.')
-        .map_or(0, |(_, fraction)| fraction.len() as u32)
+    text.split_once('.').map_or(0, |(_, fraction)| fraction.len() as u32)
 }

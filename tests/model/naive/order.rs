@@ -49,8 +49,7 @@ pub struct Place {
 
 impl Place {
     pub fn compare(&self, other: &Place) -> Ordering {
-        self.order
-            .rows((&self.member, &self.entry), (&other.member, &other.entry))
+        self.order.rows((&self.member, &self.entry), (&other.member, &other.entry))
     }
 }
 
@@ -68,26 +67,17 @@ impl Order {
     }
 
     pub fn field(&self, name: &str) -> Answer<usize> {
-        self.fields
-            .iter()
-            .position(|field| field.name == name)
-            .ok_or(Error)
+        self.fields.iter().position(|field| field.name == name).ok_or(Error)
     }
 
     /// The name and kind of each value in a score.
     pub fn columns(&self) -> Vec<(&str, Kind)> {
-        let total = self
-            .weighted()
-            .then(|| ("total", Kind::Decimal(self.total_digits())));
-        total
-            .into_iter()
-            .chain(self.fields.iter().map(|field| (&*field.name, field.kind)))
-            .collect()
+        let total = self.weighted().then(|| ("total", Kind::Decimal(self.total_digits())));
+        total.into_iter().chain(self.fields.iter().map(|field| (&*field.name, field.kind))).collect()
     }
 
     fn total_digits(&self) -> u32 {
-        let digits =
-            |field: &Field| field.kind.digits() + field.weight.as_deref().map_or(0, decimals);
+        let digits = |field: &Field| field.kind.digits() + field.weight.as_deref().map_or(0, decimals);
         self.fields.iter().map(digits).max().unwrap()
     }
 
@@ -101,11 +91,7 @@ impl Order {
         if words.len() != self.fields.len() {
             return Err(Error);
         }
-        self.fields
-            .iter()
-            .zip(words)
-            .map(|(field, word)| field.kind.parse(word).ok_or(Error))
-            .collect()
+        self.fields.iter().zip(words).map(|(field, word)| field.kind.parse(word).ok_or(Error)).collect()
     }
 
     /// Adds the total, and refuses what overflows.
@@ -117,10 +103,7 @@ impl Order {
             });
             values.insert(0, terms.fold(Number::Exact(0), Number::plus));
         }
-        values
-            .into_iter()
-            .map(|value| value.checked().ok_or(Error))
-            .collect()
+        values.into_iter().map(|value| value.checked().ok_or(Error)).collect()
     }
 
     /// `Less` is better.
@@ -130,27 +113,21 @@ impl Order {
         };
         let field = at.checked_sub(usize::from(self.weighted()));
         let ascending = field.is_some_and(|field| self.fields[field].ascending);
-        if (a[at] < b[at]) == ascending {
-            Ordering::Less
-        } else {
-            Ordering::Greater
-        }
+        if (a[at] < b[at]) == ascending { Ordering::Less } else { Ordering::Greater }
     }
 
     pub fn rows(&self, (a_name, a): (&str, &Entry), (b_name, b): (&str, &Entry)) -> Ordering {
-        self.scores(&a.score, &b.score)
-            .then_with(|| match self.tie_break {
-                TieBreak::First => (a.time, a_name).cmp(&(b.time, b_name)),
-                TieBreak::Last => (b.time, a_name).cmp(&(a.time, b_name)),
-                TieBreak::Member => a_name.cmp(b_name),
-                TieBreak::SortedSet => b_name.cmp(a_name),
-            })
+        self.scores(&a.score, &b.score).then_with(|| match self.tie_break {
+            TieBreak::First => (a.time, a_name).cmp(&(b.time, b_name)),
+            TieBreak::Last => (b.time, a_name).cmp(&(a.time, b_name)),
+            TieBreak::Member => a_name.cmp(b_name),
+            TieBreak::SortedSet => b_name.cmp(a_name),
+        })
     }
 
     pub fn expect(&self, score: &[Number], json: bool) -> Expect {
         let columns = self.columns().into_iter().zip(score);
-        let mut values =
-            columns.map(|((name, kind), value)| (name.to_owned(), kind.expect(*value)));
+        let mut values = columns.map(|((name, kind), value)| (name.to_owned(), kind.expect(*value)));
         match score.len() {
             1 => values.next().unwrap().1,
             _ if json => Expect::Map(values.collect()),

@@ -34,10 +34,7 @@ impl<'a> Ranking<'a> {
         let runs = rows.chunk_by(|a, b| a.entry.score == b.entry.score);
         let mut ranks = Vec::new();
         for (before, run) in runs.enumerate() {
-            ranks.extend(std::iter::repeat_n(
-                (ranks.len() + 1, before + 1),
-                run.len(),
-            ));
+            ranks.extend(std::iter::repeat_n((ranks.len() + 1, before + 1), run.len()));
         }
         Self { rows, ranks }
     }
@@ -50,18 +47,9 @@ impl<'a> Ranking<'a> {
         let mut rows = Vec::new();
         for (board, id) in sources {
             let (people, open) = (board.people_of(id), board.is_open(id));
-            let scores = board
-                .views
-                .get(id)
-                .into_iter()
-                .flat_map(|view| &view.scores);
+            let scores = board.views.get(id).into_iter().flat_map(|view| &view.scores);
             for (member, entry) in scores.filter(|(member, _)| !people.hidden.contains(*member)) {
-                rows.push(Row {
-                    member,
-                    entry,
-                    profile: people.profiles.get(member),
-                    open,
-                });
+                rows.push(Row { member, entry, profile: people.profiles.get(member), open });
             }
         }
         rows.sort_by(|a, b| sources[0].0.settings.order.rows(a.key(), b.key()));

@@ -18,20 +18,11 @@ const FINER: u32 = 12;
 impl Model {
     /// Answers the read `name`, which lacks its `RANK.`; `words` begin with the key or keys.
     pub fn read(&self, name: &str, words: &[String]) -> Answer<Expect> {
-        let (keys, words) = if name.ends_with("SHARDS") {
-            counted(words, 1).unwrap()
-        } else {
-            words.split_at(1)
-        };
+        let (keys, words) = if name.ends_with("SHARDS") { counted(words, 1).unwrap() } else { words.split_at(1) };
         let mut seen = BTreeSet::new();
-        let boards: Vec<&Board> = keys
-            .iter()
-            .filter(|key| seen.insert(*key))
-            .filter_map(|key| self.boards.get(key))
-            .collect();
-        if matches!(name, "SAMPLE" | "SCAN" | "PLACE")
-            && boards.iter().any(|board| board.is_sorted_set())
-        {
+        let boards: Vec<&Board> =
+            keys.iter().filter(|key| seen.insert(*key)).filter_map(|key| self.boards.get(key)).collect();
+        if matches!(name, "SAMPLE" | "SCAN" | "PLACE") && boards.iter().any(|board| board.is_sorted_set()) {
             return Err(WrongType);
         }
         let (fixed, options) = match name {
@@ -42,54 +33,31 @@ impl Model {
         };
         let args = Args::new(options);
         let mut reader = Reader::new(&boards, &args)?;
-        let place = ["AFTER", "BEFORE", "POSITION"]
-            .iter()
-            .find_map(|option| args.text(option));
+        let place = ["AFTER", "BEFORE", "POSITION"].iter().find_map(|option| args.text(option));
         let place = place.map(|token| self.place(token, &reader)).transpose()?;
         let reply = match name {
-            "GET" => reader
-                .rows(reader.ranking.find(&fixed[0]))
-                .pop()
-                .unwrap_or(NIL),
+            "GET" => reader.rows(reader.ranking.find(&fixed[0])).pop().unwrap_or(NIL),
             "TOP" => Expect::List(reader.rows(reader.top(place))),
-            "NEAR" => reader
-                .near(&fixed[0])
-                .map_or(NIL, |window| Expect::List(reader.rows(window))),
+            "NEAR" => reader.near(&fixed[0]).map_or(NIL, |window| Expect::List(reader.rows(window))),
             "PAGE" => reader.page(fixed.get(1)),
             "AMONG" => reader.among(fixed),
             "BYSCORE" => reader.by_score()?,
-            "SAMPLE" => Expect::Drawn(
-                count(&args.plain[0]).min(reader.len()),
-                reader.rows(0..reader.len()),
-            ),
-            "SCAN" if args.has("HIDDEN") => {
-                Expect::List(vec![is("0"), unordered(reader.hidden_rows())])
-            }
+            "SAMPLE" => Expect::Drawn(count(&args.plain[0]).min(reader.len()), reader.rows(0..reader.len())),
+            "SCAN" if args.has("HIDDEN") => Expect::List(vec![is("0"), unordered(reader.hidden_rows())]),
             "SCAN" => Expect::List(vec![is("0"), unordered(reader.rows(0..reader.len()))]),
             "COUNT" if args.plain.is_empty() => is(reader.len()),
             "COUNT" => is(reader.between()?.len()),
-            "PLACE" => is(1 + place.map_or_else(
-                || reader.ahead_of_values(),
-                |place| Ok(reader.before(place, false)),
-            )?),
+            "PLACE" => is(1 + place.map_or_else(|| reader.ahead_of_values(), |place| Ok(reader.before(place, false)))?),
             "TOPSHARDS" => reader.top_of_shards()?,
             "NEARSHARDS" => reader.near_in_shards(&fixed[0])?,
             _ => panic!("the model lacks RANK.{name}"),
         };
-        Ok(if args.has("JSON") {
-            Expect::Json(Box::new(reply))
-        } else {
-            reply
-        })
+        Ok(if args.has("JSON") { Expect::Json(Box::new(reply)) } else { reply })
     }
 
     fn place(&self, token: &str, reader: &Reader) -> Answer<&Place> {
         let fits = |place: &Place| reader.order().is_none_or(|order| *order == *place.order);
-        let known = self
-            .positions
-            .iter()
-            .rev()
-            .find(|(known, place)| known == token && fits(place));
+        let known = self.positions.iter().rev().find(|(known, place)| known == token && fits(place));
         known.map(|(_, place)| place).ok_or(Unspecified)
     }
 }
@@ -104,14 +72,8 @@ impl Reader<'_> {
     }
 
     fn before(&self, place: &Place, inclusive: bool) -> usize {
-        let sides = self
-            .ranking
-            .rows
-            .iter()
-            .map(|row| place.order.rows(row.key(), (&place.member, &place.entry)));
-        sides
-            .filter(|side| side.is_lt() || (inclusive && side.is_eq()))
-            .count()
+        let sides = self.ranking.rows.iter().map(|row| place.order.rows(row.key(), (&place.member, &place.entry)));
+        sides.filter(|side| side.is_lt() || (inclusive && side.is_eq())).count()
     }
 
     fn top(&self, place: Option<&Place>) -> Range<usize> {
@@ -150,73 +112,43 @@ impl Reader<'_> {
             ("total", is(self.len())),
             ("page", is(page)),
             ("pages", is(self.len().div_ceil(size))),
-            (
-                "rows",
-                Expect::List(self.rows((page - 1) * size..page * size)),
-            ),
+            ("rows", Expect::List(self.rows((page - 1) * size..page * size))),
         ])
     }
 
     fn among(&self, members: &[String]) -> Expect {
-        let offsets: BTreeSet<_> = members
-            .iter()
-            .filter_map(|member| self.ranking.find(member))
-            .collect();
+        let offsets: BTreeSet<_> = members.iter().filter_map(|member| self.ranking.find(member)).collect();
         if !self.args.has("RELATIVE") {
             return Expect::List(self.rows(offsets));
         }
-        let own = self
-            .ranking
-            .filter(|row| members.iter().any(|member| member == row.member));
-        Expect::List(
-            offsets
-                .iter()
-                .enumerate()
-                .map(|(nth, at)| self.row(*at, own.rank(nth, self.ties)))
-                .collect(),
-        )
+        let own = self.ranking.filter(|row| members.iter().any(|member| member == row.member));
+        Expect::List(offsets.iter().enumerate().map(|(nth, at)| self.row(*at, own.rank(nth, self.ties))).collect())
     }
 
     /// The offsets of the rows whose first value lies within the bounds.
     fn between(&self) -> Answer<Vec<usize>> {
-        let kind = self
-            .order()
-            .map_or(Kind::Float, |order| order.columns()[0].1);
+        let kind = self.order().map_or(Kind::Float, |order| order.columns()[0].1);
         let bound = |text: &str| match (text.trim_start_matches('('), kind) {
             (number, Kind::Float) => Number::Float(number.parse().unwrap()),
             ("-inf", _) => Number::Exact(i128::MIN),
             ("+inf", _) => Number::Exact(i128::MAX),
             (number, _) => Number::Exact(scaled(number, kind.digits() + FINER).unwrap()),
         };
-        let [min, max] = self.args.plain else {
-            panic!("two bounds")
-        };
+        let [min, max] = self.args.plain else { panic!("two bounds") };
         let (low, high) = (bound(min), bound(max));
         let inside = |at: &usize| {
-            let value = self.ranking.rows[*at].entry.score[0].times(if kind == Kind::Float {
-                1
-            } else {
-                10_i128.pow(FINER)
-            });
+            let value =
+                self.ranking.rows[*at].entry.score[0].times(if kind == Kind::Float { 1 } else { 10_i128.pow(FINER) });
             (value > low || (value == low && !min.starts_with('(')))
                 && (value < high || (value == high && !max.starts_with('(')))
         };
-        if low > high {
-            Err(Error)
-        } else {
-            Ok((0..self.len()).filter(inside).collect())
-        }
+        if low > high { Err(Error) } else { Ok((0..self.len()).filter(inside).collect()) }
     }
 
     fn by_score(&self) -> Answer<Expect> {
-        let limit = self
-            .args
-            .values("LIMIT")
-            .map(|words| (count(&words[0]), count(&words[1])));
+        let limit = self.args.values("LIMIT").map(|words| (count(&words[0]), count(&words[1])));
         let (skip, take) = limit.unwrap_or((0, usize::MAX));
-        Ok(Expect::List(
-            self.rows(self.between()?.into_iter().skip(skip).take(take)),
-        ))
+        Ok(Expect::List(self.rows(self.between()?.into_iter().skip(skip).take(take))))
     }
 
     fn ahead_of_values(&self) -> Answer<usize> {
@@ -235,37 +167,20 @@ impl Reader<'_> {
 
     /// Where two shards hold a member at the very same place, either row may be the one shown.
     fn check_no_twins(&self) -> Answer<()> {
-        let twins = self.ranking.rows.windows(2).any(|pair| {
-            self.order()
-                .unwrap()
-                .rows(pair[0].key(), pair[1].key())
-                .is_eq()
-        });
-        let shown = ["WITHMETA", "WITHVERSION", "WITHTTL"]
-            .iter()
-            .any(|extra| self.args.has(extra));
-        if twins && shown {
-            Err(Unspecified)
-        } else {
-            Ok(())
-        }
+        let twins =
+            self.ranking.rows.windows(2).any(|pair| self.order().unwrap().rows(pair[0].key(), pair[1].key()).is_eq());
+        let shown = ["WITHMETA", "WITHVERSION", "WITHTTL"].iter().any(|extra| self.args.has(extra));
+        if twins && shown { Err(Unspecified) } else { Ok(()) }
     }
 
     fn distinct(&self, window: Range<usize>) -> Answer<Expect> {
-        if has_repeats(&self.ranking.rows[window.clone()]) {
-            Err(Error)
-        } else {
-            Ok(Expect::List(self.rows(window)))
-        }
+        if has_repeats(&self.ranking.rows[window.clone()]) { Err(Error) } else { Ok(Expect::List(self.rows(window))) }
     }
 
     fn top_of_shards(&mut self) -> Answer<Expect> {
         self.check_no_twins()?;
         if self.args.has("BEST") {
-            if ["WITHPERCENT", "WITHGROUPS", "SINCE"]
-                .iter()
-                .any(|extra| self.args.has(extra))
-            {
+            if ["WITHPERCENT", "WITHGROUPS", "SINCE"].iter().any(|extra| self.args.has(extra)) {
                 return Err(Error);
             }
             let mut seen = BTreeSet::new();
@@ -278,21 +193,14 @@ impl Reader<'_> {
     /// Dense ranks in a group or in another view cannot be added across shards.
     fn check_dense_extras(&self) -> Answer<()> {
         let added = self.args.has("WITHGROUPS") || self.args.has("SINCE");
-        if self.ties == Ties::Dense && added {
-            Err(Unspecified)
-        } else {
-            Ok(())
-        }
+        if self.ties == Ties::Dense && added { Err(Unspecified) } else { Ok(()) }
     }
 
     fn near_in_shards(&self, member: &str) -> Answer<Expect> {
         self.check_no_twins()?;
-        if self.ties == Ties::Dense
-            || self.ranking.filter(|row| row.member == member).rows.len() > 1
-        {
+        if self.ties == Ties::Dense || self.ranking.filter(|row| row.member == member).rows.len() > 1 {
             return Err(Error);
         }
-        self.near(member)
-            .map_or(Ok(NIL), |window| self.distinct(window))
+        self.near(member).map_or(Ok(NIL), |window| self.distinct(window))
     }
 }

@@ -21,10 +21,7 @@ impl Board {
     }
 
     pub fn trim(&mut self, view: &ViewId, keep: usize) -> usize {
-        self.beyond(view, keep)
-            .iter()
-            .filter(|member| self.take(view, member))
-            .count()
+        self.beyond(view, keep).iter().filter(|member| self.take(view, member)).count()
     }
 
     pub fn enforce_max_len(&mut self, views: &[ViewId]) {
@@ -50,15 +47,10 @@ impl Board {
         };
         match args.int("VERSION") {
             Some(version) if self.knows(member) => {
-                self.people
-                    .profiles
-                    .entry(member.into())
-                    .or_default()
-                    .version = version;
+                self.people.profiles.entry(member.into()).or_default().version = version;
             }
             Some(version) => {
-                self.departed
-                    .insert(member.into(), (version, self.now + self.settings.dedup));
+                self.departed.insert(member.into(), (version, self.now + self.settings.dedup));
             }
             None => {}
         }
@@ -74,28 +66,13 @@ impl Board {
     pub fn purge(&mut self, member: &str) -> Expect {
         let mut found = self.knows(member) | self.people.hidden.remove(member);
         self.people.profiles.remove(member);
-        for view in self
-            .views
-            .values_mut()
-            .filter(|view| view.scores.contains_key(member))
-        {
+        for view in self.views.values_mut().filter(|view| view.scores.contains_key(member)) {
             Rc::make_mut(view).scores.remove(member);
             found = true;
         }
-        found |= self
-            .departed
-            .remove(member)
-            .is_some_and(|(_, until)| until > self.now);
-        found |= self
-            .ids
-            .extract_if(.., |(owner, _), _| owner == member)
-            .count()
-            > 0;
-        found |= self
-            .spent
-            .extract_if(.., |(owner, ..), _| owner == member)
-            .count()
-            > 0;
+        found |= self.departed.remove(member).is_some_and(|(_, until)| until > self.now);
+        found |= self.ids.extract_if(.., |(owner, _), _| owner == member).count() > 0;
+        found |= self.spent.extract_if(.., |(owner, ..), _| owner == member).count() > 0;
         // What has lapsed may be freed late, and then counts as something forgotten.
         if found { is(1) } else { Expect::Between(0, 1) }
     }

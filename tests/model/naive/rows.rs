@@ -41,11 +41,7 @@ pub struct Reader<'a> {
 }
 
 pub fn has_repeats(rows: &[Row]) -> bool {
-    rows.iter()
-        .map(|row| row.member)
-        .collect::<BTreeSet<_>>()
-        .len()
-        < rows.len()
+    rows.iter().map(|row| row.member).collect::<BTreeSet<_>>().len() < rows.len()
 }
 
 fn check_options(boards: &[&Board], args: &Args, ties: Ties) -> Answer<()> {
@@ -53,9 +49,7 @@ fn check_options(boards: &[&Board], args: &Args, ties: Ties) -> Answer<()> {
         let sorted_set = settings.order.tie_break == TieBreak::SortedSet;
         if settings.order != boards[0].settings.order
             || (ties == Ties::Dense && settings.ties != Ties::Dense)
-            || args
-                .text("IN")
-                .is_some_and(|group| !settings.groups.iter().any(|known| known == group))
+            || args.text("IN").is_some_and(|group| !settings.groups.iter().any(|known| known == group))
             || (sorted_set && NEEDS_BOARD.iter().any(|option| args.has(option)))
         {
             return Err(Error);
@@ -69,16 +63,11 @@ fn check_options(boards: &[&Board], args: &Args, ties: Ties) -> Answer<()> {
 
 impl<'a> Reader<'a> {
     pub fn new(boards: &[&'a Board], args: &'a Args<'a>) -> Answer<Self> {
-        let own_ties = boards
-            .first()
-            .map_or(Ties::Unique, |board| board.settings.ties);
+        let own_ties = boards.first().map_or(Ties::Unique, |board| board.settings.ties);
         let ties = args.text("TIES").map_or(own_ties, Ties::parse);
         check_options(boards, args, ties)?;
         let views = |option| -> Answer<Vec<_>> {
-            boards
-                .iter()
-                .map(|board| Ok((*board, board.resolve(args.text(option))?)))
-                .collect()
+            boards.iter().map(|board| Ok((*board, board.resolve(args.text(option))?))).collect()
         };
         let narrowed = |ranking: &Ranking<'a>| match args.values("IN") {
             Some(pair) => ranking.within(&pair[0], &pair[1]),
@@ -86,11 +75,7 @@ impl<'a> Reader<'a> {
         };
         let sources = views("VIEW")?;
         let whole = Ranking::merged(&sources);
-        let since = Ranking::merged(&if args.has("SINCE") {
-            views("SINCE")?
-        } else {
-            Vec::new()
-        });
+        let since = Ranking::merged(&if args.has("SINCE") { views("SINCE")? } else { Vec::new() });
         // A member in two shards has no one rank in a group or in another view.
         if has_repeats(&since.rows) || (args.has("WITHGROUPS") && has_repeats(&whole.rows)) {
             return Err(Unspecified);
@@ -111,38 +96,24 @@ impl<'a> Reader<'a> {
     }
 
     pub fn order(&self) -> Option<&'a Order> {
-        self.sources
-            .first()
-            .map(|(board, _)| &*board.settings.order)
+        self.sources.first().map(|(board, _)| &*board.settings.order)
     }
 
     fn text(&self, bytes: &str) -> Expect {
-        if self.args.has("JSON") {
-            is(in_json(bytes))
-        } else {
-            is(bytes)
-        }
+        if self.args.has("JSON") { is(in_json(bytes)) } else { is(bytes) }
     }
 
     /// The rows at these offsets, as far as there are any.
     pub fn rows(&self, offsets: impl IntoIterator<Item = usize>) -> Vec<Expect> {
-        let offsets = offsets
-            .into_iter()
-            .filter(|at| *at < self.ranking.rows.len());
-        offsets
-            .map(|at| self.row(at, self.ranking.rank(at, self.ties)))
-            .collect()
+        let offsets = offsets.into_iter().filter(|at| *at < self.ranking.rows.len());
+        offsets.map(|at| self.row(at, self.ranking.rank(at, self.ties))).collect()
     }
 
     pub fn row(&self, at: usize, rank: usize) -> Expect {
         let row = self.ranking.rows[at];
-        let score = self
-            .settings()
-            .order
-            .expect(&row.entry.score, self.args.has("JSON"));
+        let score = self.settings().order.expect(&row.entry.score, self.args.has("JSON"));
         self.shape(is(rank), row.member, score, |extra| {
-            self.ranked_extra(extra, at)
-                .or_else(|| self.profile_extra(extra, row.profile, row.open))
+            self.ranked_extra(extra, at).or_else(|| self.profile_extra(extra, row.profile, row.open))
         })
     }
 
@@ -152,42 +123,19 @@ impl<'a> Reader<'a> {
             return Vec::new();
         };
         let (people, open) = (board.people_of(view), board.is_open(view));
-        let listed = people
-            .hidden
-            .iter()
-            .filter(|member| open || board.entry(view, member).is_some());
+        let listed = people.hidden.iter().filter(|member| open || board.entry(view, member).is_some());
         let rows = listed.map(|member| {
             let entry = board.entry(view, member);
-            let score = entry.map_or(NIL, |entry| {
-                board
-                    .settings
-                    .order
-                    .expect(&entry.score, self.args.has("JSON"))
-            });
-            self.shape(NIL, member, score, |extra| {
-                self.profile_extra(extra, people.profiles.get(member), open)
-            })
+            let score = entry.map_or(NIL, |entry| board.settings.order.expect(&entry.score, self.args.has("JSON")));
+            self.shape(NIL, member, score, |extra| self.profile_extra(extra, people.profiles.get(member), open))
         });
         rows.collect()
     }
 
-    fn shape(
-        &self,
-        rank: Expect,
-        member: &str,
-        score: Expect,
-        extra: impl Fn(&str) -> Option<Expect>,
-    ) -> Expect {
-        let mut cells = vec![
-            ("rank".into(), rank),
-            ("member".into(), self.text(member)),
-            ("score".into(), score),
-        ];
+    fn shape(&self, rank: Expect, member: &str, score: Expect, extra: impl Fn(&str) -> Option<Expect>) -> Expect {
+        let mut cells = vec![("rank".into(), rank), ("member".into(), self.text(member)), ("score".into(), score)];
         for (keyword, _) in &self.args.options {
-            cells.extend(
-                extra(keyword)
-                    .map(|value| (keyword.trim_start_matches("WITH").to_lowercase(), value)),
-            );
+            cells.extend(extra(keyword).map(|value| (keyword.trim_start_matches("WITH").to_lowercase(), value)));
         }
         if self.args.has("JSON") {
             Expect::Map(cells)
@@ -198,17 +146,12 @@ impl<'a> Reader<'a> {
 
     fn profile_extra(&self, extra: &str, profile: Option<&Profile>, open: bool) -> Option<Expect> {
         Some(match extra {
-            "WITHMETA" => profile
-                .and_then(|profile| profile.meta.as_ref())
-                .map_or(NIL, |meta| self.text(meta)),
+            "WITHMETA" => profile.and_then(|profile| profile.meta.as_ref()).map_or(NIL, |meta| self.text(meta)),
             "WITHVERSION" => is(profile.map_or(0, |profile| profile.version)),
-            "WITHTTL" => profile
-                .and_then(|profile| profile.deadline)
-                .filter(|_| open)
-                .map_or(is(-1), |deadline| {
-                    let left = deadline - self.sources[0].0.now;
-                    Expect::Between((left - DRIFT) / 1000, (left + DRIFT) / 1000)
-                }),
+            "WITHTTL" => profile.and_then(|profile| profile.deadline).filter(|_| open).map_or(is(-1), |deadline| {
+                let left = deadline - self.sources[0].0.now;
+                Expect::Between((left - DRIFT) / 1000, (left + DRIFT) / 1000)
+            }),
             _ => return None,
         })
     }
@@ -219,17 +162,12 @@ impl<'a> Reader<'a> {
             "WITHTIME" if order.timed() => Expect::Time(row.entry.time),
             "WITHTIME" => NIL,
             "WITHPERCENT" => {
-                let hundredths = (10_000 * self.ranking.rank(at, Ties::Shared))
-                    .div_ceil(self.ranking.rows.len());
+                let hundredths = (10_000 * self.ranking.rank(at, Ties::Shared)).div_ceil(self.ranking.rows.len());
                 is(format!("{}.{:02}", hundredths / 100, hundredths % 100))
             }
-            "WITHGROUPS" => Expect::List(
-                self.settings()
-                    .groups
-                    .iter()
-                    .filter_map(|name| self.group(&row, name))
-                    .collect(),
-            ),
+            "WITHGROUPS" => {
+                Expect::List(self.settings().groups.iter().filter_map(|name| self.group(&row, name)).collect())
+            }
             "WITHPOSITION" => Expect::Position(Box::new(Place {
                 order: order.clone(),
                 member: row.member.into(),
@@ -243,13 +181,7 @@ impl<'a> Reader<'a> {
     fn group(&self, row: &Row<'a>, name: &'a str) -> Option<Expect> {
         let value = row.group(name)?;
         let mut groups = self.groups.borrow_mut();
-        let ranking = groups
-            .entry((name, value))
-            .or_insert_with(|| self.whole.within(name, value));
-        Some(Expect::List(vec![
-            self.text(name),
-            self.text(value),
-            is(ranking.rank_of(row.member, self.ties)),
-        ]))
+        let ranking = groups.entry((name, value)).or_insert_with(|| self.whole.within(name, value));
+        Some(Expect::List(vec![self.text(name), self.text(value), is(ranking.rank_of(row.member, self.ties))]))
     }
 }

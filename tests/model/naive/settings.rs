@@ -55,12 +55,7 @@ pub struct Settings {
 }
 
 fn fields(args: &Args) -> Vec<Field> {
-    let plain = |name: &str| Field {
-        name: name.into(),
-        kind: Kind::Int,
-        ascending: false,
-        weight: None,
-    };
+    let plain = |name: &str| Field { name: name.into(), kind: Kind::Int, ascending: false, weight: None };
     let mut fields: Vec<Field> = Vec::new();
     for (keyword, values) in &args.options {
         match (keyword.as_str(), fields.last_mut()) {
@@ -72,11 +67,7 @@ fn fields(args: &Args) -> Vec<Field> {
             _ => {}
         }
     }
-    if fields.is_empty() {
-        vec![plain("score")]
-    } else {
-        fields
-    }
+    if fields.is_empty() { vec![plain("score")] } else { fields }
 }
 
 impl Settings {
@@ -86,15 +77,9 @@ impl Settings {
             Some("MEMBER") => TieBreak::Member,
             _ => TieBreak::First,
         };
-        let (zone, day_start) = (
-            args.text("TZ").unwrap_or("UTC"),
-            args.text("DAYSTART").unwrap_or("00:00"),
-        );
+        let (zone, day_start) = (args.text("TZ").unwrap_or("UTC"), args.text("DAYSTART").unwrap_or("00:00"));
         let defaults = Self {
-            order: Rc::new(Order {
-                fields: fields(args),
-                tie_break,
-            }),
+            order: Rc::new(Order { fields: fields(args), tie_break }),
             ties: args.text("TIES").map_or(Ties::Unique, Ties::parse),
             no_all: args.has("NOALL"),
             calendar: Calendar::new(zone, day_start, args.text("WEEKSTART") == Some("SUN")),
@@ -117,17 +102,8 @@ impl Settings {
     }
 
     pub fn sorted_set() -> Self {
-        let score = Field {
-            kind: Kind::Float,
-            ..fields(&Args::default()).remove(0)
-        };
-        Self {
-            order: Rc::new(Order {
-                fields: vec![score],
-                tie_break: TieBreak::SortedSet,
-            }),
-            ..Self::plain()
-        }
+        let score = Field { kind: Kind::Float, ..fields(&Args::default()).remove(0) };
+        Self { order: Rc::new(Order { fields: vec![score], tie_break: TieBreak::SortedSet }), ..Self::plain() }
     }
 
     /// Whether the two agree on all that `RANK.ALTER` cannot change.
@@ -145,10 +121,7 @@ impl Settings {
             };
             let unit = || Unit::parse(value).unwrap();
             let span = || count(value) as i64 * SECOND;
-            let fresh = Retention {
-                keep: 30,
-                top: None,
-            };
+            let fresh = Retention { keep: 30, top: None };
             match keyword.as_str() {
                 "FIELD" => field = self.order.field(value)?,
                 "CAP" => {
@@ -170,26 +143,17 @@ impl Settings {
                 _ => {}
             }
         }
-        new.caps
-            .retain(|field, (amount, _)| *amount != self.order.fields[*field].kind.zero());
+        new.caps.retain(|field, (amount, _)| *amount != self.order.fields[*field].kind.zero());
         new.autosnaps.retain(|_, retention| retention.keep > 0);
         let no_source = new.no_all && (new.periods.is_empty() || !new.autosnaps.is_empty());
-        if no_source || (new.alert_jump > 0 && new.alert_top == 0) {
-            Err(Error)
-        } else {
-            Ok(new)
-        }
+        if no_source || (new.alert_jump > 0 && new.alert_top == 0) { Err(Error) } else { Ok(new) }
     }
 
     pub fn info(&self, members: usize) -> Expect {
         let lower = |value: &dyn std::fmt::Debug| is(format!("{value:?}").to_lowercase());
         let kept = |units: &BTreeMap<Unit, Retention>| {
             let one = |(unit, kept): (&Unit, &Retention)| {
-                map([
-                    ("unit", is(unit.word())),
-                    ("keep", is(kept.keep)),
-                    ("top", is(kept.top.unwrap_or(0))),
-                ])
+                map([("unit", is(unit.word())), ("keep", is(kept.keep)), ("top", is(kept.top.unwrap_or(0)))])
             };
             unordered(units.iter().map(one).collect())
         };
@@ -214,10 +178,7 @@ impl Settings {
             ("noall", is(u8::from(self.no_all))),
             ("tz", is(&*self.calendar.zone_name)),
             ("daystart", is(&*self.calendar.day_start)),
-            (
-                "weekstart",
-                is(if self.calendar.sunday { "sun" } else { "mon" }),
-            ),
+            ("weekstart", is(if self.calendar.sunday { "sun" } else { "mon" })),
             ("late", is(self.late / SECOND)),
             ("memberttl", is(self.member_ttl / SECOND)),
             ("dedup", is(self.dedup / SECOND)),

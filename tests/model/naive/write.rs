@@ -53,8 +53,7 @@ impl Board {
     pub fn write(&mut self, write: &Write) -> Answer<(Expect, bool)> {
         let route = self.route(write.args)?;
         let view = &route.views[0];
-        let rank =
-            |board: &Board| is(Ranking::of(board, view).rank_of(write.member, board.settings.ties));
+        let rank = |board: &Board| is(Ranking::of(board, view).rank_of(write.member, board.settings.ties));
         let previous = rank(self);
         let outcome = self.attempt(write, &route)?;
         let written = outcome.written();
@@ -68,10 +67,7 @@ impl Board {
             ("status", is(outcome.status)),
             ("rank", rank(self)),
             ("previous", previous),
-            (
-                "score",
-                score.map_or(NIL, |score| self.settings.order.expect(score, false)),
-            ),
+            ("score", score.map_or(NIL, |score| self.settings.order.expect(score, false))),
             ("added", outcome.added),
             ("missed", missed),
         ]);
@@ -79,31 +75,18 @@ impl Board {
     }
 
     /// How many were written. After an error the caller throws the board away.
-    pub fn write_batch(
-        &mut self,
-        increment: bool,
-        words: &[String],
-        stamps: &mut i64,
-    ) -> Answer<usize> {
+    pub fn write_batch(&mut self, increment: bool, words: &[String], stamps: &mut i64) -> Answer<usize> {
         let width = 1 + self.settings.order.fields.len();
         let (rows, options) = counted(words, width).ok_or(Error)?;
         let args = &Args::new(options);
         if !args.plain.is_empty() {
             return Err(Error);
         }
-        let route = Some(self.route(args)?)
-            .filter(|route| route.missed.is_empty())
-            .ok_or(Error)?;
+        let route = Some(self.route(args)?).filter(|route| route.missed.is_empty()).ok_or(Error)?;
         let mut written = 0;
         for row in rows.chunks(width) {
             *stamps += 1;
-            let write = Write {
-                increment,
-                member: &row[0],
-                values: &row[1..],
-                args,
-                stamp: *stamps,
-            };
+            let write = Write { increment, member: &row[0], values: &row[1..], args, stamp: *stamps };
             written += usize::from(self.attempt(&write, &route)?.written());
         }
         Ok(written)
@@ -114,53 +97,24 @@ impl Board {
             Ok(millis) => (millis >= 100_000_000_000).then_some(millis * 1000),
             Err(_) => parse_rfc3339(text),
         };
-        let at = args
-            .text("AT")
-            .map(|text| time(text).filter(|at| *at <= self.now + HOUR).ok_or(Error));
-        let mut route = Route {
-            at: at.transpose()?,
-            views: Vec::new(),
-            missed: Vec::new(),
-        };
+        let at = args.text("AT").map(|text| time(text).filter(|at| *at <= self.now + HOUR).ok_or(Error));
+        let mut route = Route { at: at.transpose()?, views: Vec::new(), missed: Vec::new() };
         if args.has("VIEW") {
             route.views.push(self.resolve_open(args.text("VIEW"))?);
             return Ok(route);
         }
-        route
-            .views
-            .extend((!self.settings.no_all).then_some(ViewId::All));
+        route.views.extend((!self.settings.no_all).then_some(ViewId::All));
         for unit in self.settings.periods.keys() {
-            let id = ViewId::Period(
-                self.settings
-                    .calendar
-                    .period(*unit, route.at.unwrap_or(self.now)),
-            );
-            if self.is_open(&id) {
-                route.views.push(id)
-            } else {
-                route.missed.push(id.name())
-            }
+            let id = ViewId::Period(self.settings.calendar.period(*unit, route.at.unwrap_or(self.now)));
+            if self.is_open(&id) { route.views.push(id) } else { route.missed.push(id.name()) }
         }
-        if route.views.is_empty() {
-            Err(Error)
-        } else {
-            Ok(route)
-        }
+        if route.views.is_empty() { Err(Error) } else { Ok(route) }
     }
 
     fn changes(&self, write: &Write) -> Answer<Vec<Change>> {
         let order = &self.settings.order;
-        let mut given: Vec<_> = write
-            .values
-            .iter()
-            .enumerate()
-            .map(|(at, text)| (at, text, write.increment))
-            .collect();
-        for pair in write
-            .args
-            .all("FIELDS")
-            .flat_map(|words| words[1..].chunks(2))
-        {
+        let mut given: Vec<_> = write.values.iter().enumerate().map(|(at, text)| (at, text, write.increment)).collect();
+        for pair in write.args.all("FIELDS").flat_map(|words| words[1..].chunks(2)) {
             given.push((order.field(&pair[0])?, &pair[1], write.increment));
         }
         for pair in write.args.all("SET") {
@@ -172,52 +126,26 @@ impl Board {
                 return Err(Error);
             };
             let value = order.fields[at].kind.parse(text).ok_or(Error)?;
-            changes[at] = if add {
-                Change::Add(value)
-            } else {
-                Change::Set(value)
-            };
+            changes[at] = if add { Change::Add(value) } else { Change::Set(value) };
         }
         let kinds = usize::from(!self.settings.no_all) + self.settings.periods.len();
-        let aimed = ["VIEW", "BEST", "ALLVIEWS"]
-            .iter()
-            .any(|option| write.args.has(option));
+        let aimed = ["VIEW", "BEST", "ALLVIEWS"].iter().any(|option| write.args.has(option));
         let unaimed = !write.increment && !given.is_empty() && kinds > 1 && !aimed;
-        let unknown_group = write
-            .args
-            .all("IN")
-            .any(|pair| !self.settings.groups.contains(&pair[0]));
+        let unknown_group = write.args.all("IN").any(|pair| !self.settings.groups.contains(&pair[0]));
         let partial_best = write.args.has("BEST") && given.len() < changes.len();
-        if unaimed || unknown_group || partial_best {
-            Err(Error)
-        } else {
-            Ok(changes)
-        }
+        if unaimed || unknown_group || partial_best { Err(Error) } else { Ok(changes) }
     }
 
     pub fn is_stale(&self, member: &str, args: &Args) -> bool {
-        let stored = self
-            .people
-            .profiles
-            .get(member)
-            .map_or(0, |profile| profile.version);
-        let departed = self
-            .departed
-            .get(member)
-            .filter(|(_, until)| *until > self.now);
-        args.int("VERSION")
-            .is_some_and(|version| version <= stored.max(departed.map_or(0, |gone| gone.0)))
+        let stored = self.people.profiles.get(member).map_or(0, |profile| profile.version);
+        let departed = self.departed.get(member).filter(|(_, until)| *until > self.now);
+        args.int("VERSION").is_some_and(|version| version <= stored.max(departed.map_or(0, |gone| gone.0)))
     }
 
     pub fn conditions_hold(&self, view: &ViewId, member: &str, args: &Args) -> Answer<bool> {
         let order = &self.settings.order;
-        let wanted = args
-            .values("IFEQ")
-            .map(|words| order.parse(words))
-            .transpose()?;
-        let present = self
-            .entry(view, member)
-            .map(|entry| order.values(&entry.score));
+        let wanted = args.values("IFEQ").map(|words| order.parse(words)).transpose()?;
+        let present = self.entry(view, member).map(|entry| order.values(&entry.score));
         let forbidden = args.has(if present.is_some() { "NX" } else { "XX" });
         Ok(!forbidden && wanted.is_none_or(|wanted| present == Some(&wanted)))
     }
@@ -258,15 +186,9 @@ impl Board {
         self.update_profile(member, args, scoring);
         self.enforce_max_len(&route.views);
         Ok(if capped {
-            Outcome {
-                status: "capped",
-                added: self.added(&changes),
-            }
+            Outcome { status: "capped", added: self.added(&changes) }
         } else {
-            Outcome {
-                status: "applied",
-                added: NIL,
-            }
+            Outcome { status: "applied", added: NIL }
         })
     }
 
@@ -281,19 +203,10 @@ impl Board {
             if *amount <= zero {
                 continue;
             }
-            let own =
-                Some(self.settings.calendar.period(unit, time)).filter(|own| own.end > self.closed);
-            let account = (
-                member.to_owned(),
-                field,
-                own.unwrap_or_else(|| self.current(unit)),
-            );
+            let own = Some(self.settings.calendar.period(unit, time)).filter(|own| own.end > self.closed);
+            let account = (member.to_owned(), field, own.unwrap_or_else(|| self.current(unit)));
             let spent = self.spent.get(&account).copied().unwrap_or(zero);
-            let left = if spent < cap {
-                cap.plus(spent.times(-1))
-            } else {
-                zero
-            };
+            let left = if spent < cap { cap.plus(spent.times(-1)) } else { zero };
             if *amount > left {
                 (*amount, capped) = (left, true);
             }
@@ -307,48 +220,28 @@ impl Board {
     }
 
     fn added(&self, changes: &[Change]) -> Expect {
-        let gains = self
-            .settings
-            .order
-            .fields
-            .iter()
-            .zip(changes)
-            .map(|(field, change)| match change {
-                Change::Add(amount) => field.kind.expect(*amount),
-                Change::Keep | Change::Set(_) => field.kind.expect(field.kind.zero()),
-            });
+        let gains = self.settings.order.fields.iter().zip(changes).map(|(field, change)| match change {
+            Change::Add(amount) => field.kind.expect(*amount),
+            Change::Keep | Change::Set(_) => field.kind.expect(field.kind.zero()),
+        });
         let mut gains: Vec<_> = gains.collect();
-        if gains.len() == 1 {
-            gains.remove(0)
-        } else {
-            Expect::List(gains)
-        }
+        if gains.len() == 1 { gains.remove(0) } else { Expect::List(gains) }
     }
 
-    fn new_entries<'r>(
-        &self,
-        write: &Write,
-        route: &'r Route,
-        changes: &[Change],
-    ) -> Answer<Vec<(&'r ViewId, Entry)>> {
+    fn new_entries<'r>(&self, write: &Write, route: &'r Route, changes: &[Change]) -> Answer<Vec<(&'r ViewId, Entry)>> {
         let order = &self.settings.order;
         let zeros: Vec<_> = order.fields.iter().map(|field| field.kind.zero()).collect();
         let mut entries = Vec::new();
         for view in &route.views {
             let old = self.entry(view, write.member);
             let before = old.map_or(&zeros[..], |old| order.values(&old.score));
-            let values = before
-                .iter()
-                .zip(changes)
-                .map(|(value, change)| match *change {
-                    Change::Keep => *value,
-                    Change::Add(amount) => value.plus(amount),
-                    Change::Set(new) => new,
-                });
+            let values = before.iter().zip(changes).map(|(value, change)| match *change {
+                Change::Keep => *value,
+                Change::Add(amount) => value.plus(amount),
+                Change::Set(new) => new,
+            });
             let score = order.score(values.collect())?;
-            if write.args.has("BEST")
-                && old.is_some_and(|old| order.scores(&score, &old.score).is_ge())
-            {
+            if write.args.has("BEST") && old.is_some_and(|old| order.scores(&score, &old.score).is_ge()) {
                 continue;
             }
             let time = match (old, route.at) {
@@ -366,18 +259,11 @@ impl Board {
         if let Some(meta) = args.text("META") {
             profile.meta = Some(meta.into());
         }
-        profile.groups.extend(
-            args.all("IN")
-                .map(|pair| (pair[0].clone(), pair[1].clone())),
-        );
+        profile.groups.extend(args.all("IN").map(|pair| (pair[0].clone(), pair[1].clone())));
         profile.groups.retain(|_, value| !value.is_empty());
         profile.version = args.int("VERSION").unwrap_or(profile.version);
-        let own = args
-            .int("EX")
-            .map(|seconds| seconds * SECOND)
-            .or(args.int("PX").map(|millis| millis * 1000));
-        let standard = Some(self.settings.member_ttl)
-            .filter(|ttl| *ttl > 0 && scoring && !args.has("KEEPTTL"));
+        let own = args.int("EX").map(|seconds| seconds * SECOND).or(args.int("PX").map(|millis| millis * 1000));
+        let standard = Some(self.settings.member_ttl).filter(|ttl| *ttl > 0 && scoring && !args.has("KEEPTTL"));
         if args.has("PERSIST") {
             profile.deadline = None;
         } else if let Some(life) = own.or(standard) {

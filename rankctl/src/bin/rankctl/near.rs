@@ -26,13 +26,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     print_window(&args.key, &args.member, args.above, below, options)
 }
 
-pub fn print_window(
-    key: &str,
-    member: &OsStr,
-    above: usize,
-    below: usize,
-    options: &Options,
-) -> Result<()> {
+pub fn print_window(key: &str, member: &OsStr, above: usize, below: usize, options: &Options) -> Result<()> {
     let board = options.lookup(key)?;
     let member = member.as_encoded_bytes();
     let Some(rows) = board.near(member, above, below, &options.query())? else {

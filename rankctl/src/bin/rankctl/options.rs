@@ -11,13 +11,7 @@ const LOOKUP_RETRY: Duration = Duration::from_secs(2);
 #[command(next_help_heading = "Shared options")]
 pub struct Options {
     /// redis://, rediss://, unix:// or redis+sentinel://HOSTS/SERVICE; a cluster is detected
-    #[arg(
-        long,
-        global = true,
-        env = "RANKCTL_URL",
-        hide_env_values = true,
-        default_value = "redis://127.0.0.1:6379"
-    )]
+    #[arg(long, global = true, env = "RANKCTL_URL", hide_env_values = true, default_value = "redis://127.0.0.1:6379")]
     url: String,
     /// The board is the keys KEY:0 to KEY:N-1
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -47,9 +41,7 @@ impl Options {
 
     /// Opens a board for a quick read. Jobs use `client`, which waits out a failover.
     pub fn lookup(&self, key: &str) -> rankctl::Result<Board> {
-        self.client()?
-            .default_retry(LOOKUP_RETRY)
-            .open(key, self.shards())
+        self.client()?.default_retry(LOOKUP_RETRY).open(key, self.shards())
     }
 
     pub fn query(&self) -> Query {
@@ -73,9 +65,7 @@ impl Options {
 
 fn group(text: &str) -> Result<(String, String), &'static str> {
     match text.split_once('=') {
-        Some((group, value)) if !group.is_empty() && !value.is_empty() => {
-            Ok((group.into(), value.into()))
-        }
+        Some((group, value)) if !group.is_empty() && !value.is_empty() => Ok((group.into(), value.into())),
         _ => Err("write it as GROUP=VALUE, such as city=Oslo"),
     }
 }

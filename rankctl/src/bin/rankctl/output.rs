@@ -18,31 +18,17 @@ pub fn print_rows(format: Format, schema: &Schema, rows: &[Row]) -> io::Result<(
     let header = ["rank", "member"].iter().chain(&names);
     let header: Vec<_> = header.map(|name| name.to_string()).collect();
     let cells = |member: fn(&[u8]) -> String| {
-        let line = |row: &Row| {
-            [
-                vec![row.rank.to_string(), member(&row.member)],
-                row.score.clone(),
-            ]
-            .concat()
-        };
+        let line = |row: &Row| [vec![row.rank.to_string(), member(&row.member)], row.score.clone()].concat();
         rows.iter().map(line).collect::<Vec<_>>()
     };
     let mut out = io::stdout().lock();
     let text = match format {
         Format::Table => table(&header, &cells(printable), &[1]),
         Format::Csv if out.is_terminal() => {
-            let text = csv_text(
-                &header,
-                &cells(|member| spreadsheet_text(&printable(member))),
-            )?;
-            text.lines()
-                .map(|line| printable(line.as_bytes()) + "\n")
-                .collect()
+            let text = csv_text(&header, &cells(|member| spreadsheet_text(&printable(member))))?;
+            text.lines().map(|line| printable(line.as_bytes()) + "\n").collect()
         }
-        Format::Csv => csv_text(
-            &header,
-            &cells(|member| spreadsheet_text(&String::from_utf8_lossy(member))),
-        )?,
+        Format::Csv => csv_text(&header, &cells(|member| spreadsheet_text(&String::from_utf8_lossy(member))))?,
         Format::Json => {
             let objects: Vec<_> = rows.iter().map(|row| json_row(&names, row)).collect();
             format!("[{}]\n", objects.join(","))
@@ -55,30 +41,14 @@ pub fn print_rows(format: Format, schema: &Schema, rows: &[Row]) -> io::Result<(
 /// Aligns cells under a header: to the left in `text_columns`, and otherwise to the right.
 pub fn table(header: &[String], lines: &[Vec<String>], text_columns: &[usize]) -> String {
     let lines = std::iter::once(header).chain(lines.iter().map(Vec::as_slice));
-    let lines: Vec<Vec<_>> = lines
-        .map(|cells| {
-            cells
-                .iter()
-                .map(|cell| printable(cell.as_bytes()))
-                .collect()
-        })
-        .collect();
-    let widest = |column: usize| {
-        lines
-            .iter()
-            .filter_map(|cells| Some(cells.get(column)?.width()))
-            .max()
-    };
+    let lines: Vec<Vec<_>> = lines.map(|cells| cells.iter().map(|cell| printable(cell.as_bytes())).collect()).collect();
+    let widest = |column: usize| lines.iter().filter_map(|cells| Some(cells.get(column)?.width())).max();
     let widths: Vec<_> = (0..header.len()).filter_map(widest).collect();
     let mut text = String::new();
     for cells in &lines {
         let pad = |(column, (cell, width)): (usize, (&String, &usize))| {
             let padding = " ".repeat(width - cell.width());
-            if text_columns.contains(&column) {
-                format!("{cell}{padding}")
-            } else {
-                padding + cell
-            }
+            if text_columns.contains(&column) { format!("{cell}{padding}") } else { padding + cell }
         };
         let cells: Vec<_> = cells.iter().zip(&widths).enumerate().map(pad).collect();
         text += cells.join("  ").trim_end();
@@ -120,9 +90,7 @@ fn csv_text(header: &[String], lines: &[Vec<String>]) -> io::Result<String> {
     let mut text = Vec::new();
     let mut writer = csv::Writer::from_writer(&mut text);
     writer.write_record(header.iter().map(|name| spreadsheet_text(name)))?;
-    lines
-        .iter()
-        .try_for_each(|cells| writer.write_record(cells))?;
+    lines.iter().try_for_each(|cells| writer.write_record(cells))?;
     writer.flush()?;
     drop(writer);
     Ok(String::from_utf8_lossy(&text).into_owned())
@@ -134,17 +102,8 @@ fn json_row(names: &[&str], row: &Row) -> String {
     let score = match &row.score[..] {
         [value] => string(value),
         values => {
-            let pair =
-                |(name, value): (&&str, &String)| format!("{}:{}", string(name), string(value));
-            format!(
-                "{{{}}}",
-                names
-                    .iter()
-                    .zip(values)
-                    .map(pair)
-                    .collect::<Vec<_>>()
-                    .join(",")
-            )
+            let pair = |(name, value): (&&str, &String)| format!("{}:{}", string(name), string(value));
+            format!("{{{}}}", names.iter().zip(values).map(pair).collect::<Vec<_>>().join(","))
         }
     };
     let (rank, member) = (row.rank, json_string(&row.member));
@@ -154,10 +113,7 @@ fn json_row(names: &[&str], row: &Row) -> String {
 /// A JSON string that is safe in a web page and on a terminal.
 pub fn json_string(bytes: &[u8]) -> String {
     let mut text = String::new();
-    for character in serde_json::Value::from(String::from_utf8_lossy(bytes))
-        .to_string()
-        .chars()
-    {
+    for character in serde_json::Value::from(String::from_utf8_lossy(bytes)).to_string().chars() {
         if character == '<' || is_control(character) {
             let _ = write!(text, "\\u{:04x}", u32::from(character));
         } else {

@@ -5,8 +5,7 @@ const MASK: &str = "***";
 /// Masks the password of every URL in `message`.
 pub fn hide(message: &str) -> String {
     // The URLs that we were given are known whole, even if a password has a space or a quote.
-    let variables =
-        std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"RANKCTL_"));
+    let variables = std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"RANKCTL_"));
     let given = std::env::args_os().chain(variables.map(|(_, value)| value));
     let mut message = message.to_owned();
     for argument in given {
@@ -15,10 +14,7 @@ pub fn hide(message: &str) -> String {
             message = message.replace(&format!("://{rest}"), &mask_url(&format!("://{rest}")));
         }
     }
-    message
-        .split_inclusive(char::is_whitespace)
-        .map(mask_url)
-        .collect()
+    message.split_inclusive(char::is_whitespace).map(mask_url).collect()
 }
 
 fn mask_url(text: &str) -> String {
@@ -26,10 +22,7 @@ fn mask_url(text: &str) -> String {
         return text.into();
     };
     let rest = mask_options(rest);
-    match rest
-        .rsplit_once('@')
-        .and_then(|(login, place)| Some((login.split_once(':')?.0, place)))
-    {
+    match rest.rsplit_once('@').and_then(|(login, place)| Some((login.split_once(':')?.0, place))) {
         Some((user, place)) => format!("{scheme}://{user}:{MASK}@{place}"),
         None => format!("{scheme}://{rest}"),
     }
@@ -45,10 +38,7 @@ fn mask_options(rest: &str) -> String {
         }
         _ => option.to_owned(),
     };
-    format!(
-        "{place}?{}",
-        options.split('&').map(mask).collect::<Vec<_>>().join("&")
-    )
+    format!("{place}?{}", options.split('&').map(mask).collect::<Vec<_>>().join("&"))
 }
 
 #[cfg(test)]
@@ -58,22 +48,10 @@ mod tests {
     #[test]
     fn masks_passwords_and_keeps_the_rest() {
         for (message, shown) in [
-            (
-                "bad 'redis://ann:p@s/s@host:1' here",
-                "bad 'redis://ann:***@host:1' here",
-            ),
-            (
-                "mysql://:x@h and postgres://u:y@h",
-                "mysql://:***@h and postgres://u:***@h",
-            ),
-            (
-                "unix:///s?db=1&pass=x@y failed",
-                "unix:///s?db=1&pass=*** failed",
-            ),
-            (
-                "redis://host:6379 ann@example.com",
-                "redis://host:6379 ann@example.com",
-            ),
+            ("bad 'redis://ann:p@s/s@host:1' here", "bad 'redis://ann:***@host:1' here"),
+            ("mysql://:x@h and postgres://u:y@h", "mysql://:***@h and postgres://u:***@h"),
+            ("unix:///s?db=1&pass=x@y failed", "unix:///s?db=1&pass=*** failed"),
+            ("redis://host:6379 ann@example.com", "redis://host:6379 ann@example.com"),
         ] {
             assert_eq!(hide(message), shown);
         }

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 /// Print the best rows, or a page at any depth
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  rankctl top lb --count 20 --offset 1000000 --shards 16\n  rankctl top lb --watch"
-)]
+#[command(after_help = "Examples:\n  rankctl top lb --count 20 --offset 1000000 --shards 16\n  rankctl top lb --watch")]
 pub struct Args {
     /// The board
     key: String,

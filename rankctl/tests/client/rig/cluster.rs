@@ -23,9 +23,7 @@ impl Cluster {
     /// Three setups give primaries only, and six a replica for each.
     pub fn of(setups: Vec<Builder>) -> Self {
         let start = |setup: Builder| setup.config("cluster-enabled yes").start();
-        let cluster = Self {
-            nodes: setups.into_iter().map(start).collect(),
-        };
+        let cluster = Self { nodes: setups.into_iter().map(start).collect() };
         for (index, node) in cluster.nodes.iter().enumerate() {
             let mut admin = node.client();
             admin.ok(format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
@@ -35,25 +33,18 @@ impl Cluster {
         }
         for (index, node) in cluster.nodes.iter().enumerate() {
             for earlier in &cluster.nodes[..index] {
-                node.client()
-                    .ok(format!("CLUSTER MEET 127.0.0.1 {}", meeting_port(earlier)));
+                node.client().ok(format!("CLUSTER MEET 127.0.0.1 {}", meeting_port(earlier)));
             }
         }
         cluster.wait_whole();
         for (primary, replica) in cluster.nodes.iter().zip(&cluster.nodes[3..]) {
-            replica
-                .client()
-                .ok(format!("CLUSTER REPLICATE {}", id(primary)));
+            replica.client().ok(format!("CLUSTER REPLICATE {}", id(primary)));
         }
         for (primary, replica) in cluster.nodes.iter().zip(&cluster.nodes[3..]) {
             replica.wait_synced(primary);
             // A replica gets votes only from primaries that know whose it is.
             for voter in &cluster.nodes[..3] {
-                let replicas = || {
-                    voter
-                        .client()
-                        .ok(format!("CLUSTER REPLICAS {}", id(primary)))
-                };
+                let replicas = || voter.client().ok(format!("CLUSTER REPLICAS {}", id(primary)));
                 wait_until("news of a replica", || replicas().get(0).is_some());
             }
         }
@@ -65,9 +56,7 @@ impl Cluster {
     }
 
     pub fn on_all(&self, line: &str) {
-        self.nodes
-            .iter()
-            .for_each(|node| _ = node.client().ok(line));
+        self.nodes.iter().for_each(|node| _ = node.client().ok(line));
     }
 
     /// The keys that a node holds.
@@ -78,12 +67,7 @@ impl Cluster {
     /// Redis has it from 8.4, and Valkey from 9.
     pub fn migrates_atomically(&self) -> bool {
         let node = &self.nodes[0];
-        node.version()
-            >= if node.kind() == Kind::Valkey {
-                (9, 0)
-            } else {
-                (8, 4)
-            }
+        node.version() >= if node.kind() == Kind::Valkey { (9, 0) } else { (8, 4) }
     }
 
     /// Moves the slot of `key`. `pause` runs at each stage that clients can see.
@@ -97,10 +81,7 @@ impl Cluster {
                 target.ok(format!("CLUSTER SETSLOT {slot} IMPORTING {source_id}"));
                 source.ok(format!("CLUSTER SETSLOT {slot} MIGRATING {target_id}"));
                 pause();
-                assert_eq!(
-                    source.ok(format!("MIGRATE 127.0.0.1 {port} {key} 0 100000")),
-                    "OK"
-                );
+                assert_eq!(source.ok(format!("MIGRATE 127.0.0.1 {port} {key} 0 100000")), "OK");
                 pause();
                 target.ok(format!("CLUSTER SETSLOT {slot} NODE {target_id}"));
                 source.ok(format!("CLUSTER SETSLOT {slot} NODE {target_id}"));
@@ -109,21 +90,12 @@ impl Cluster {
                 target.ok(format!("CLUSTER MIGRATION IMPORT {slot} {slot}"));
             }
             (Migration::Atomic, Kind::Valkey) => {
-                source.ok(format!(
-                    "CLUSTER MIGRATESLOTS SLOTSRANGE {slot} {slot} NODE {target_id}"
-                ));
+                source.ok(format!("CLUSTER MIGRATESLOTS SLOTSRANGE {slot} {slot} NODE {target_id}"));
             }
         }
-        for (_, node) in self
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| *index != to)
-        {
+        for (_, node) in self.nodes.iter().enumerate().filter(|(index, _)| *index != to) {
             let (mut admin, moved) = (node.client(), format!("MOVED {slot} 127.0.0.1:{port}"));
-            wait_until("the slot's new owner", || {
-                admin.run(format!("EXISTS {key}"))["error"] == *moved
-            });
+            wait_until("the slot's new owner", || admin.run(format!("EXISTS {key}"))["error"] == *moved);
         }
         pause();
     }
@@ -133,12 +105,8 @@ impl Cluster {
             let mut admin = node.client();
             wait_until("the cluster to form", || {
                 let known = text(admin.ok("CLUSTER NODES"));
-                let met = known
-                    .lines()
-                    .filter(|line| !line.contains("handshake"))
-                    .count();
-                met == self.nodes.len()
-                    && text(admin.ok("CLUSTER INFO")).contains("cluster_state:ok")
+                let met = known.lines().filter(|line| !line.contains("handshake")).count();
+                met == self.nodes.len() && text(admin.ok("CLUSTER INFO")).contains("cluster_state:ok")
             });
         }
     }
@@ -154,10 +122,6 @@ fn id(node: &Server) -> String {
 
 fn meeting_port(node: &Server) -> String {
     let mut config = node.client().ok("CONFIG GET tls-port port");
-    let name = if config["tls-port"] == "0" {
-        "port"
-    } else {
-        "tls-port"
-    };
+    let name = if config["tls-port"] == "0" { "port" } else { "tls-port" };
     text(config[name].take())
 }

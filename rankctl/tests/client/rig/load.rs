@@ -33,10 +33,7 @@ impl Load {
             });
             (thread, steps)
         };
-        Self {
-            writers: (0..WRITERS).map(spawn).collect(),
-            stop,
-        }
+        Self { writers: (0..WRITERS).map(spawn).collect(), stop }
     }
 
     /// Waits until every writer has begun and finished a few more steps.
@@ -53,10 +50,7 @@ impl Load {
     /// The members whose writes have been acknowledged so far.
     pub fn acknowledged(&self) -> Vec<String> {
         let steps = self.writers.iter().map(|(_, steps)| steps.load(SeqCst));
-        steps
-            .enumerate()
-            .flat_map(|(writer, steps)| (0..steps).map(move |step| newcomer(writer, step)))
-            .collect()
+        steps.enumerate().flat_map(|(writer, steps)| (0..steps).map(move |step| newcomer(writer, step))).collect()
     }
 
     pub fn finish(mut self) -> Written {
@@ -95,20 +89,13 @@ impl Written {
         let row = |member: String| by_member.get(member.as_bytes()).expect(&member);
         let total: usize = self.0.iter().sum();
         for number in 0..COUNTERS {
-            assert_eq!(
-                row(counter(number)).score,
-                [total.to_string()],
-                "counter {number}"
-            );
+            assert_eq!(row(counter(number)).score, [total.to_string()], "counter {number}");
         }
         for (writer, &steps) in self.0.iter().enumerate() {
             let mut own: Vec<_> = (0..steps).map(|step| row(newcomer(writer, step))).collect();
             assert!(own.iter().all(|row| row.score == ["1"]), "{own:?}");
             own.sort_by_key(|row| clock(row));
-            assert!(
-                own.is_sorted_by_key(|row| (clock(row), row.rank)),
-                "{own:?}"
-            );
+            assert!(own.is_sorted_by_key(|row| (clock(row), row.rank)), "{own:?}");
         }
     }
 }

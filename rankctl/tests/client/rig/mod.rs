@@ -35,42 +35,23 @@ pub fn write_all(board: &Board, writes: &[Write]) {
 
 /// Adds 1 to each of the members `m0`, `m1` and so on.
 pub fn add_members(board: &Board, count: usize) {
-    let writes: Vec<_> = (0..count)
-        .map(|n| Write::incr(format!("m{n}"), [1]))
-        .collect();
+    let writes: Vec<_> = (0..count).map(|n| Write::incr(format!("m{n}"), [1])).collect();
     write_all(board, &writes);
 }
 
 /// Rows as `rank member score`.
 pub fn lines(rows: &[Row]) -> Vec<String> {
-    let line = |row: &Row| {
-        format!(
-            "{} {} {}",
-            row.rank,
-            row.member.escape_ascii(),
-            row.score.join(" ")
-        )
-    };
+    let line = |row: &Row| format!("{} {} {}", row.rank, row.member.escape_ascii(), row.score.join(" "));
     rows.iter().map(line).collect()
 }
 
 pub fn signal(pid: u32, name: &str) {
     let kill = format!("kill -{name} {pid}");
-    assert!(
-        Command::new("sh")
-            .args(["-c", &kill])
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// How often a server has run a command.
 pub fn calls(server: &Server, command: &str) -> u64 {
-    let stats = server
-        .client()
-        .info("commandstats", &format!("cmdstat_{command}"));
-    stats.map_or(0, |stats| {
-        stats.split(['=', ',']).nth(1).unwrap().parse().unwrap()
-    })
+    let stats = server.client().info("commandstats", &format!("cmdstat_{command}"));
+    stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
 }

@@ -16,10 +16,7 @@ pub struct Proxy {
 impl Proxy {
     pub fn to(server_port: u16) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let proxy = Self {
-            port: listener.local_addr().unwrap().port(),
-            trigger: Trigger::default(),
-        };
+        let proxy = Self { port: listener.local_addr().unwrap().port(), trigger: Trigger::default() };
         let trigger = proxy.trigger.clone();
         thread::spawn(move || -> io::Result<()> {
             loop {
@@ -46,10 +43,7 @@ fn relay(client: TcpStream, server: TcpStream, trigger: Trigger) -> io::Result<(
     let doom = doomed.clone();
     pump(client.try_clone()?, server.try_clone()?, move |request| {
         let request = String::from_utf8_lossy(request);
-        let hit = trigger
-            .lock()
-            .unwrap()
-            .take_if(|word| request.contains(*word));
+        let hit = trigger.lock().unwrap().take_if(|word| request.contains(*word));
         doom.fetch_or(hit.is_some(), Ordering::SeqCst);
         true
     });

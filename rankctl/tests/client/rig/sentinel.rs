@@ -16,22 +16,10 @@ impl Sentinel {
         let (dir, port) = (TempDir::new().unwrap(), Port::reserve());
         let (path, number) = (dir.path().join("sentinel.conf"), port.number());
         let watch = format!("sentinel monitor main 127.0.0.1 {primary_port} {quorum}");
-        fs::write(
-            &path,
-            format!("bind 127.0.0.1\nport {number}\n{watch}\n{config}\n"),
-        )
-        .unwrap();
+        fs::write(&path, format!("bind 127.0.0.1\nport {number}\n{watch}\n{config}\n")).unwrap();
         let mut command = Command::new(server_program());
-        command
-            .arg(path)
-            .arg("--sentinel")
-            .current_dir(&dir)
-            .stdout(Stdio::null());
-        let sentinel = Self {
-            child: command.spawn().unwrap(),
-            port,
-            _dir: dir,
-        };
+        command.arg(path).arg("--sentinel").current_dir(&dir).stdout(Stdio::null());
+        let sentinel = Self { child: command.spawn().unwrap(), port, _dir: dir };
         sentinel.client();
         sentinel
     }

@@ -22,13 +22,7 @@ fn history_gives_back_exactly_what_was_frozen_with_redis_down() {
     })
     .take(4096)
     .collect();
-    for member in [
-        &b"ann "[..],
-        b"'); DROP TABLE rankboard_rows; --?",
-        "😀".as_bytes(),
-        b"",
-        &long,
-    ] {
+    for member in [&b"ann "[..], b"'); DROP TABLE rankboard_rows; --?", "😀".as_bytes(), b"", &long] {
         let meta = member.repeat(16);
         world.redis.call(&[
             b"RANK.INCR",
@@ -44,11 +38,7 @@ fn history_gives_back_exactly_what_was_frozen_with_redis_down() {
             member,
         ]);
     }
-    world.redis.ok_all([
-        "RANK.SNAPSHOT lb final",
-        "RANK.DEBUG CLOCK 1766664000000",
-        "RANK.INCR lb Ann 1",
-    ]);
+    world.redis.ok_all(["RANK.SNAPSHOT lb final", "RANK.DEBUG CLOCK 1766664000000", "RANK.INCR lb Ann 1"]);
     let asked = [
         "final --format csv",
         "DAY:2025-12-24 --format json",
@@ -60,102 +50,55 @@ fn history_gives_back_exactly_what_was_frozen_with_redis_down() {
         world.ok("archive lb"),
         "day:2025-12-24: archived, 8 rows, revision 1\nfinal: archived, 8 rows, revision 1\n"
     );
-    assert_eq!(
-        world.ok("archive lb").matches("already archived").count(),
-        2
-    );
+    assert_eq!(world.ok("archive lb").matches("already archived").count(), 2);
 
     world.server.kill();
-    assert_eq!(
-        asked.map(|view| world.ok(&format!("history lb --view {view}"))),
-        exports
-    );
+    assert_eq!(asked.map(|view| world.ok(&format!("history lb --view {view}"))), exports);
     let score = json!({"n": "9223372036854775807", "cash": "-9223372036.854775808", "ratio": "0.30000000000000004"});
-    let row =
-        |view| json!({"view": view, "revision": 1, "rank": 1, "member": "ann", "score": score});
-    assert_eq!(
-        world.json("history lb --member ann"),
-        json!([row("day:2025-12-24"), row("final")])
-    );
+    let row = |view| json!({"view": view, "revision": 1, "rank": 1, "member": "ann", "score": score});
+    assert_eq!(world.json("history lb --member ann"), json!([row("day:2025-12-24"), row("final")]));
     assert_eq!(world.json("history lb --member cheat"), json!([]));
-    assert_eq!(
-        world
-            .json("history lb --view final --count 2")
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
+    assert_eq!(world.json("history lb --view final --count 2").as_array().unwrap().len(), 2);
     assert_eq!(world.json("history lb")[1]["members"], 7);
-    assert_eq!(
-        sql.count("rankboard_rows WHERE member = 'cheat' AND board_rank IS NULL"),
-        2
-    );
-    assert_eq!(
-        sql.count("rankboard_rows WHERE member = 'Ann' AND version = 9007199254740993"),
-        2
-    );
-    assert_has(
-        &text(&world.run("history lb --view day:-1").stderr),
-        "by date",
-    );
+    assert_eq!(sql.count("rankboard_rows WHERE member = 'cheat' AND board_rank IS NULL"), 2);
+    assert_eq!(sql.count("rankboard_rows WHERE member = 'Ann' AND version = 9007199254740993"), 2);
+    assert_has(&text(&world.run("history lb --view day:-1").stderr), "by date");
     assert!(!world.run("history LB").status.success());
 }
 
 #[test]
 fn a_replaced_snapshot_is_a_new_revision_and_top_can_be_widened() {
     let (mut world, mut sql) = start();
-    world
-        .redis
-        .ok_all(["RANK.MSET lb 3 ann 3 bob 2 cy 1", "RANK.SNAPSHOT lb s"]);
+    world.redis.ok_all(["RANK.MSET lb 3 ann 3 bob 2 cy 1", "RANK.SNAPSHOT lb s"]);
     for (flags, outcome) in [
         ("--top 1", "archived, 1"),
         ("--top 2", "archived, 2"),
         ("", "archived, 3"),
         ("--top 1", "already archived, 3"),
     ] {
-        assert_eq!(
-            world.ok(&format!("archive lb {flags}")),
-            format!("s: {outcome} rows, revision 1\n")
-        );
+        assert_eq!(world.ok(&format!("archive lb {flags}")), format!("s: {outcome} rows, revision 1\n"));
     }
     world.redis.ok("RANK.SNAPSHOT lb s REPLACE");
     assert_has(&world.ok("archive lb"), "already archived");
-    world
-        .redis
-        .ok_all(["RANK.SET lb cy 0", "RANK.SNAPSHOT lb s REPLACE"]);
-    assert_eq!(
-        world.ok("archive lb --drop"),
-        "s: archived, 3 rows, revision 2, dropped\n"
-    );
+    world.redis.ok_all(["RANK.SET lb cy 0", "RANK.SNAPSHOT lb s REPLACE"]);
+    assert_eq!(world.ok("archive lb --drop"), "s: archived, 3 rows, revision 2, dropped\n");
     assert_eq!(world.view_names("lb"), ["all"]);
     assert_eq!(world.json("history lb --view s")[2]["score"], "0");
-    assert_eq!(
-        world.json("history lb --view s --revision 1")[2]["score"],
-        "1"
-    );
+    assert_eq!(world.json("history lb --view s --revision 1")[2]["score"], "1");
     assert_eq!(sql.count("rankboard_rows"), 6);
 }
 
 #[test]
 fn drop_spares_a_view_that_was_replaced_or_whose_rows_are_not_all_there() {
     let (mut world, mut sql) = start();
-    world
-        .redis
-        .ok_all(["RANK.MSET lb 2 ann 2 bob 1", "RANK.SNAPSHOT lb s"]);
+    world.redis.ok_all(["RANK.MSET lb 2 ann 2 bob 1", "RANK.SNAPSHOT lb s"]);
     world.ok("archive lb");
     // Only the request that drops carries a stamp, which begins with the view's state.
-    let output = world.interleaved(
-        "archive lb --drop",
-        "\r\nfrozen ",
-        &["RANK.SET lb bob 0", "RANK.SNAPSHOT lb s REPLACE"],
-    );
+    let output =
+        world.interleaved("archive lb --drop", "\r\nfrozen ", &["RANK.SET lb bob 0", "RANK.SNAPSHOT lb s REPLACE"]);
     assert_has(&text(&output.stdout), "not dropped");
-    let output = world.interleaved(
-        "archive lb --drop",
-        "WITHVERSION",
-        &["RANK.SET lb bob -1", "RANK.SNAPSHOT lb s REPLACE"],
-    );
+    let output =
+        world.interleaved("archive lb --drop", "WITHVERSION", &["RANK.SET lb bob -1", "RANK.SNAPSHOT lb s REPLACE"]);
     assert_has(&text(&output.stderr), "changed while it was read");
     assert_eq!(sql.count("rankboard_views"), 1);
 
@@ -163,10 +106,7 @@ fn drop_spares_a_view_that_was_replaced_or_whose_rows_are_not_all_there() {
     sql.run("DELETE FROM rankboard_rows WHERE member = 'bob'");
     assert_has(&world.refused("archive lb --drop"), "1 of its 2 rows");
     sql.run("DELETE FROM rankboard_views WHERE revision = 2");
-    assert_has(
-        &world.ok("archive lb --drop"),
-        "archived, 2 rows, revision 2, dropped",
-    );
+    assert_has(&world.ok("archive lb --drop"), "archived, 2 rows, revision 2, dropped");
 }
 
 #[test]
@@ -176,102 +116,58 @@ fn a_kill_at_any_point_loses_and_doubles_nothing() {
     world.sharded("lb", 2, "", (0..260).map(|n| format!("m{n} {}", n % 9)));
     let mut point = 0;
     loop {
-        world
-            .redis
-            .ok_all((0..2).map(|shard| format!("RANK.SNAPSHOT lb:{shard} s{point}")));
+        world.redis.ok_all((0..2).map(|shard| format!("RANK.SNAPSHOT lb:{shard} s{point}")));
         let killed = world.killed_at("archive lb --shards 2 --drop", "WITHVERSION", point);
-        assert_eq!(
-            sql.count("rankboard_rows"),
-            sql.count("rankboard_views") * 260,
-            "point {point}"
-        );
+        assert_eq!(sql.count("rankboard_rows"), sql.count("rankboard_views") * 260, "point {point}");
         world.ok("archive lb --shards 2 --drop");
         point += 1;
-        assert_eq!(
-            [
-                sql.count("rankboard_views"),
-                sql.count("rankboard_rows") / 260
-            ],
-            [point as i64; 2]
-        );
-        assert_eq!(
-            [world.view_names("lb:0"), world.view_names("lb:1")],
-            [["all"]; 2]
-        );
+        assert_eq!([sql.count("rankboard_views"), sql.count("rankboard_rows") / 260], [point as i64; 2]);
+        assert_eq!([world.view_names("lb:0"), world.view_names("lb:1")], [["all"]; 2]);
         if !killed {
             break;
         }
     }
     assert!(point > 20);
-    assert_eq!(
-        world.ok("history lb --view s9 --format csv"),
-        world.ok("export lb --shards 2")
-    );
+    assert_eq!(world.ok("history lb --view s9 --format csv"), world.ok("export lb --shards 2"));
 }
 
 #[test]
 fn a_view_that_only_some_shards_have_is_not_mistaken() {
     let (mut world, mut sql) = start();
     world.redis.ok("RANK.DEBUG CLOCK 1766577600000");
-    world.sharded(
-        "lb",
-        3,
-        "PERIOD day PERIOD hour TOP 4",
-        (0..30).map(|n| format!("m{n} {n}")),
-    );
+    world.sharded("lb", 3, "PERIOD day PERIOD hour TOP 4", (0..30).map(|n| format!("m{n} {n}")));
     world.redis.ok("RANK.DEBUG CLOCK 1766664000000");
     // Each shard kept its best four, so only the first four of the merge have their true ranks.
-    assert_has(
-        &world.ok("archive lb --shards 3"),
-        "hour:2025-12-24T12: archived, 4 rows",
-    );
+    assert_has(&world.ok("archive lb --shards 3"), "hour:2025-12-24T12: archived, 4 rows");
     world.redis.ok("RANK.DROP lb:0 day:2025-12-24");
     assert_has(
         &world.ok("archive lb --shards 3 --drop"),
         "day:2025-12-24: already archived, 30 rows, revision 1, dropped",
     );
     world.redis.ok("RANK.SNAPSHOT lb:1 half");
-    assert_has(
-        &world.refused("archive lb --shards 3 --drop"),
-        "only some shards",
-    );
+    assert_has(&world.refused("archive lb --shards 3 --drop"), "only some shards");
     assert_eq!(sql.count("rankboard_views"), 2);
 }
 
 #[test]
 fn follow_archives_new_views_and_passes_over_temporary_ones() {
     let (mut world, mut sql) = start();
-    world
-        .redis
-        .ok_all(["RANK.SET lb ann 1", "RANK.SNAPSHOT lb one"]);
+    world.redis.ok_all(["RANK.SET lb ann 1", "RANK.SNAPSHOT lb one"]);
     assert!(world.killed_at("export lb", "RANK.TOP", 0));
     let follow = Background::start(&world, "archive lb --follow --interval 20ms");
     follow.wait_for("one: archived");
-    world
-        .redis
-        .ok_all(["RANK.SET lb ann 2", "RANK.SNAPSHOT lb one REPLACE"]);
+    world.redis.ok_all(["RANK.SET lb ann 2", "RANK.SNAPSHOT lb one REPLACE"]);
     follow.wait_for("revision 2");
     world.server.restart();
-    world
-        .server
-        .client()
-        .ok_all(["RANK.SET lb ann 3", "RANK.SNAPSHOT lb two"]);
-    assert_eq!(
-        follow
-            .wait_for("two: archived")
-            .matches("archived,")
-            .count(),
-        3
-    );
+    world.server.client().ok_all(["RANK.SET lb ann 3", "RANK.SNAPSHOT lb two"]);
+    assert_eq!(follow.wait_for("two: archived").matches("archived,").count(), 3);
     assert_eq!(sql.count("rankboard_views"), 3);
 }
 
 #[test]
 fn a_newer_schema_is_refused_by_every_job() {
     let (mut world, mut sql) = start();
-    world
-        .redis
-        .ok_all(["RANK.MSET lb 2 ann 2 bob 1", "RANK.SNAPSHOT lb s"]);
+    world.redis.ok_all(["RANK.MSET lb 2 ann 2 bob 1", "RANK.SNAPSHOT lb s"]);
     assert_has(&world.refused("history lb"), "no archive");
     world.ok("archive lb");
     sql.run("UPDATE rankboard_schema SET version = 2");
@@ -282,9 +178,6 @@ fn a_newer_schema_is_refused_by_every_job() {
         "recall lb bob",
         "sync lb --query \"SELECT 'ann', 1\"",
     ] {
-        assert_has(
-            &world.refused(job),
-            "schema version 2, newer than this rankctl's 1; upgrade rankctl",
-        );
+        assert_has(&world.refused(job), "schema version 2, newer than this rankctl's 1; upgrade rankctl");
     }
 }

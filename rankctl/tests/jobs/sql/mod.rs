@@ -19,31 +19,20 @@ pub struct Sql {
 impl Sql {
     pub fn connect(url: &str) -> Self {
         sqlx::any::install_default_drivers();
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap();
-        Self {
-            connection: runtime.block_on(AnyConnection::connect(url)).unwrap(),
-            runtime,
-        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        Self { connection: runtime.block_on(AnyConnection::connect(url)).unwrap(), runtime }
     }
 
     #[track_caller]
     pub fn run(&mut self, sql: &str) {
-        self.runtime
-            .block_on(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut self.connection))
-            .unwrap();
+        self.runtime.block_on(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut self.connection)).unwrap();
     }
 
     /// The rows of `table`, which may be followed by a `WHERE` clause.
     #[track_caller]
     pub fn count(&mut self, table: &str) -> i64 {
         let query = sqlx::raw_sql(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
-        self.runtime
-            .block_on(query.fetch_one(&mut self.connection))
-            .unwrap()
-            .get(0)
+        self.runtime.block_on(query.fetch_one(&mut self.connection)).unwrap().get(0)
     }
 }
 
@@ -52,22 +41,11 @@ pub fn start() -> (World, Sql) {
     let mut world = World::new();
     let Ok(template) = std::env::var("RANKCTL_TEST_DB") else {
         // With no --db, so this is the default that is tested.
-        let sql = Sql::connect(&format!(
-            "sqlite://{}/rankboard.db?mode=rwc",
-            world.folder.path().display()
-        ));
+        let sql = Sql::connect(&format!("sqlite://{}/rankboard.db?mode=rwc", world.folder.path().display()));
         return (world, sql);
     };
-    let name = format!(
-        "test_{}_{}",
-        std::process::id(),
-        DATABASES.fetch_add(1, Ordering::Relaxed)
-    );
-    let own = if template.starts_with("mysql") {
-        "mysql"
-    } else {
-        "postgres"
-    };
+    let name = format!("test_{}_{}", std::process::id(), DATABASES.fetch_add(1, Ordering::Relaxed));
+    let own = if template.starts_with("mysql") { "mysql" } else { "postgres" };
     Sql::connect(&template.replacen("NAME", own, 1)).run(&format!("CREATE DATABASE {name}"));
     let url = template.replacen("NAME", &name, 1);
     let sql = Sql::connect(&url);

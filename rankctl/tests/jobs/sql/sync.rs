@@ -5,20 +5,14 @@ use testkit::json;
 use super::{Sql, start};
 use crate::support::{World, assert_has, text};
 
-const SYNC: &str =
-    "sync lb --query \"SELECT name, SUM(points) FROM games GROUP BY name ORDER BY name\"";
+const SYNC: &str = "sync lb --query \"SELECT name, SUM(points) FROM games GROUP BY name ORDER BY name\"";
 
 /// ann agrees, bob differs, cy is missing and gone is only on the board.
 fn drifted() -> (World, Sql) {
     let (mut world, mut sql) = start();
     sql.run("CREATE TABLE games (name VARCHAR(20), points BIGINT)");
-    sql.run(
-        "INSERT INTO games VALUES ('ann', 9007199254740992), ('ann', 1), ('bob', 20), ('cy', 10)",
-    );
-    world.redis.ok_all([
-        "RANK.CREATE lb PERIOD year",
-        "RANK.MINCR lb 3 ann 9007199254740993 bob 25 gone 5",
-    ]);
+    sql.run("INSERT INTO games VALUES ('ann', 9007199254740992), ('ann', 1), ('bob', 20), ('cy', 10)");
+    world.redis.ok_all(["RANK.CREATE lb PERIOD year", "RANK.MINCR lb 3 ann 9007199254740993 bob 25 gone 5"]);
     (world, sql)
 }
 
@@ -38,25 +32,11 @@ fn drift_is_reported_and_then_repaired() {
     assert_eq!(world.state(), before);
 
     assert_has(&world.ok(SYNC), "repaired 1, added 1, pruned 0");
-    assert_eq!(
-        world.scores("lb"),
-        "ann=9007199254740993 bob=20 cy=10 gone=5"
-    );
-    assert_has(
-        &world.ok(&format!("{SYNC} --prune")),
-        "repaired 0, added 0, pruned 1",
-    );
+    assert_eq!(world.scores("lb"), "ann=9007199254740993 bob=20 cy=10 gone=5");
+    assert_has(&world.ok(&format!("{SYNC} --prune")), "repaired 0, added 0, pruned 1");
     assert_eq!(world.scores("lb"), "ann=9007199254740993 bob=20 cy=10");
-    assert_eq!(
-        world.scores("lb --view year"),
-        "ann=9007199254740993 bob=25"
-    );
-    assert!(
-        world.redis.ok("RANK.GET lb bob WITHTTL")[3]
-            .as_i64()
-            .unwrap()
-            > 0
-    );
+    assert_eq!(world.scores("lb --view year"), "ann=9007199254740993 bob=25");
+    assert!(world.redis.ok("RANK.GET lb bob WITHTTL")[3].as_i64().unwrap() > 0);
 }
 
 #[test]
@@ -72,14 +52,8 @@ fn a_write_after_the_snapshot_is_never_overwritten() {
             "RANK.INCR lb ann 1",
         ];
         let output = world.interleaved(&format!("{SYNC} --prune"), marker, &live);
-        assert_has(
-            &text(&output.stdout),
-            "repaired 0, added 0, pruned 0, left 3",
-        );
-        assert_eq!(
-            world.scores("lb"),
-            "ann=9007199254740994 cy=11 gone=6 dee=2"
-        );
+        assert_has(&text(&output.stdout), "repaired 0, added 0, pruned 0, left 3");
+        assert_eq!(world.scores("lb"), "ann=9007199254740994 cy=11 gone=6 dee=2");
     }
 }
 
@@ -100,15 +74,11 @@ fn the_query_runs_after_the_snapshot() {
 #[test]
 fn prune_refuses_a_result_that_looks_like_a_mistake() {
     let (world, _sql) = drifted();
-    let prune = |condition: &str| {
-        format!("sync lb --prune --query \"SELECT name, points FROM games WHERE {condition}\"")
-    };
+    let prune =
+        |condition: &str| format!("sync lb --prune --query \"SELECT name, points FROM games WHERE {condition}\"");
     assert_has(&world.refused(&prune("1 = 0")), "--force");
     assert_has(&world.refused(&prune("name = 'bob'")), "--force");
-    assert_has(
-        &world.refused("sync lb --prune --query \"SELECT points, points + 0 FROM games\""),
-        "--force",
-    );
+    assert_has(&world.refused("sync lb --prune --query \"SELECT points, points + 0 FROM games\""), "--force");
     world.ok(&format!("{} --force", prune("name = 'bob'")));
     assert_eq!(world.scores("lb"), "bob=20");
 }
@@ -118,23 +88,14 @@ fn a_bad_query_changes_nothing_on_either_side() {
     let (world, mut sql) = drifted();
     for (query, cause) in [
         ("SELECT name, points FROM games", "are both \"ann\""),
-        (
-            "SELECT name, NULL FROM games",
-            "row 1 of the query, column 2",
-        ),
+        ("SELECT name, NULL FROM games", "row 1 of the query, column 2"),
         ("SELECT 'cy', 1.5", "INT field"),
         ("SELECT name FROM games", "it needs member, score"),
-        (
-            "SELECT points AS score, name AS who FROM games",
-            "it needs member, score",
-        ),
+        ("SELECT points AS score, name AS who FROM games", "it needs member, score"),
         ("SELECT * FROM nowhere", "the database says"),
         ("DELETE FROM games", "the database says"),
     ] {
-        assert_has(
-            &world.refused(&format!("sync lb --query \"{query}\"")),
-            cause,
-        );
+        assert_has(&world.refused(&format!("sync lb --query \"{query}\"")), cause);
     }
     assert_eq!(sql.count("games"), 4);
 }
@@ -143,24 +104,12 @@ fn a_bad_query_changes_nothing_on_either_side() {
 fn a_sample_tells_by_its_exit_status() {
     let (mut world, mut sql) = start();
     let rows: Vec<_> = (0..300).map(|n| format!("('m{n}', {n})")).collect();
-    sql.run(&format!(
-        "CREATE TABLE games (name VARCHAR(20), points INT); INSERT INTO games VALUES {}",
-        rows.join(",")
-    ));
+    sql.run(&format!("CREATE TABLE games (name VARCHAR(20), points INT); INSERT INTO games VALUES {}", rows.join(",")));
     world.sharded("lb", 3, "", (0..300).map(|n| format!("m{n} {n}")));
-    let status = |flags: &str| {
-        world
-            .run(&format!("{SYNC} --shards 3 {flags}"))
-            .status
-            .code()
-            .unwrap()
-    };
+    let status = |flags: &str| world.run(&format!("{SYNC} --shards 3 {flags}")).status.code().unwrap();
     assert_eq!([status("--sample 10"), status("--sample 1000")], [0, 0]);
     sql.run("DELETE FROM games WHERE points >= 5");
-    assert_eq!(
-        [status("--sample 30"), status("--sample 30 --prune")],
-        [0, 3]
-    );
+    assert_eq!([status("--sample 30"), status("--sample 30 --prune")], [0, 3]);
     sql.run("UPDATE games SET points = -1");
     let before = world.state();
     assert_eq!(status("--sample 10"), 3);
@@ -178,25 +127,12 @@ fn named_columns_of_any_type_fill_fields_groups_and_metadata() {
         "RANK.SET lb 8 1 2.5 1e20",
         "RANK.HIDE lb 8",
     ]);
-    let report = world.json("sync lb --query \"SELECT ratio, cash, wins, id AS member, city, 'hi' AS meta, seen AS time FROM t\"");
+    let report = world
+        .json("sync lb --query \"SELECT ratio, cash, wins, id AS member, city, 'hi' AS meta, seen AS time FROM t\"");
     assert_eq!([&report["same"], &report["added"]], [1, 1]);
-    let row = json!([
-        1,
-        "7",
-        ["3", "0.10", "0.30000000000000004"],
-        "hi",
-        "2025-01-02T03:04:05.000000Z"
-    ]);
-    assert_eq!(
-        world
-            .redis
-            .ok("RANK.GET lb 7 IN city Oslo WITHMETA WITHTIME"),
-        row
-    );
-    assert_has(
-        &world.ok("sync lb --query \"SELECT id AS member, 9 AS cash FROM t\""),
-        "repaired 2",
-    );
+    let row = json!([1, "7", ["3", "0.10", "0.30000000000000004"], "hi", "2025-01-02T03:04:05.000000Z"]);
+    assert_eq!(world.redis.ok("RANK.GET lb 7 IN city Oslo WITHMETA WITHTIME"), row);
+    assert_has(&world.ok("sync lb --query \"SELECT id AS member, 9 AS cash FROM t\""), "repaired 2");
     assert_eq!(world.scores("lb"), "7=3/9.00/0.30000000000000004");
 }
 
@@ -207,10 +143,7 @@ fn a_retired_member_is_not_given_its_score_twice() {
     world.ok("retire lb --below 1");
     sql.run("INSERT INTO games VALUES ('cy', 1)");
     world.redis.ok("RANK.INCR lb cy 1");
-    assert_has(
-        &world.ok(&format!("{SYNC} --prune")),
-        "2 are retired; repaired 0, added 0, pruned 0",
-    );
+    assert_has(&world.ok(&format!("{SYNC} --prune")), "2 are retired; repaired 0, added 0, pruned 0");
     world.ok("recall lb cy");
     assert_eq!(world.scores("lb"), "ann=9007199254740993 cy=11");
 }

@@ -9,9 +9,7 @@ const NOON: u64 = 1_766_577_600_000;
 const DAY: u64 = 86_400_000;
 
 fn set_day(world: &mut World, day: u64) {
-    world
-        .redis
-        .ok(format!("RANK.DEBUG CLOCK {}", NOON + day * DAY));
+    world.redis.ok(format!("RANK.DEBUG CLOCK {}", NOON + day * DAY));
 }
 
 #[test]
@@ -29,25 +27,13 @@ fn idle_members_leave_and_come_back_as_they_were() {
     set_day(&mut world, 40);
     world.redis.ok("RANK.INCR lb cy 5");
     let before = world.ok("export lb");
-    assert_eq!(
-        world.json("retire lb --idle 30d --dry-run"),
-        json!({"chosen": 3})
-    );
+    assert_eq!(world.json("retire lb --idle 30d --dry-run"), json!({"chosen": 3}));
     assert_eq!(world.json("retire lb --idle 41d")["retired"], 0);
-    assert_eq!(
-        world.json("retire lb --idle 30d"),
-        json!({"retired": 2, "spared": 1, "resumed": 0})
-    );
+    assert_eq!(world.json("retire lb --idle 30d"), json!({"retired": 2, "spared": 1, "resumed": 0}));
     assert_eq!(world.scores("lb"), "cy=5 leaving=1");
-    assert_eq!(
-        sql.count("rankboard_retired WHERE member = 'ann' AND score = '5' AND recalled_at IS NULL"),
-        1
-    );
+    assert_eq!(sql.count("rankboard_retired WHERE member = 'ann' AND score = '5' AND recalled_at IS NULL"), 1);
     for (member, recalled) in [("bob", 1), ("ann", 1), ("ann", 0), ("nobody", 0)] {
-        assert_eq!(
-            world.json(&format!("recall lb {member}"))["recalled"],
-            recalled
-        );
+        assert_eq!(world.json(&format!("recall lb {member}"))["recalled"], recalled);
     }
     assert_eq!(world.ok("export lb"), before);
 
@@ -57,12 +43,7 @@ fn idle_members_leave_and_come_back_as_they_were() {
     world.redis.ok("RANK.INCR lb bob 10 IN city Rome");
     let time = world.redis.ok("RANK.GET lb bob WITHTIME")[3].clone();
     assert_eq!(world.json("recall lb bob")["recalled"], 2);
-    assert_eq!(
-        world
-            .redis
-            .ok("RANK.GET lb bob IN city Rome WITHMETA WITHTIME"),
-        json!([1, "bob", "14", "new", time])
-    );
+    assert_eq!(world.redis.ok("RANK.GET lb bob IN city Rome WITHMETA WITHTIME"), json!([1, "bob", "14", "new", time]));
 }
 
 #[test]
@@ -76,16 +57,10 @@ fn periods_and_caps_are_untouched() {
     ]);
     world.redis.ok("RANK.INCR lb ann 3");
     world.ok("retire lb --below 1");
-    assert_eq!(
-        [world.scores("lb"), world.scores("lb --view day")],
-        ["top=900", "ann=3"]
-    );
+    assert_eq!([world.scores("lb"), world.scores("lb --view day")], ["top=900", "ann=3"]);
     world.redis.ok("RANK.INCR lb ann 2");
     world.ok("recall lb ann");
-    assert_eq!(
-        [world.scores("lb"), world.scores("lb --view day")],
-        ["top=900 ann=505", "ann=5"]
-    );
+    assert_eq!([world.scores("lb"), world.scores("lb --view day")], ["top=900 ann=505", "ann=5"]);
     assert_eq!(world.redis.ok("RANK.INCR lb ann 99")["added"], "5");
 }
 
@@ -108,22 +83,18 @@ fn sums_are_exact_for_every_sign_and_size() {
     ];
     let values = |n: i64| format!("{n} {n}e-9 {n}e-2 0.1");
     for key in ["lb", "expected"] {
-        world.redis.ok(format!("RANK.CREATE {key} FIELD n FIELD nano DECIMAL 9 FIELD cent DECIMAL 2 FIELD f FLOAT TIEBREAK MEMBER"));
+        world.redis.ok(format!(
+            "RANK.CREATE {key} FIELD n FIELD nano DECIMAL 9 FIELD cent DECIMAL 2 FIELD f FLOAT TIEBREAK MEMBER"
+        ));
         world.redis.ok(format!("RANK.SET {key} top {}", i64::MAX));
         world.redis.ok_all(
-            pairs
-                .iter()
-                .enumerate()
-                .map(|(index, (then, _))| format!("RANK.INCR {key} m{index} {}", values(*then))),
+            pairs.iter().enumerate().map(|(index, (then, _))| format!("RANK.INCR {key} m{index} {}", values(*then))),
         );
         if key == "lb" {
             world.ok("retire lb --below 1");
         }
         world.redis.ok_all(
-            pairs
-                .iter()
-                .enumerate()
-                .map(|(index, (_, now))| format!("RANK.INCR {key} m{index} {}", values(*now))),
+            pairs.iter().enumerate().map(|(index, (_, now))| format!("RANK.INCR {key} m{index} {}", values(*now))),
         );
     }
     world.redis.ok("RANK.HIDE lb m3");
@@ -135,10 +106,7 @@ fn sums_are_exact_for_every_sign_and_size() {
 #[test]
 fn a_sum_that_overflows_stays_retired() {
     let (mut world, _sql) = start();
-    world.redis.ok_all([
-        "RANK.CREATE lb FIELD a WEIGHT 2 FIELD b WEIGHT 1",
-        "RANK.MSET lb 2 top 9 9 ann 3 1",
-    ]);
+    world.redis.ok_all(["RANK.CREATE lb FIELD a WEIGHT 2 FIELD b WEIGHT 1", "RANK.MSET lb 2 top 9 9 ann 3 1"]);
     world.ok("retire lb --below 1");
     world.redis.ok(format!("RANK.INCR lb ann 0 {}", i64::MAX));
     world.refused("recall lb ann");
@@ -151,11 +119,7 @@ fn a_sum_that_overflows_stays_retired() {
 fn a_member_that_scores_during_a_retire_stays() {
     let (mut world, _sql) = start();
     world.redis.ok("RANK.MSET lb 3 top 9 ann 2 bob 1");
-    let output = world.interleaved(
-        "retire lb --below 1",
-        "cmsgpack.pack",
-        &["RANK.INCR lb ann 1"],
-    );
+    let output = world.interleaved("retire lb --below 1", "cmsgpack.pack", &["RANK.INCR lb ann 1"]);
     assert_has(&text(&output.stdout), "retired 1 members; spared 1");
     assert_eq!(world.scores("lb"), "top=9 ann=3");
 }
@@ -164,12 +128,7 @@ fn a_member_that_scores_during_a_retire_stays() {
 fn a_kill_at_any_point_and_a_rerun_days_later_neither_lose_nor_double() {
     let (mut world, mut sql) = start();
     set_day(&mut world, 0);
-    world.sharded(
-        "lb",
-        2,
-        "",
-        ["top 1000000", "ann 100", "bob 100"].map(String::from),
-    );
+    world.sharded("lb", 2, "", ["top 1000000", "ann 100", "bob 100"].map(String::from));
     let ann = format!("RANK.INCR lb:{} ann 1", crc32fast::hash(b"ann") % 2);
     let (retire, recall) = ("retire lb --shards 2 --below 1", "recall lb ann --shards 2");
     let mut rounds = 0;
@@ -205,9 +164,7 @@ fn a_kill_at_any_point_and_a_rerun_days_later_neither_lose_nor_double() {
 #[test]
 fn recalls_at_once_add_once_and_many_members_move_in_slices() {
     let (mut world, mut sql) = start();
-    world
-        .redis
-        .ok_all((0..1500).map(|n| format!("RANK.SET lb m{n} {n}")));
+    world.redis.ok_all((0..1500).map(|n| format!("RANK.SET lb m{n} {n}")));
     assert_eq!(world.json("retire lb --below 100")["retired"], 1400);
     assert_eq!(sql.count("rankboard_retired"), 1400);
     assert_eq!(world.redis.ok("KEYS *"), json!(["lb"]));
@@ -224,27 +181,13 @@ fn boards_where_adding_back_has_no_meaning_are_refused() {
         ("MEMBERTTL 9999", "MEMBERTTL"),
         ("FIELD lap ASC", "ASC"),
     ] {
-        world.redis.ok_all([
-            "DEL lb",
-            &format!("RANK.CREATE lb {definition}"),
-            "RANK.MINCR lb 2 ann 1 bob 2",
-        ]);
+        world.redis.ok_all(["DEL lb", &format!("RANK.CREATE lb {definition}"), "RANK.MINCR lb 2 ann 1 bob 2"]);
         assert_has(&world.refused("retire lb --below 1"), cause);
         assert_has(&world.refused("recall lb ann"), cause);
     }
-    world.redis.ok_all([
-        "DEL lb",
-        "RANK.CREATE lb TIEBREAK MEMBER",
-        "RANK.MINCR lb 2 ann 1 bob 2",
-    ]);
+    world.redis.ok_all(["DEL lb", "RANK.CREATE lb TIEBREAK MEMBER", "RANK.MINCR lb 2 ann 1 bob 2"]);
     assert_has(&world.refused("retire lb --idle 1d"), "stores no times");
     assert_has(&world.refused("retire lb --idle 30"), "unit");
-    assert_has(
-        &world.refused("retire lb --below 1 --db :memory:"),
-        "would be lost",
-    );
-    assert_has(
-        &world.refused("recall lb ann --db typo.db"),
-        "no file typo.db",
-    );
+    assert_has(&world.refused("retire lb --below 1 --db :memory:"), "would be lost");
+    assert_has(&world.refused("recall lb ann --db typo.db"), "no file typo.db");
 }

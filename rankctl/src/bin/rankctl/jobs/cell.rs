@@ -16,9 +16,7 @@ const FORMULA: [char; 4] = ['=', '+', '-', '@'];
 pub fn encode(bytes: &[u8]) -> String {
     let fragile = |c: char| c.is_control() && c != '\n' && c != '\t' || c == '\u{fffd}';
     match str::from_utf8(bytes) {
-        Ok(text) if !text.is_empty() && trim(text) == text && !text.contains(fragile) => {
-            spreadsheet_text(text)
-        }
+        Ok(text) if !text.is_empty() && trim(text) == text && !text.contains(fragile) => spreadsheet_text(text),
         _ => format!("'%{}", percent_encode(bytes, ESCAPED)),
     }
 }
@@ -56,10 +54,7 @@ pub fn from_json(value: &Value) -> Option<Vec<u8>> {
 pub fn quoted(bytes: impl AsRef<[u8]>) -> String {
     let text = String::from_utf8_lossy(bytes.as_ref());
     let short: String = text.chars().take(60).collect();
-    format!(
-        "{short:?}{}",
-        if short.len() < text.len() { "..." } else { "" }
-    )
+    format!("{short:?}{}", if short.len() < text.len() { "..." } else { "" })
 }
 
 #[cfg(test)]

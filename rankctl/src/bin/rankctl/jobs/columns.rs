@@ -7,22 +7,10 @@ use super::cell::quoted;
 use super::definition::Definition;
 
 /// What a member column may be called where none is called `member`.
-const MEMBER_NAMES: [&str; 10] = [
-    "memberid",
-    "membername",
-    "player",
-    "playerid",
-    "playername",
-    "user",
-    "userid",
-    "username",
-    "name",
-    "id",
-];
+const MEMBER_NAMES: [&str; 10] =
+    ["memberid", "membername", "player", "playerid", "playername", "user", "userid", "username", "name", "id"];
 /// Columns that are computed from the scores, and so are left out without a word.
-const DERIVED: [&str; 8] = [
-    "", "rank", "place", "pos", "position", "no", "percent", "unnamed0",
-];
+const DERIVED: [&str; 8] = ["", "rank", "place", "pos", "position", "no", "percent", "unnamed0"];
 /// The column in which an export says how its board ranks.
 pub const DEFINITION: &str = "rankboard";
 /// The columns of an export that are neither fields nor groups.
@@ -61,18 +49,13 @@ impl Names {
 
 /// A name without regard to case, spacing and punctuation.
 pub fn loose(name: &str) -> String {
-    name.nfkc()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
+    name.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// What a new board calls the field or group of a header: `Best Lap` is `best_lap`.
 fn new_name(header: &str) -> String {
     let header: String = header.nfkc().collect();
-    let words = header
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty());
+    let words = header.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     match words.collect::<Vec<_>>().join("_").to_lowercase() {
         // A field cannot be called total.
         name if name.is_empty() || name == "total" => "score".to_owned(),
@@ -97,17 +80,9 @@ pub struct Columns {
 impl Columns {
     /// Flags come first, then `field:NAME` and `group:NAME` headers, then the board's own names.
     pub fn find(header: &[String], names: &Names, board: Option<&Definition>) -> Result<Self> {
-        let mut free = Free {
-            header,
-            taken: vec![false; header.len()],
-        };
-        let mut given =
-            |flag: &Option<String>| flag.as_deref().map(|column| free.given(column)).transpose();
-        let (member, meta, time) = (
-            given(&names.member)?,
-            given(&names.meta)?,
-            given(&names.time)?,
-        );
+        let mut free = Free { header, taken: vec![false; header.len()] };
+        let mut given = |flag: &Option<String>| flag.as_deref().map(|column| free.given(column)).transpose();
+        let (member, meta, time) = (given(&names.member)?, given(&names.meta)?, given(&names.time)?);
         let field_names = board.map(Definition::field_names);
         let group_names = board.map(|board| &board.groups[..]);
         let mut fields = free.flagged("field", &names.field, field_names.as_deref())?;
@@ -118,17 +93,11 @@ impl Columns {
         }
         // JSON rows call a lone field's value `score`, whatever the field's name.
         if let (Some([only]), true) = (field_names.as_deref(), fields.is_empty()) {
-            fields.extend(
-                free.or_take(None, "score")?
-                    .map(|column| (only.clone(), column)),
-            );
+            fields.extend(free.or_take(None, "score")?.map(|column| (only.clone(), column)));
         }
         free.by_name("group", &mut groups, group_names)?;
         if member.is_none() {
-            member = free.only(
-                |name| MEMBER_NAMES.contains(&loose(name).as_str()),
-                "member",
-            )?;
+            member = free.only(|name| MEMBER_NAMES.contains(&loose(name).as_str()), "member")?;
         }
         let meta = free.or_take(meta, "meta")?;
         let meta = free.or_take(meta, "metadata")?;
@@ -140,9 +109,8 @@ impl Columns {
             fields.sort_by_key(|(name, _)| field_names.iter().position(|field| field == name));
             // With a column left over, a missing field is more likely misspelt than left out.
             let strict = fields.is_empty() || names.field.is_empty() && !rest.is_empty();
-            if let Some(missing) = field_names
-                .iter()
-                .find(|field| strict && fields.iter().all(|(name, _)| name != *field))
+            if let Some(missing) =
+                field_names.iter().find(|field| strict && fields.iter().all(|(name, _)| name != *field))
             {
                 bail!(
                     "no column matches the field {}; name the columns to read with --field {missing}=COLUMN",
@@ -150,14 +118,7 @@ impl Columns {
                 );
             }
         }
-        Ok(Self {
-            member,
-            fields,
-            groups,
-            meta,
-            time,
-            rest,
-        })
+        Ok(Self { member, fields, groups, meta, time, rest })
     }
 }
 
@@ -170,14 +131,13 @@ struct Free<'a> {
 impl Free<'_> {
     /// Takes the one free column that fits.
     fn only(&mut self, fits: impl Fn(&str) -> bool, role: &str) -> Result<Option<usize>> {
-        let mut found = (0..self.header.len())
-            .filter(|&column| !self.taken[column] && fits(&self.header[column]));
+        let mut found = (0..self.header.len()).filter(|&column| !self.taken[column] && fits(&self.header[column]));
         let Some(column) = found.next() else {
             return Ok(None);
         };
         if let Some(other) = found.next() {
-            let [a, b] = [column, other]
-                .map(|column| format!("column {} ({})", column + 1, quoted(&self.header[column])));
+            let [a, b] =
+                [column, other].map(|column| format!("column {} ({})", column + 1, quoted(&self.header[column])));
             bail!(
                 "{a} and {b} could both be {}; choose one by its number with --member, --field, --group, --meta or --time",
                 quoted(role)
@@ -191,10 +151,7 @@ impl Free<'_> {
         let wanted = loose(name);
         match found {
             Some(_) => Ok(found),
-            None => self.only(
-                |header| header == name || !wanted.is_empty() && loose(header) == wanted,
-                name,
-            ),
+            None => self.only(|header| header == name || !wanted.is_empty() && loose(header) == wanted, name),
         }
     }
 
@@ -205,32 +162,18 @@ impl Free<'_> {
     fn given(&mut self, column: &str) -> Result<usize> {
         let exact = self.exact(column)?;
         let named = self.or_take(exact, column)?;
-        let numbered = column
-            .parse::<usize>()
-            .ok()
-            .and_then(|number| number.checked_sub(1));
+        let numbered = column.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
         let found = named.or(numbered.filter(|&index| self.taken.get(index) == Some(&false)));
-        let found = found.with_context(|| {
-            format!(
-                "there is no column {}, or it is named twice",
-                quoted(column)
-            )
-        })?;
+        let found = found.with_context(|| format!("there is no column {}, or it is named twice", quoted(column)))?;
         self.taken[found] = true;
         Ok(found)
     }
 
-    fn flagged(
-        &mut self,
-        role: &str,
-        flags: &[String],
-        known: Option<&[String]>,
-    ) -> Result<Vec<Named>> {
+    fn flagged(&mut self, role: &str, flags: &[String], known: Option<&[String]>) -> Result<Vec<Named>> {
         let mut found: Vec<Named> = Vec::new();
         for flag in flags {
-            let (name, column) = flag
-                .split_once('=')
-                .map_or((None, flag.as_str()), |(name, column)| (Some(name), column));
+            let (name, column) =
+                flag.split_once('=').map_or((None, flag.as_str()), |(name, column)| (Some(name), column));
             let column = self.given(column)?;
             let header = &self.header[column];
             let name = match (name, known) {
@@ -244,16 +187,9 @@ impl Free<'_> {
         Ok(found)
     }
 
-    fn by_name(
-        &mut self,
-        role: &str,
-        found: &mut Vec<Named>,
-        known: Option<&[String]>,
-    ) -> Result<()> {
+    fn by_name(&mut self, role: &str, found: &mut Vec<Named>, known: Option<&[String]>) -> Result<()> {
         for (column, header) in self.header.iter().enumerate() {
-            if let Some((_, name)) = header
-                .split_once(':')
-                .filter(|(prefix, _)| *prefix == role && !self.taken[column])
+            if let Some((_, name)) = header.split_once(':').filter(|(prefix, _)| *prefix == role && !self.taken[column])
             {
                 add(role, found, (spelling(name, known), column), known)?;
                 self.taken[column] = true;
@@ -266,16 +202,8 @@ impl Free<'_> {
         for name in known.iter().filter(|name| !reserved(name)) {
             if found.iter().all(|(other, _)| other != name) {
                 // Names that differ only in case or spacing are matched to the letter.
-                let alike = known
-                    .iter()
-                    .filter(|other| loose(other) == loose(name))
-                    .count()
-                    > 1;
-                let column = if alike {
-                    self.exact(name)?
-                } else {
-                    self.or_take(None, name)?
-                };
+                let alike = known.iter().filter(|other| loose(other) == loose(name)).count() > 1;
+                let column = if alike { self.exact(name)? } else { self.or_take(None, name)? };
                 found.extend(column.map(|column| (name.clone(), column)));
             }
         }
@@ -283,17 +211,9 @@ impl Free<'_> {
     }
 
     fn rest(&self, weighted: bool) -> Vec<Named> {
-        let derived = |name: &str| {
-            DERIVED.contains(&name) || name == DEFINITION || weighted && name == "total"
-        };
-        let left =
-            |(column, header): &(usize, &String)| !self.taken[*column] && !derived(&loose(header));
-        self.header
-            .iter()
-            .enumerate()
-            .filter(left)
-            .map(|(column, header)| (new_name(header), column))
-            .collect()
+        let derived = |name: &str| DERIVED.contains(&name) || name == DEFINITION || weighted && name == "total";
+        let left = |(column, header): &(usize, &String)| !self.taken[*column] && !derived(&loose(header));
+        self.header.iter().enumerate().filter(left).map(|(column, header)| (new_name(header), column)).collect()
     }
 }
 
@@ -305,21 +225,10 @@ fn spelling(name: &str, known: Option<&[String]>) -> String {
     own.map_or(name, String::as_str).to_owned()
 }
 
-pub fn add(
-    role: &str,
-    found: &mut Vec<Named>,
-    named: Named,
-    known: Option<&[String]>,
-) -> Result<()> {
+pub fn add(role: &str, found: &mut Vec<Named>, named: Named, known: Option<&[String]>) -> Result<()> {
     let (name, column) = (quoted(&named.0), named.1 + 1);
-    ensure!(
-        known.is_none_or(|known| known.contains(&named.0)),
-        "column {column}: the board has no {role} {name}"
-    );
-    ensure!(
-        found.iter().all(|(other, _)| *other != named.0),
-        "column {column}: the {role} {name} has two columns"
-    );
+    ensure!(known.is_none_or(|known| known.contains(&named.0)), "column {column}: the board has no {role} {name}");
+    ensure!(found.iter().all(|(other, _)| *other != named.0), "column {column}: the {role} {name} has two columns");
     found.push(named);
     Ok(())
 }

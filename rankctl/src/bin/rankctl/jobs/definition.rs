@@ -16,12 +16,7 @@ pub struct Field {
 
 impl Field {
     pub fn new(name: &str, kind: Kind) -> Self {
-        Self {
-            name: name.to_owned(),
-            kind,
-            ascending: false,
-            weight: None,
-        }
+        Self { name: name.to_owned(), kind, ascending: false, weight: None }
     }
 
     /// The value as the field stores it, or a sentence that says why it cannot.
@@ -54,12 +49,7 @@ pub struct Definition {
 
 impl Definition {
     pub fn new(fields: Vec<Field>) -> Self {
-        Self {
-            fields,
-            tiebreak: TieBreak::First,
-            ties: Ties::Unique,
-            groups: Vec::new(),
-        }
+        Self { fields, tiebreak: TieBreak::First, ties: Ties::Unique, groups: Vec::new() }
     }
 
     pub fn of(board: &Board) -> Result<Self> {
@@ -70,11 +60,7 @@ impl Definition {
         let mut board = Self::new(Vec::new());
         let mut words = words.iter();
         while let Some(word) = words.next() {
-            let mut value = || {
-                words
-                    .next()
-                    .with_context(|| format!("the definition ends after {}", quoted(word)))
-            };
+            let mut value = || words.next().with_context(|| format!("the definition ends after {}", quoted(word)));
             match (word.to_ascii_uppercase().as_str(), board.fields.last_mut()) {
                 ("FIELD", _) => board.fields.push(Field::new(value()?, Kind::Int)),
                 ("INT" | "DESC", _) => {}
@@ -105,27 +91,10 @@ impl Definition {
             words.extend(["FIELD".to_owned(), field.name.clone()]);
             words.extend(field.kind.to_string().split(' ').map(str::to_owned));
             words.push(if field.ascending { "ASC" } else { "DESC" }.to_owned());
-            words.extend(
-                field
-                    .weight
-                    .iter()
-                    .flat_map(|weight| ["WEIGHT".to_owned(), weight.clone()]),
-            );
+            words.extend(field.weight.iter().flat_map(|weight| ["WEIGHT".to_owned(), weight.clone()]));
         }
-        words.extend(
-            [
-                "TIEBREAK",
-                self.tiebreak.as_str(),
-                "TIES",
-                self.ties.as_str(),
-            ]
-            .map(str::to_uppercase),
-        );
-        words.extend(
-            self.groups
-                .iter()
-                .flat_map(|group| ["GROUP".to_owned(), group.clone()]),
-        );
+        words.extend(["TIEBREAK", self.tiebreak.as_str(), "TIES", self.ties.as_str()].map(str::to_uppercase));
+        words.extend(self.groups.iter().flat_map(|group| ["GROUP".to_owned(), group.clone()]));
         words
     }
 
@@ -135,8 +104,8 @@ impl Definition {
     }
 
     pub fn from_json(json: &[u8]) -> Result<Self> {
-        let words: Vec<String> = serde_json::from_slice(json)
-            .context("a definition is a JSON array of RANK.CREATE's words")?;
+        let words: Vec<String> =
+            serde_json::from_slice(json).context("a definition is a JSON array of RANK.CREATE's words")?;
         Self::from_words(&words)
     }
 
@@ -150,50 +119,31 @@ impl Definition {
 
     /// The name of each value of a score.
     pub fn score_names(&self) -> Vec<String> {
-        self.weighted()
-            .then(|| "total".to_owned())
-            .into_iter()
-            .chain(self.field_names())
-            .collect()
+        self.weighted().then(|| "total".to_owned()).into_iter().chain(self.field_names()).collect()
     }
 
     /// A score without the total, which no write names.
     pub fn values<'a>(&self, score: &'a [String]) -> &'a [String] {
-        score
-            .get(usize::from(self.weighted())..)
-            .unwrap_or_default()
+        score.get(usize::from(self.weighted())..).unwrap_or_default()
     }
 
     /// Whether the weighted total of one value for each field fits 64 bits.
     pub fn total_fits(&self, values: &[String]) -> bool {
         let term = |(field, value): (&Field, &String)| {
-            let (weight, digits) = (
-                Number::parse(field.weight.as_ref()?, Mark::Point)?,
-                field.kind.digits()?,
-            );
+            let (weight, digits) = (Number::parse(field.weight.as_ref()?, Mark::Point)?, field.kind.digits()?);
             let value = Number::parse(value, Mark::Point)?.scaled(digits)?;
-            Some((
-                i128::from(value) * i128::from(weight.scaled(weight.decimals())?),
-                digits + weight.decimals(),
-            ))
+            Some((i128::from(value) * i128::from(weight.scaled(weight.decimals())?), digits + weight.decimals()))
         };
         let terms: Vec<_> = self.fields.iter().zip(values).filter_map(term).collect();
         let most = terms.iter().map(|(_, digits)| *digits).max().unwrap_or(0);
         let add = |sum: i128, (term, digits): &(i128, u32)| {
             sum.checked_add(term.checked_mul(10_i128.checked_pow(most - digits)?)?)
         };
-        terms
-            .iter()
-            .try_fold(0, add)
-            .is_some_and(|total| i64::try_from(total).is_ok())
+        terms.iter().try_fold(0, add).is_some_and(|total| i64::try_from(total).is_ok())
     }
 
     pub fn require_group(&self, name: &str) -> Result<()> {
-        ensure!(
-            self.groups.iter().any(|group| group == name),
-            "the board has no group {}",
-            quoted(name)
-        );
+        ensure!(self.groups.iter().any(|group| group == name), "the board has no group {}", quoted(name));
         Ok(())
     }
 }
@@ -208,12 +158,7 @@ pub struct Ranker {
 
 impl Ranker {
     pub fn new(ties: Ties) -> Self {
-        Self {
-            ties,
-            rows: 0,
-            rank: 0,
-            score: Vec::new(),
-        }
+        Self { ties, rows: 0, rank: 0, score: Vec::new() }
     }
 
     pub fn next(&mut self, score: &[String]) -> u64 {
@@ -222,11 +167,7 @@ impl Ranker {
             return self.rows;
         }
         if self.score != score {
-            self.rank = if self.ties == Ties::Dense {
-                self.rank + 1
-            } else {
-                self.rows
-            };
+            self.rank = if self.ties == Ties::Dense { self.rank + 1 } else { self.rows };
             self.score = score.to_vec();
         }
         self.rank

@@ -53,44 +53,25 @@ struct Comparison {
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     let client = options.client()?;
-    let other_shards = args.other_shards.map_or(options.shards(), |count| {
-        if count == 0 {
-            Shards::None
-        } else {
-            Shards::Count(count)
-        }
-    });
-    let boards = [
-        client.open(&args.key, options.shards())?,
-        client.open(&args.other, other_shards)?,
-    ];
+    let other_shards = args
+        .other_shards
+        .map_or(options.shards(), |count| if count == 0 { Shards::None } else { Shards::Count(count) });
+    let boards = [client.open(&args.key, options.shards())?, client.open(&args.other, other_shards)?];
     let [first, other] = boards.map(super::server::refuse_sorted_set);
     let (first, other) = (first?, other?);
     // Both snapshots are taken before either is read, so that they show nearly the same moment.
     let held = [
         Held::take(&first, options.view.as_deref())?,
-        Held::take(
-            &other,
-            args.other_view.as_deref().or(options.view.as_deref()),
-        )?,
+        Held::take(&other, args.other_view.as_deref().or(options.view.as_deref()))?,
     ];
     let mut places = Sorter::new();
-    let sizes = [
-        read(&first, &held[0], 0, options, &mut places)?,
-        read(&other, &held[1], 1, options, &mut places)?,
-    ];
+    let sizes = [read(&first, &held[0], 0, options, &mut places)?, read(&other, &held[1], 1, options, &mut places)?];
     drop(held);
     report(args, options.format(), sizes, compare(places, args)?);
     Ok(())
 }
 
-fn read(
-    board: &Board,
-    held: &Held,
-    side: u8,
-    options: &Options,
-    places: &mut Sorter,
-) -> Result<u64> {
+fn read(board: &Board, held: &Held, side: u8, options: &Options, places: &mut Sorter) -> Result<u64> {
     let query = options.query().view(&held.name);
     let members = board.count(&query)?;
     let progress = Progress::new("reading", Some(members));
@@ -112,10 +93,7 @@ fn compare(places: Sorter, args: &Args) -> Result<Comparison> {
     for (record, place) in by_first.finish()?.zip(1_u64..) {
         let (_, value) = record?;
         let (other, member) = split_number(&value);
-        by_other.push(
-            &other.to_be_bytes(),
-            &[&place.to_be_bytes(), member].concat(),
-        )?;
+        by_other.push(&other.to_be_bytes(), &[&place.to_be_bytes(), member].concat())?;
     }
     let mut comparison = Comparison::default();
     for (record, other) in by_other.finish()?.zip(1_u64..) {
@@ -125,9 +103,7 @@ fn compare(places: Sorter, args: &Args) -> Result<Comparison> {
         comparison.common += 1;
         comparison.overlap += u64::from(first.max(other) <= args.top);
         comparison.squared_moves += u128::from(moved).pow(2);
-        comparison
-            .movers
-            .extend((moved > 0).then(|| (Reverse(moved), first, other, member.to_vec())));
+        comparison.movers.extend((moved > 0).then(|| (Reverse(moved), first, other, member.to_vec())));
         if comparison.movers.len() > args.movers.into() {
             comparison.movers.pop();
         }
@@ -136,17 +112,8 @@ fn compare(places: Sorter, args: &Args) -> Result<Comparison> {
 }
 
 fn report(args: &Args, format: Format, sizes: [u64; 2], comparison: Comparison) {
-    let Comparison {
-        common,
-        overlap,
-        squared_moves,
-        movers,
-    } = comparison;
-    let (n, top, movers) = (
-        common as f64,
-        args.top.min(common),
-        movers.into_sorted_vec(),
-    );
+    let Comparison { common, overlap, squared_moves, movers } = comparison;
+    let (n, top, movers) = (common as f64, args.top.min(common), movers.into_sorted_vec());
     let spearman = (common > 1).then(|| 1.0 - 6.0 * squared_moves as f64 / (n * (n * n - 1.0)));
     let [only_first, only_other] = sizes.map(|size| size - common);
     let sentence = format!(
@@ -155,16 +122,9 @@ fn report(args: &Args, format: Format, sizes: [u64; 2], comparison: Comparison) 
         args.other,
         spearman.map_or("undefined".to_owned(), |value| format!("{value:.4}")),
     );
-    let listed = movers
-        .iter()
-        .map(|(_, from, to, member)| json!({"member": to_json(member), "from": from, "to": to}));
-    let counts = [
-        ("common", common),
-        ("only_key", only_first),
-        ("only_other", only_other),
-        ("top", top),
-        ("overlap", overlap),
-    ];
+    let listed = movers.iter().map(|(_, from, to, member)| json!({"member": to_json(member), "from": from, "to": to}));
+    let counts =
+        [("common", common), ("only_key", only_first), ("only_other", only_other), ("top", top), ("overlap", overlap)];
     let mut facts = counts.map(|(name, count)| (name, count.into())).to_vec();
     facts.extend([("spearman", spearman.into()), ("movers", listed.collect())]);
     print::summary(format, &sentence, &facts);
@@ -178,10 +138,6 @@ fn report(args: &Args, format: Format, sizes: [u64; 2], comparison: Comparison) 
             ]
         };
         let lines: Vec<_> = movers.iter().map(line).collect();
-        print::say(&output::table(
-            &["member", "from", "to", "move"].map(str::to_owned),
-            &lines,
-            &[0],
-        ));
+        print::say(&output::table(&["member", "from", "to", "move"].map(str::to_owned), &lines, &[0]));
     }
 }

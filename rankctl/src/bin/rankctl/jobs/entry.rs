@@ -44,10 +44,9 @@ impl Entry {
         let mut command = redis::cmd(verb);
         command.arg(key).arg(&self.member);
         match fields {
-            Some(fields) => command
-                .arg("FIELDS")
-                .arg(fields.len())
-                .arg(fields.iter().zip(&self.values).collect::<Vec<_>>()),
+            Some(fields) => {
+                command.arg("FIELDS").arg(fields.len()).arg(fields.iter().zip(&self.values).collect::<Vec<_>>())
+            }
             None => command.arg(&self.values),
         };
         for (group, value) in &self.groups {
@@ -57,9 +56,7 @@ impl Entry {
             command.arg("META").arg(meta);
         }
         if let Some(time) = self.time {
-            command
-                .arg("AT")
-                .arg(Timestamp::from_microsecond(time)?.to_string());
+            command.arg("AT").arg(Timestamp::from_microsecond(time)?.to_string());
         }
         Ok(command)
     }
@@ -82,14 +79,7 @@ impl Reader {
     }
 
     pub fn read(&self, row: &impl Source) -> Result<Entry> {
-        let Columns {
-            member,
-            fields,
-            groups,
-            meta,
-            time,
-            ..
-        } = &self.columns;
+        let Columns { member, fields, groups, meta, time, .. } = &self.columns;
         let limited = |column: usize, limit: usize| match row.bytes(column)? {
             Some(bytes) if bytes.len() > limit => {
                 Err(row.error(column, format_args!("is longer than {} KiB", limit >> 10)))
@@ -97,53 +87,31 @@ impl Reader {
             bytes => Ok(bytes.map(Cow::into_owned)),
         };
         let mut entry = Entry {
-            member: limited(*member, MAX_NAME_BYTES)?
-                .ok_or_else(|| row.error(*member, "the member is missing"))?,
-            meta: meta
-                .map(|column| limited(column, MAX_META_BYTES))
-                .transpose()?
-                .flatten(),
-            time: time
-                .map(|column| self.time(row, column))
-                .transpose()?
-                .flatten(),
+            member: limited(*member, MAX_NAME_BYTES)?.ok_or_else(|| row.error(*member, "the member is missing"))?,
+            meta: meta.map(|column| limited(column, MAX_META_BYTES)).transpose()?.flatten(),
+            time: time.map(|column| self.time(row, column)).transpose()?.flatten(),
             ..Entry::default()
         };
         for field in &self.board.fields {
             if let Some(&(_, column)) = fields.iter().find(|(name, _)| *name == field.name) {
                 let value = field.fit(&row.value(column)?, self.mark);
-                entry
-                    .values
-                    .push(value.map_err(|problem| row.error(column, problem))?);
+                entry.values.push(value.map_err(|problem| row.error(column, problem))?);
             }
         }
-        if fields.len() == self.board.fields.len()
-            && self.board.weighted()
-            && !self.board.total_fits(&entry.values)
-        {
+        if fields.len() == self.board.fields.len() && self.board.weighted() && !self.board.total_fits(&entry.values) {
             return Err(row.error(fields[0].1, "the weighted total is too large"));
         }
         for (name, column) in groups {
             let value = limited(*column, MAX_NAME_BYTES)?;
             match (&self.within, value) {
-                (Some((group, wanted)), Some(value))
-                    if group == name && wanted.as_bytes() != value =>
-                {
-                    return Err(
-                        row.error(*column, format_args!("{} contradicts --in", quoted(value)))
-                    );
+                (Some((group, wanted)), Some(value)) if group == name && wanted.as_bytes() != value => {
+                    return Err(row.error(*column, format_args!("{} contradicts --in", quoted(value))));
                 }
                 (Some((group, _)), _) if group == name => {}
-                (_, value) => entry
-                    .groups
-                    .extend(value.map(|value| (name.clone(), value))),
+                (_, value) => entry.groups.extend(value.map(|value| (name.clone(), value))),
             }
         }
-        entry.groups.extend(
-            self.within
-                .clone()
-                .map(|(group, value)| (group, value.into_bytes())),
-        );
+        entry.groups.extend(self.within.clone().map(|(group, value)| (group, value.into_bytes())));
         Ok(entry)
     }
 

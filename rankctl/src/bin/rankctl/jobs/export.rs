@@ -16,9 +16,7 @@ use crate::output::Format;
 
 /// Print a consistent copy of a view, as CSV unless --format says otherwise
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  rankctl export lb > lb.csv\n  rankctl export lb --view week:-1 --format json"
-)]
+#[command(after_help = "Examples:\n  rankctl export lb > lb.csv\n  rankctl export lb --view week:-1 --format json")]
 pub struct Args {
     /// The board
     key: String,
@@ -29,10 +27,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     let held = Held::take(&board, options.view.as_deref())?;
     let query = server::whole_rows(options.query().view(&held.name));
     let members = board.count(&query)?;
-    let mut sheet = Sheet::new(
-        options.format.unwrap_or(Format::Csv),
-        Definition::of(&board)?,
-    )?;
+    let mut sheet = Sheet::new(options.format.unwrap_or(Format::Csv), Definition::of(&board)?)?;
     // The bar would be drawn across rows that go to the same terminal.
     let piped = !std::io::IsTerminal::is_terminal(&std::io::stdout());
     let progress = piped.then(|| Progress::new("exporting", Some(members)));
@@ -69,62 +64,33 @@ impl Sheet {
         let definition = (!plain && format != Format::Table).then(|| board.to_json());
         let mut header = header(&board);
         header.extend(definition.as_ref().map(|_| DEFINITION.to_owned()));
-        Ok(Self {
-            rows: Rows::new(format, header)?,
-            names: board.score_names(),
-            board,
-            definition,
-        })
+        Ok(Self { rows: Rows::new(format, header)?, names: board.score_names(), board, definition })
     }
 
     pub fn push(&mut self, row: &Row) -> Result<()> {
         let definition = self.definition.as_mut().map(std::mem::take);
         let first = definition.as_deref().filter(|json| !json.is_empty());
         let cells = || {
-            let group = |name| {
-                row.groups
-                    .iter()
-                    .find(|(group, _)| group == name)
-                    .map(|(_, value)| &value[..])
-            };
-            let mut cells = vec![
-                Cell::Plain(row.rank.to_string()),
-                Cell::Text(Some(&row.member)),
-            ];
+            let group = |name| row.groups.iter().find(|(group, _)| group == name).map(|(_, value)| &value[..]);
+            let mut cells = vec![Cell::Plain(row.rank.to_string()), Cell::Text(Some(&row.member))];
             cells.extend(row.score.iter().cloned().map(Cell::Plain));
             cells.extend(self.board.groups.iter().map(|name| Cell::Text(group(name))));
             cells.push(Cell::Text(row.meta.as_deref()));
-            cells.extend(
-                timed(&self.board).then(|| Cell::Plain(row.time.clone().unwrap_or_default())),
-            );
-            cells.extend(
-                definition
-                    .as_ref()
-                    .map(|_| Cell::Text(first.map(str::as_bytes))),
-            );
+            cells.extend(timed(&self.board).then(|| Cell::Plain(row.time.clone().unwrap_or_default())));
+            cells.extend(definition.as_ref().map(|_| Cell::Text(first.map(str::as_bytes))));
             cells
         };
         let json = || {
-            let groups = row
-                .groups
-                .iter()
-                .map(|(name, value)| json!([name, to_json(value)]));
+            let groups = row.groups.iter().map(|(name, value)| json!([name, to_json(value)]));
             let entries = [
                 ("rank", row.rank.to_string()),
                 ("member", print::json(&to_json(&row.member))),
                 ("score", print::json_score(&self.names, &row.score)),
                 ("groups", print::json(&groups.collect())),
-                (
-                    "meta",
-                    print::json(&row.meta.as_deref().map_or(Value::Null, to_json)),
-                ),
+                ("meta", print::json(&row.meta.as_deref().map_or(Value::Null, to_json))),
                 ("time", print::json(&json!(row.time))),
             ];
-            print::object(
-                entries
-                    .into_iter()
-                    .chain(first.map(|json| (DEFINITION, print::json(&json.into())))),
-            )
+            print::object(entries.into_iter().chain(first.map(|json| (DEFINITION, print::json(&json.into())))))
         };
         self.rows.push(cells, json)
     }
@@ -143,19 +109,10 @@ fn header(board: &Definition) -> Vec<String> {
     let fields = board.field_names();
     let fixed = [&[""][..], &EXPORTED].concat();
     let fixed: Vec<_> = fixed.into_iter().map(str::to_owned).collect();
-    let all: Vec<String> = fixed
-        .iter()
-        .chain(&fields)
-        .chain(&board.groups)
-        .map(|name| loose(name))
-        .collect();
+    let all: Vec<String> = fixed.iter().chain(&fields).chain(&board.groups).map(|name| loose(name)).collect();
     let label = |role: &str, name: &String| {
         let clashes = all.iter().filter(|other| **other == loose(name)).count() > 1;
-        if clashes || name.contains(':') {
-            format!("{role}:{name}")
-        } else {
-            name.clone()
-        }
+        if clashes || name.contains(':') { format!("{role}:{name}") } else { name.clone() }
     };
     let mut header = vec!["rank".to_owned(), "member".to_owned()];
     header.extend(board.weighted().then(|| "total".to_owned()));

@@ -58,9 +58,7 @@ pub fn run(job: &Job, options: &Options) -> crate::Result<()> {
     };
     // `main` picks the exit status by an error's type, and prints no chain of causes.
     result.map_err(|error| match error.downcast_ref::<io::Error>() {
-        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {
-            io::Error::from(cause.kind()).into()
-        }
+        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => io::Error::from(cause.kind()).into(),
         _ => match error.downcast::<Drift>() {
             Ok(drift) => drift.into(),
             Err(error) => format!("{error:#}").into(),
@@ -71,12 +69,7 @@ pub fn run(job: &Job, options: &Options) -> crate::Result<()> {
 /// Reads a length of time such as `30d`, in which a day has 24 hours.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let span = text.parse::<jiff::Span>().ok();
-    let length = span.and_then(|span| {
-        span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
-            .ok()
-    });
-    let length = length
-        .filter(|length| length.is_positive())
-        .map(|length| length.unsigned_abs());
+    let length = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
+    let length = length.filter(|length| length.is_positive()).map(|length| length.unsigned_abs());
     length.ok_or("give a length with its unit, such as 90s, 15m, 12h, 30d or 4w")
 }

@@ -20,21 +20,17 @@ pub fn note(message: impl AsRef<str>) {
 pub fn summary(format: Format, sentence: &str, facts: &[(&str, Value)]) {
     let lines = match format {
         Format::Table => vec![printable(sentence.as_bytes())],
-        Format::Json => vec![object(
-            facts.iter().map(|(name, value)| (*name, json(value))),
-        )],
+        Format::Json => vec![object(facts.iter().map(|(name, value)| (*name, json(value))))],
         Format::Csv => {
             let cell = |value: &Value| match value {
-                Value::String(text) => format!(
-                    "\"{}\"",
-                    printable(cell::encode(text.as_bytes()).as_bytes()).replace('"', "\"\"")
-                ),
+                Value::String(text) => {
+                    format!("\"{}\"", printable(cell::encode(text.as_bytes()).as_bytes()).replace('"', "\"\""))
+                }
                 Value::Null => String::new(),
                 other => other.to_string(),
             };
             let plain = facts.iter().filter(|(_, value)| !value.is_array());
-            let (names, cells): (Vec<_>, Vec<_>) =
-                plain.map(|(name, value)| (*name, cell(value))).unzip();
+            let (names, cells): (Vec<_>, Vec<_>) = plain.map(|(name, value)| (*name, cell(value))).unzip();
             vec![names.join(","), cells.join(",")]
         }
     };
@@ -60,22 +56,14 @@ pub fn json(value: &Value) -> String {
 /// An object of JSON texts, in the order given.
 pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let entry = |(name, json): (&str, String)| format!("{}:{json}", json_string(name.as_bytes()));
-    format!(
-        "{{{}}}",
-        entries.into_iter().map(entry).collect::<Vec<_>>().join(",")
-    )
+    format!("{{{}}}", entries.into_iter().map(entry).collect::<Vec<_>>().join(","))
 }
 
 /// A score as the module's JSON has it: a string, or an object of strings.
 pub fn json_score(names: &[String], score: &[String]) -> String {
     match score {
         [value] => json_string(value.as_bytes()),
-        _ => object(
-            names
-                .iter()
-                .zip(score)
-                .map(|(name, value)| (name.as_str(), json_string(value.as_bytes()))),
-        ),
+        _ => object(names.iter().zip(score).map(|(name, value)| (name.as_str(), json_string(value.as_bytes())))),
     }
 }
 
@@ -108,62 +96,29 @@ impl Rows {
             Format::Csv => Sink::Csv(Box::new(csv::Writer::from_writer(io::stdout().lock()))),
             Format::Json => Sink::Json,
         };
-        let (out, terminal) = (
-            BufWriter::new(io::stdout().lock()),
-            io::stdout().is_terminal(),
-        );
-        let mut rows = Self {
-            sink,
-            out,
-            header: header.clone(),
-            text_columns: Vec::new(),
-            terminal,
-            count: 0,
-        };
+        let (out, terminal) = (BufWriter::new(io::stdout().lock()), io::stdout().is_terminal());
+        let mut rows = Self { sink, out, header: header.clone(), text_columns: Vec::new(), terminal, count: 0 };
         if format == Format::Csv {
-            rows.push(
-                || {
-                    header
-                        .iter()
-                        .map(|name| Cell::Text(Some(name.as_bytes())))
-                        .collect()
-                },
-                String::new,
-            )?;
+            rows.push(|| header.iter().map(|name| Cell::Text(Some(name.as_bytes()))).collect(), String::new)?;
         }
         Ok(rows)
     }
 
-    pub fn push<'a>(
-        &mut self,
-        cells: impl FnOnce() -> Vec<Cell<'a>>,
-        json: impl FnOnce() -> String,
-    ) -> Result<()> {
+    pub fn push<'a>(&mut self, cells: impl FnOnce() -> Vec<Cell<'a>>, json: impl FnOnce() -> String) -> Result<()> {
         self.count += 1;
         match &mut self.sink {
-            Sink::Json => write!(
-                self.out,
-                "{}\n{}",
-                if self.count == 1 { "[" } else { "," },
-                json()
-            )?,
+            Sink::Json => write!(self.out, "{}\n{}", if self.count == 1 { "[" } else { "," }, json())?,
             Sink::Csv(writer) => {
                 let text = |cell| match cell {
-                    Cell::Text(Some(bytes)) if self.terminal => {
-                        printable(cell::encode(bytes).as_bytes())
-                    }
+                    Cell::Text(Some(bytes)) if self.terminal => printable(cell::encode(bytes).as_bytes()),
                     Cell::Text(bytes) => bytes.map(cell::encode).unwrap_or_default(),
                     Cell::Plain(text) => text,
                 };
-                writer
-                    .write_record(cells().into_iter().map(text))
-                    .map_err(io_error)?;
+                writer.write_record(cells().into_iter().map(text)).map_err(io_error)?;
             }
             Sink::Table(lines) => {
                 let cells = cells();
-                self.text_columns = (0..cells.len())
-                    .filter(|&column| matches!(cells[column], Cell::Text(_)))
-                    .collect();
+                self.text_columns = (0..cells.len()).filter(|&column| matches!(cells[column], Cell::Text(_))).collect();
                 let text = |cell| match cell {
                     Cell::Text(bytes) => printable(bytes.unwrap_or_default()),
                     Cell::Plain(text) => text,
@@ -171,8 +126,7 @@ impl Rows {
                 lines.push(cells.into_iter().map(text).collect());
                 if lines.len() == PAGE {
                     self.out.write_all(
-                        output::table(&self.header, &std::mem::take(lines), &self.text_columns)
-                            .as_bytes(),
+                        output::table(&self.header, &std::mem::take(lines), &self.text_columns).as_bytes(),
                     )?;
                 }
             }
@@ -182,14 +136,12 @@ impl Rows {
 
     pub fn finish(mut self) -> Result<()> {
         match &mut self.sink {
-            Sink::Json => self
-                .out
-                .write_all(if self.count == 0 { b"[]\n" } else { b"\n]\n" })?,
+            Sink::Json => self.out.write_all(if self.count == 0 { b"[]\n" } else { b"\n]\n" })?,
             Sink::Csv(writer) => writer.flush()?,
             Sink::Table(lines) if lines.is_empty() && self.count > 0 => {}
-            Sink::Table(lines) => self
-                .out
-                .write_all(output::table(&self.header, lines, &self.text_columns).as_bytes())?,
+            Sink::Table(lines) => {
+                self.out.write_all(output::table(&self.header, lines, &self.text_columns).as_bytes())?
+            }
         }
         Ok(self.out.flush()?)
     }

@@ -15,22 +15,12 @@ pub struct Progress {
 impl Progress {
     pub fn new(doing: &'static str, rows: Option<u64>) -> Self {
         let (bar, template) = match rows {
-            Some(rows) => (
-                ProgressBar::new(rows),
-                "{msg} {wide_bar} {human_pos}/{human_len} rows, {eta} left",
-            ),
+            Some(rows) => (ProgressBar::new(rows), "{msg} {wide_bar} {human_pos}/{human_len} rows, {eta} left"),
             None => (ProgressBar::no_length(), "{msg} {human_pos} rows"),
         };
-        let style =
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = bar
-            .with_style(style)
-            .with_message(doing)
-            .with_finish(ProgressFinish::AndClear);
-        Self {
-            bar,
-            pending: Cell::new(0),
-        }
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear);
+        Self { bar, pending: Cell::new(0) }
     }
 
     pub fn add(&self, rows: usize) {

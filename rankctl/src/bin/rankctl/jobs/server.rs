@@ -59,21 +59,11 @@ pub fn require_shards(board: &Board) -> Result<()> {
 /// How many members one command may name on every shard.
 pub fn slice(board: &Board) -> usize {
     let allowed = |rows: &usize| {
-        let probe = |key: &String| {
-            Call::new(key, redis::cmd("RANK.SAMPLE").arg(key).arg(rows)).repeatable()
-        };
-        let replies = board
-            .client()
-            .pipeline(&board.keys().iter().map(probe).collect::<Vec<_>>());
-        !replies.iter().any(|reply| {
-            reply
-                .as_ref()
-                .is_err_and(|error| error.to_string().contains("rank.max-rows"))
-        })
+        let probe = |key: &String| Call::new(key, redis::cmd("RANK.SAMPLE").arg(key).arg(rows)).repeatable();
+        let replies = board.client().pipeline(&board.keys().iter().map(probe).collect::<Vec<_>>());
+        !replies.iter().any(|reply| reply.as_ref().is_err_and(|error| error.to_string().contains("rank.max-rows")))
     };
-    std::iter::successors(Some(SLICE), |rows| (*rows > 1).then_some(rows / 2))
-        .find(allowed)
-        .unwrap_or(1)
+    std::iter::successors(Some(SLICE), |rows| (*rows > 1).then_some(rows / 2)).find(allowed).unwrap_or(1)
 }
 
 /// 128 random bits in hexadecimal.
@@ -85,10 +75,7 @@ pub fn token() -> String {
 
 /// Asks for all that a member carries.
 pub fn whole_rows(query: Query) -> Query {
-    query
-        .with(Extra::Meta)
-        .with(Extra::Time)
-        .with(Extra::Groups)
+    query.with(Extra::Meta).with(Extra::Time).with(Extra::Groups)
 }
 
 /// Reads a raw row that was asked for with [`EXTRAS`]. A hidden member has rank 0.
@@ -110,28 +97,14 @@ pub fn read_row(value: Value) -> Result<Row> {
 }
 
 /// Visits the hidden members that have a score in a view of one key, in no order.
-pub fn each_hidden(
-    board: &Board,
-    key: &str,
-    view: &str,
-    mut visit: impl FnMut(Row) -> Result<()>,
-) -> Result<()> {
+pub fn each_hidden(board: &Board, key: &str, view: &str, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
     let mut cursor = "0".to_owned();
     loop {
         let mut scan = redis::cmd("RANK.SCAN");
-        scan.arg(key)
-            .arg(&cursor)
-            .arg("HIDDEN")
-            .arg("VIEW")
-            .arg(view)
-            .arg(&EXTRAS)
-            .arg("WITHVERSION");
+        scan.arg(key).arg(&cursor).arg("HIDDEN").arg("VIEW").arg(view).arg(&EXTRAS).arg("WITHVERSION");
         let (next, rows): (String, Vec<Value>) = ask(board.client(), key, &scan)?;
         for row in rows {
-            Some(read_row(row)?)
-                .filter(|row| !row.score.is_empty())
-                .map(&mut visit)
-                .transpose()?;
+            Some(read_row(row)?).filter(|row| !row.score.is_empty()).map(&mut visit).transpose()?;
         }
         if next == "0" {
             return Ok(());
@@ -154,30 +127,15 @@ impl<'a> Held<'a> {
         let members = board.count(&Query::new().view(&source))?;
         // An hour, and a millisecond a row: far more than any job needs.
         let lifetime = Duration::from_secs(3600 + members / 1000);
-        let held = Self {
-            board,
-            name: format!("{TEMPORARY}{}", token()),
-            source,
-        };
-        board.snapshot(
-            &Snapshot::new(&held.name)
-                .view(&held.source)
-                .expire_after(lifetime),
-        )?;
+        let held = Self { board, name: format!("{TEMPORARY}{}", token()), source };
+        board.snapshot(&Snapshot::new(&held.name).view(&held.source).expire_after(lifetime))?;
         Ok(held)
     }
 
     /// When it was taken, by the clock that the board's own times come from.
     pub fn taken(&self) -> Result<Timestamp> {
-        let view = self
-            .board
-            .views()?
-            .into_iter()
-            .find(|view| view.name == self.name);
-        Ok(view
-            .and_then(|view| view.to)
-            .context("the temporary snapshot is gone")?
-            .parse()?)
+        let view = self.board.views()?.into_iter().find(|view| view.name == self.name);
+        Ok(view.and_then(|view| view.to).context("the temporary snapshot is gone")?.parse()?)
     }
 }
 
@@ -192,10 +150,7 @@ impl Drop for Held<'_> {
 
 /// Whether a row that has its groups is in the one that `--in` names, if it names one.
 pub fn is_within(row: &Row, options: &Options) -> bool {
-    let is_in = |(group, value): &(String, String)| {
-        row.groups
-            .iter()
-            .any(|own| own.0 == *group && own.1 == value.as_bytes())
-    };
+    let is_in =
+        |(group, value): &(String, String)| row.groups.iter().any(|own| own.0 == *group && own.1 == value.as_bytes());
     options.group.as_ref().is_none_or(is_in)
 }

@@ -35,31 +35,18 @@ pub struct Sorter {
 
 impl Sorter {
     pub fn new() -> Self {
-        Self {
-            bytes: Vec::new(),
-            entries: Vec::new(),
-            runs: Vec::new(),
-            run_bytes: RUN_BYTES,
-        }
+        Self { bytes: Vec::new(), entries: Vec::new(), runs: Vec::new(), run_bytes: RUN_BYTES }
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let mut prefix = [0; 8];
-        prefix
-            .iter_mut()
-            .zip(key)
-            .for_each(|(to, from)| *to = *from);
+        prefix.iter_mut().zip(key).for_each(|(to, from)| *to = *from);
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(key);
         let middle = self.bytes.len() as u32;
         self.bytes.extend_from_slice(value);
         let end = self.bytes.len() as u32;
-        self.entries.push(Entry {
-            prefix: u64::from_be_bytes(prefix),
-            start,
-            middle,
-            end,
-        });
+        self.entries.push(Entry { prefix: u64::from_be_bytes(prefix), start, middle, end });
         if self.bytes.len() + self.entries.len() * size_of::<Entry>() >= self.run_bytes {
             self.spill().context(NO_ROOM)?;
         }
@@ -67,9 +54,7 @@ impl Sorter {
     }
 
     pub fn finish(mut self) -> Result<Sorted> {
-        self.spill()
-            .and_then(|()| Sorted::new(self.runs))
-            .context(NO_ROOM)
+        self.spill().and_then(|()| Sorted::new(self.runs)).context(NO_ROOM)
     }
 
     fn spill(&mut self) -> io::Result<()> {
@@ -77,11 +62,7 @@ impl Sorter {
             let [start, middle, end] = [entry.start, entry.middle, entry.end].map(|at| at as usize);
             (&self.bytes[start..middle], &self.bytes[middle..end])
         };
-        self.entries.sort_unstable_by(|a, b| {
-            a.prefix
-                .cmp(&b.prefix)
-                .then_with(|| parts(a).cmp(&parts(b)))
-        });
+        self.entries.sort_unstable_by(|a, b| a.prefix.cmp(&b.prefix).then_with(|| parts(a).cmp(&parts(b))));
         let run = write_run(self.entries.iter().map(|entry| Ok(parts(entry))))?;
         self.runs.push(run);
         self.bytes.clear();
@@ -94,9 +75,7 @@ impl Sorter {
     }
 }
 
-fn write_run<B: AsRef<[u8]>>(
-    records: impl Iterator<Item = io::Result<(B, B)>>,
-) -> io::Result<SpooledTempFile> {
+fn write_run<B: AsRef<[u8]>>(records: impl Iterator<Item = io::Result<(B, B)>>) -> io::Result<SpooledTempFile> {
     let mut run = BufWriter::new(SpooledTempFile::new(SMALL_RUN_BYTES));
     for record in records {
         let (key, value) = record?;
@@ -119,10 +98,7 @@ pub struct Sorted {
 impl Sorted {
     fn new(runs: Vec<SpooledTempFile>) -> io::Result<Self> {
         let runs = runs.into_iter().map(BufReader::new).collect();
-        let mut sorted = Self {
-            runs,
-            heads: BinaryHeap::new(),
-        };
+        let mut sorted = Self { runs, heads: BinaryHeap::new() };
         (0..sorted.runs.len()).try_for_each(|run| sorted.advance(run))?;
         Ok(sorted)
     }
@@ -178,30 +154,13 @@ mod tests {
 
     #[test]
     fn many_small_runs_merge_into_order() {
-        let record = |n: u32| {
-            (
-                format!("member {}", n * 7919 % 1009).into_bytes(),
-                vec![n as u8; n as usize % 3],
-            )
-        };
+        let record = |n: u32| (format!("member {}", n * 7919 % 1009).into_bytes(), vec![n as u8; n as usize % 3]);
         let mut records: Vec<Record> = (0..5000).map(record).collect();
         records.extend([(vec![], vec![]), (vec![0], vec![])]);
-        let mut sorter = Sorter {
-            run_bytes: 1000,
-            ..Sorter::new()
-        };
-        records
-            .iter()
-            .for_each(|(key, value)| sorter.push(key, value).unwrap());
+        let mut sorter = Sorter { run_bytes: 1000, ..Sorter::new() };
+        records.iter().for_each(|(key, value)| sorter.push(key, value).unwrap());
         assert!(sorter.runs.len() < MAX_RUNS);
         records.sort();
-        assert_eq!(
-            sorter
-                .finish()
-                .unwrap()
-                .map(Result::unwrap)
-                .collect::<Vec<_>>(),
-            records
-        );
+        assert_eq!(sorter.finish().unwrap().map(Result::unwrap).collect::<Vec<_>>(), records);
     }
 }

@@ -42,11 +42,7 @@ fn draw(board: &Board, format: Format, rows: &[Row], before: Option<&[Row]>) -> 
     if format != Format::Table {
         return output::print_rows(format, board.schema(), rows);
     }
-    let ranks: HashMap<_, _> = before
-        .unwrap_or(rows)
-        .iter()
-        .map(|row| (&row.member, row.rank))
-        .collect();
+    let ranks: HashMap<_, _> = before.unwrap_or(rows).iter().map(|row| (&row.member, row.rank)).collect();
     let line = |row: &Row| {
         let movement = match ranks.get(&row.member) {
             None => "new".to_owned(),
@@ -54,27 +50,12 @@ fn draw(board: &Board, format: Format, rows: &[Row], before: Option<&[Row]>) -> 
             Some(&was) if was < row.rank => format!("▼{}", row.rank - was),
             Some(_) => String::new(),
         };
-        [
-            vec![
-                row.rank.to_string(),
-                movement,
-                output::printable(&row.member),
-            ],
-            row.score.clone(),
-        ]
-        .concat()
+        [vec![row.rank.to_string(), movement, output::printable(&row.member)], row.score.clone()].concat()
     };
-    let header: Vec<_> = ["rank", "move", "member"]
-        .into_iter()
-        .chain(board.schema().score_names())
-        .map(str::to_owned)
-        .collect();
+    let header: Vec<_> =
+        ["rank", "move", "member"].into_iter().chain(board.schema().score_names()).map(str::to_owned).collect();
     let table = output::table(&header, &rows.iter().map(line).collect::<Vec<_>>(), &[1, 2]);
     let mut out = io::stdout().lock();
-    if out.is_terminal() {
-        write!(out, "{CLEAR_SCREEN}{table}")
-    } else {
-        writeln!(out, "{table}")
-    }?;
+    if out.is_terminal() { write!(out, "{CLEAR_SCREEN}{table}") } else { writeln!(out, "{table}") }?;
     out.flush()
 }

@@ -32,20 +32,12 @@ impl Stamps {
         Ok(left.iter().all(Option::is_none))
     }
 
-    fn script<'a>(
-        board: &Board,
-        args: impl Fn(usize) -> Option<Vec<&'a str>>,
-    ) -> Result<Vec<Option<String>>> {
+    fn script<'a>(board: &Board, args: impl Fn(usize) -> Option<Vec<&'a str>>) -> Result<Vec<Option<String>>> {
         let call = |(shard, key): (usize, &String)| {
             Some(Call::script(include_str!("stamp.lua"), &[key], args(shard)?).repeatable())
         };
         let calls: Vec<_> = board.keys().iter().enumerate().filter_map(call).collect();
-        board
-            .client()
-            .pipeline(&calls)
-            .into_iter()
-            .map(|reply| server::parse(reply?))
-            .collect()
+        board.client().pipeline(&calls).into_iter().map(|reply| server::parse(reply?)).collect()
     }
 }
 
@@ -59,29 +51,17 @@ pub struct Content {
 impl Content {
     pub fn read(board: &Board, view: &View, stamps: &Stamps) -> Result<Self> {
         let progress = Progress::new("reading", Some(view.members));
-        let mut content = Self {
-            digests: Vec::new(),
-            exact_rows: None,
-        };
+        let mut content = Self { digests: Vec::new(), exact_rows: None };
         for (key, stamp) in board.keys().iter().zip(&stamps.0) {
             if stamp.is_none() {
                 content.digests.push(None);
                 continue;
             }
             let shard = board.client().open(key, Shards::None)?;
-            content
-                .digests
-                .push(Some(digest(&shard, &view.name, &progress)?));
+            content.digests.push(Some(digest(&shard, &view.name, &progress)?));
             if board.keys().len() > 1 && view.members < view.total {
-                let cut = shard
-                    .views()?
-                    .into_iter()
-                    .find(|own| own.name == view.name && own.members < own.total);
-                content.exact_rows = content
-                    .exact_rows
-                    .into_iter()
-                    .chain(cut.map(|own| own.members))
-                    .min();
+                let cut = shard.views()?.into_iter().find(|own| own.name == view.name && own.members < own.total);
+                content.exact_rows = content.exact_rows.into_iter().chain(cut.map(|own| own.members)).min();
             }
         }
         Ok(content)
@@ -95,11 +75,7 @@ impl Content {
     /// must not pass for a new one.
     pub fn is_part_of(&self, archived: &[Option<String>]) -> bool {
         archived.len() == self.digests.len()
-            && self
-                .digests
-                .iter()
-                .zip(archived)
-                .all(|(own, other)| own.is_none() || own == other)
+            && self.digests.iter().zip(archived).all(|(own, other)| own.is_none() || own == other)
     }
 
     /// The ranked rows, best first, and then the hidden members' unless `top` cuts the view.
@@ -110,11 +86,7 @@ impl Content {
         top: Option<u64>,
         mut visit: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        let limit = top
-            .into_iter()
-            .chain(self.exact_rows)
-            .min()
-            .unwrap_or(u64::MAX);
+        let limit = top.into_iter().chain(self.exact_rows).min().unwrap_or(u64::MAX);
         let progress = Progress::new("archiving", Some(view.members.min(limit)));
         for row in board.rows(&query(&view.name)).take(limit as usize) {
             visit(row?)?;
@@ -140,27 +112,19 @@ fn digest(shard: &Board, view: &str, progress: &Progress) -> Result<String> {
     }
     // A scan's order differs from one start of the server to the next.
     let mut hidden = Sorter::new();
-    server::each_hidden(shard, shard.name(), view, |row| {
-        hidden.push(&encode(&row), b"")
-    })?;
+    server::each_hidden(shard, shard.name(), view, |row| hidden.push(&encode(&row), b""))?;
     let mut hidden = hidden.finish()?;
     while let Some((row, _)) = hidden.next().transpose()? {
         hidden.take_key(&row)?;
         hash.update(b"hidden");
         hash.update(row);
     }
-    Ok(hash.finalize()[..16]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect())
+    Ok(hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn encode(row: &Row) -> Vec<u8> {
     let (score, version) = (row.score.join(" "), row.version.to_be_bytes());
-    let groups = row
-        .groups
-        .iter()
-        .flat_map(|(name, value)| [Some(name.as_bytes()), Some(value)]);
+    let groups = row.groups.iter().flat_map(|(name, value)| [Some(name.as_bytes()), Some(value)]);
     let parts = [
         Some(&row.member[..]),
         Some(score.as_bytes()),
@@ -170,10 +134,7 @@ fn encode(row: &Row) -> Vec<u8> {
     ];
     let mut bytes = vec![row.groups.len() as u8];
     for part in parts.into_iter().chain(groups) {
-        bytes.extend(
-            part.map_or(u32::MAX, |part| part.len() as u32)
-                .to_be_bytes(),
-        );
+        bytes.extend(part.map_or(u32::MAX, |part| part.len() as u32).to_be_bytes());
         bytes.extend(part.unwrap_or_default());
     }
     bytes

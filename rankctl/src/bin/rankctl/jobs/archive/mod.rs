@@ -46,10 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
-    ensure!(
-        options.group.is_none(),
-        "archive keeps whole views, so it takes no --in; history does"
-    );
+    ensure!(options.group.is_none(), "archive keeps whole views, so it takes no --in; history does");
     let mut settled = HashMap::new();
     let mut first = true;
     loop {
@@ -57,12 +54,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
         let started = server::open(options, &args.key).and_then(|board| {
             let mut database = args.db.connect(Access::Create)?;
             database.create_tables()?;
-            Ok(Archiver {
-                args,
-                options,
-                board,
-                database,
-            })
+            Ok(Archiver { args, options, board, database })
         });
         let connected = started.is_ok();
         match started.and_then(|mut archiver| archiver.round(&mut settled)) {
@@ -91,11 +83,7 @@ impl Archiver<'_> {
         if let Some(wanted) = &self.options.view {
             let wanted = store::canonical(&self.board.resolve_view(Some(wanted))?);
             views.retain(|view| view.name == wanted);
-            ensure!(
-                self.args.follow || !views.is_empty(),
-                "the board has no frozen view {}",
-                quoted(wanted)
-            );
+            ensure!(self.args.follow || !views.is_empty(), "the board has no frozen view {}", quoted(wanted));
         }
         if views.is_empty() && !self.args.follow {
             print::note("the board has no frozen views");
@@ -132,26 +120,16 @@ impl Archiver<'_> {
         }
         let content = Content::read(&self.board, view, stamps)?;
         let latest = store::revisions(&mut self.database, &self.args.key, Some(&view.name))?.pop();
-        let same = latest
-            .as_ref()
-            .filter(|revision| content.is_part_of(&revision.digests));
+        let same = latest.as_ref().filter(|revision| content.is_part_of(&revision.digests));
         let (revision, verb) = match same {
-            Some(revision) if revision.covers(self.args.top) => {
-                (revision.clone(), "already archived")
-            }
+            Some(revision) if revision.covers(self.args.top) => (revision.clone(), "already archived"),
             _ => {
                 ensure!(
                     content.is_whole() || same.is_none() && view.from.is_some(),
                     "only some shards have it; take the snapshot on the others, or drop it"
                 );
-                let number = same.map_or(
-                    latest.as_ref().map_or(1, |latest| latest.number + 1),
-                    |same| same.number,
-                );
-                (
-                    self.write(view, stamps, &content, number, same.is_some())?,
-                    "archived",
-                )
+                let number = same.map_or(latest.as_ref().map_or(1, |latest| latest.number + 1), |same| same.number);
+                (self.write(view, stamps, &content, number, same.is_some())?, "archived")
             }
         };
         let dropped = self.args.drop && {
@@ -164,24 +142,9 @@ impl Archiver<'_> {
             (true, false) => ", not dropped since it has changed",
             _ => "",
         };
-        let facts = [
-            ("view", name.as_str().into()),
-            ("revision", number.into()),
-            ("rows", rows.into()),
-        ];
-        let facts = [
-            &facts[..],
-            &[
-                ("written", (verb == "archived").into()),
-                ("dropped", dropped.into()),
-            ],
-        ]
-        .concat();
-        print::summary(
-            self.options.format(),
-            &format!("{name}: {verb}, {rows} rows, revision {number}{end}"),
-            &facts,
-        );
+        let facts = [("view", name.as_str().into()), ("revision", number.into()), ("rows", rows.into())];
+        let facts = [&facts[..], &[("written", (verb == "archived").into()), ("dropped", dropped.into())]].concat();
+        print::summary(self.options.format(), &format!("{name}: {verb}, {rows} rows, revision {number}{end}"), &facts);
         Ok(!self.args.drop)
     }
 
@@ -195,14 +158,8 @@ impl Archiver<'_> {
         extends: bool,
     ) -> Result<Revision> {
         let (board, top) = (&self.board, self.args.top);
-        let mut revision = Revision::new(
-            board.name(),
-            view,
-            number,
-            Definition::of(board)?,
-            content.digests.clone(),
-            top,
-        );
+        let mut revision =
+            Revision::new(board.name(), view, number, Definition::of(board)?, content.digests.clone(), top);
         self.database.transaction(|database| {
             if extends {
                 revision.delete(database)?;
@@ -211,9 +168,7 @@ impl Archiver<'_> {
             content.each_row(board, view, top, |row| writer.push(row))?;
             writer.finish()?;
             let unchanged = Stamps::read(board, &view.name)? == *stamps;
-            unchanged
-                .then_some(())
-                .context("it changed while it was read; run archive again")
+            unchanged.then_some(()).context("it changed while it was read; run archive again")
         })?;
         Ok(revision)
     }

@@ -9,7 +9,8 @@ use crate::jobs::definition::Definition;
 use crate::jobs::sql::member;
 use crate::jobs::sql::{Cells, Database, INSERT_ROWS, Param};
 
-const VIEW_COLUMNS: &str = "id, view_name, revision, definition, digests, members, row_count, top_limit, starts_at, ends_at, archived_at";
+const VIEW_COLUMNS: &str =
+    "id, view_name, revision, definition, digests, members, row_count, top_limit, starts_at, ends_at, archived_at";
 
 /// One archived content of a view. A name gets a new revision when its content changes.
 #[derive(Clone)]
@@ -29,27 +30,11 @@ pub struct Revision {
 }
 
 /// The revisions of a board's views, or of one, by name and then from the oldest.
-pub fn revisions(
-    database: &mut Database,
-    board: &str,
-    view: Option<&str>,
-) -> Result<Vec<Revision>> {
-    let only = if view.is_some() {
-        " AND view_name = ?"
-    } else {
-        ""
-    };
-    let sql = format!(
-        "SELECT {VIEW_COLUMNS} FROM rankboard_views WHERE board = ?{only} ORDER BY view_name, revision"
-    );
-    let rows = database.all(
-        &sql,
-        [board].into_iter().chain(view).map(Param::bytes).collect(),
-    )?;
-    rows.iter()
-        .map(Revision::read)
-        .collect::<Result<_>>()
-        .context("the table rankboard_views is damaged")
+pub fn revisions(database: &mut Database, board: &str, view: Option<&str>) -> Result<Vec<Revision>> {
+    let only = if view.is_some() { " AND view_name = ?" } else { "" };
+    let sql = format!("SELECT {VIEW_COLUMNS} FROM rankboard_views WHERE board = ?{only} ORDER BY view_name, revision");
+    let rows = database.all(&sql, [board].into_iter().chain(view).map(Param::bytes).collect())?;
+    rows.iter().map(Revision::read).collect::<Result<_>>().context("the table rankboard_views is damaged")
 }
 
 /// A view's name as the module lists it: only the words of periods ignore case.
@@ -57,11 +42,7 @@ pub fn canonical(view: &str) -> String {
     let first = view.split(':').next().unwrap_or_default();
     if first.eq_ignore_ascii_case("all") || first.parse::<Unit>().is_ok() {
         let part = |part: &str| {
-            if part.starts_with(|c: char| c.is_ascii_digit()) {
-                part.to_uppercase()
-            } else {
-                part.to_lowercase()
-            }
+            if part.starts_with(|c: char| c.is_ascii_digit()) { part.to_uppercase() } else { part.to_lowercase() }
         };
         return view.split(':').map(part).collect::<Vec<_>>().join(":");
     }
@@ -79,15 +60,8 @@ impl Revision {
     ) -> Self {
         // Two jobs that archive the same revision at once collide on this key, and one gives way.
         let hash = Sha256::digest(serde_json::json!([board, view.name, number]).to_string());
-        let id = hash[..8]
-            .iter()
-            .fold(0, |id, &byte| id << 8 | u64::from(byte))
-            >> 1;
-        let (from, to, archived_at) = (
-            view.from.clone(),
-            view.to.clone(),
-            format!("{:.6}", Timestamp::now()),
-        );
+        let id = hash[..8].iter().fold(0, |id, &byte| id << 8 | u64::from(byte)) >> 1;
+        let (from, to, archived_at) = (view.from.clone(), view.to.clone(), format!("{:.6}", Timestamp::now()));
         Self {
             id,
             view: view.name.clone(),
@@ -126,10 +100,8 @@ impl Revision {
 
     /// Counts the committed rows.
     pub fn verify(&self, database: &mut Database) -> Result<()> {
-        let found = database.number(
-            "SELECT COUNT(*) FROM rankboard_rows WHERE view_id = ?",
-            vec![Param::int(self.id)],
-        )?;
+        let found =
+            database.number("SELECT COUNT(*) FROM rankboard_rows WHERE view_id = ?", vec![Param::int(self.id)])?;
         ensure!(
             found == self.rows,
             "the archive has {found} of its {} rows, so it stays; delete id {} from rankboard_views and archive it again",
@@ -140,12 +112,7 @@ impl Revision {
     }
 
     pub fn delete(&self, database: &mut Database) -> Result<()> {
-        database
-            .execute(
-                "DELETE FROM rankboard_views WHERE id = ?",
-                vec![Param::int(self.id)],
-            )
-            .map(drop)
+        database.execute("DELETE FROM rankboard_views WHERE id = ?", vec![Param::int(self.id)]).map(drop)
     }
 
     /// Stores it, as yet without rows. To be used within a transaction.
@@ -164,27 +131,13 @@ impl Revision {
             Param::Text(self.to.clone()),
             Param::text(&self.archived_at),
         ];
-        database.insert(
-            &format!("rankboard_views (board, {VIEW_COLUMNS})"),
-            vec![row],
-        )?;
-        database.execute(
-            "DELETE FROM rankboard_rows WHERE view_id = ?",
-            vec![Param::int(self.id)],
-        )?;
-        Ok(Writer {
-            revision: self,
-            database,
-            waiting: Vec::new(),
-        })
+        database.insert(&format!("rankboard_views (board, {VIEW_COLUMNS})"), vec![row])?;
+        database.execute("DELETE FROM rankboard_rows WHERE view_id = ?", vec![Param::int(self.id)])?;
+        Ok(Writer { revision: self, database, waiting: Vec::new() })
     }
 
     /// Visits the ranked rows in order, until `visit` gives false.
-    pub fn each_row(
-        &self,
-        database: &mut Database,
-        mut visit: impl FnMut(Row) -> Result<bool>,
-    ) -> Result<()> {
+    pub fn each_row(&self, database: &mut Database, mut visit: impl FnMut(Row) -> Result<bool>) -> Result<()> {
         const PAGE: u64 = 1000;
         let sql = format!(
             "SELECT {}, board_rank FROM rankboard_rows WHERE view_id = ? AND row_index > ? AND row_index <= ? \
@@ -192,10 +145,7 @@ impl Revision {
             member::COLUMNS
         );
         for start in (0..self.rows).step_by(PAGE as usize) {
-            for cells in database.all(
-                &sql,
-                [self.id, start, start + PAGE].map(Param::int).to_vec(),
-            )? {
+            for cells in database.all(&sql, [self.id, start, start + PAGE].map(Param::int).to_vec())? {
                 if !visit(ranked_row(&cells)?)? {
                     return Ok(());
                 }
@@ -212,9 +162,7 @@ pub fn rows_of(database: &mut Database, name: &[u8]) -> Result<Vec<(u64, Row)>> 
         member::COLUMNS
     );
     let rows = database.all(&sql, vec![Param::bytes(name)])?;
-    rows.iter()
-        .map(|cells| Ok((cells.number(member::WIDTH + 1)?, ranked_row(cells)?)))
-        .collect()
+    rows.iter().map(|cells| Ok((cells.number(member::WIDTH + 1)?, ranked_row(cells)?))).collect()
 }
 
 fn ranked_row(cells: &Cells) -> Result<Row> {
@@ -233,40 +181,21 @@ impl Writer<'_> {
     pub fn push(&mut self, row: Row) -> Result<()> {
         self.revision.rows += 1;
         let rank = Param::Int((row.rank > 0).then_some(row.rank as i64));
-        let mut params = vec![
-            Param::int(self.revision.id),
-            Param::int(self.revision.rows),
-            rank,
-            Param::int(row.version),
-        ];
+        let mut params =
+            vec![Param::int(self.revision.id), Param::int(self.revision.rows), rank, Param::int(row.version)];
         params.extend(member::params(row));
         self.waiting.push(params);
-        if self.waiting.len() < INSERT_ROWS {
-            Ok(())
-        } else {
-            self.flush()
-        }
+        if self.waiting.len() < INSERT_ROWS { Ok(()) } else { self.flush() }
     }
 
     fn flush(&mut self) -> Result<()> {
-        let table = format!(
-            "rankboard_rows (view_id, row_index, board_rank, version, {})",
-            member::COLUMNS
-        );
-        self.database
-            .insert(&table, std::mem::take(&mut self.waiting))
+        let table = format!("rankboard_rows (view_id, row_index, board_rank, version, {})", member::COLUMNS);
+        self.database.insert(&table, std::mem::take(&mut self.waiting))
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        let params = [self.revision.rows, self.revision.id]
-            .map(Param::int)
-            .to_vec();
-        self.database
-            .execute(
-                "UPDATE rankboard_views SET row_count = ? WHERE id = ?",
-                params,
-            )
-            .map(drop)
+        let params = [self.revision.rows, self.revision.id].map(Param::int).to_vec();
+        self.database.execute("UPDATE rankboard_views SET row_count = ? WHERE id = ?", params).map(drop)
     }
 }

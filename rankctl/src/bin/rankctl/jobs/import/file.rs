@@ -20,11 +20,7 @@ use crate::jobs::{print, server};
 pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Outcome> {
     let table = Table::open(path, &args.dialect, |cell| args.names.names_member(cell))?;
     if table.header.is_empty() && destination.board.is_some() {
-        return Ok(Outcome {
-            rows: 0,
-            capped: 0,
-            created: None,
-        });
+        return Ok(Outcome { rows: 0, capped: 0, created: None });
     }
     let mode = match args.repeats {
         _ if args.incr => Mode::Add,
@@ -32,10 +28,7 @@ pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Out
         _ => Mode::Set,
     };
     let (reader, rows) = understand(args, &table, destination)?;
-    ensure!(
-        mode != Mode::Best || reader.partial_fields().is_none(),
-        "--repeats best needs a column for every field"
-    );
+    ensure!(mode != Mode::Best || reader.partial_fields().is_none(), "--repeats best needs a column for every field");
     let mut members = args.repeats.is_none().then(Members::new);
     let extremes = check(&table, &reader, rows, members.as_mut())?;
     match members {
@@ -45,8 +38,7 @@ pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Out
     }
     for (time, line) in extremes.into_iter().flatten() {
         let column = reader.columns.time.unwrap_or_default() + 1;
-        try_time(destination, mode, time)
-            .with_context(|| format!("line {line}, column {column}"))?;
+        try_time(destination, mode, time).with_context(|| format!("line {line}, column {column}"))?;
     }
     for (_, column) in &reader.columns.rest {
         let name = quoted(&table.header[*column]);
@@ -57,23 +49,14 @@ pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Out
     }
 
     let (board, created) = destination.open(&reader.board)?;
-    let mut loader = Loader::new(
-        &board,
-        mode,
-        destination.view.as_deref(),
-        reader.partial_fields(),
-        rows,
-    )?;
+    let mut loader = Loader::new(&board, mode, destination.view.as_deref(), reader.partial_fields(), rows)?;
     let progress = Progress::new("writing", Some(rows));
     table.for_each(|row| {
         progress.add(1);
         loader.push(reader.read(row)?)
     })?;
     loader.flush()?;
-    Ok(Outcome {
-        done: loader.done,
-        created,
-    })
+    Ok(Outcome { done: loader.done, created })
 }
 
 /// Works out how to read the rows, and counts them.
@@ -86,47 +69,24 @@ fn understand(args: &Args, table: &Table, destination: &Destination) -> Result<(
     let mut columns = columns.with_context(|| format!("line {}", table.header_line.max(1)))?;
     let zone = match (&args.tz, &destination.board) {
         (Some(zone), _) => zone.clone(),
-        (None, Some(board)) if columns.time.is_some() => {
-            date::zone(&board.schema().tz).context("give --tz")?
-        }
+        (None, Some(board)) if columns.time.is_some() => date::zone(&board.schema().tz).context("give --tz")?,
         _ => jiff::tz::TimeZone::UTC,
     };
     let mut dates = Dates::new(args.date_order, zone);
     let mut survey = Survey::take(table, &columns, known.as_ref(), &mut dates)?;
-    ensure!(
-        survey.rows > 0 || known.is_some(),
-        "there are no rows to infer a new board's fields from"
-    );
+    ensure!(survey.rows > 0 || known.is_some(), "there are no rows to infer a new board's fields from");
     if columns.fields.is_empty() {
         survey.choose_fields(&mut columns)?;
     }
-    let mark = args
-        .decimal
-        .map_or_else(|| survey.mark(&columns, table.delimiter), Ok)?;
+    let mark = args.decimal.map_or_else(|| survey.mark(&columns, table.delimiter), Ok)?;
     let within = destination.options.group.clone();
     let board = known.unwrap_or_else(|| {
         let mut board = survey.new_board(&columns, mark);
-        board.groups.extend(
-            within
-                .clone()
-                .map(|(group, _)| group)
-                .filter(|group| !board.groups.contains(group)),
-        );
+        board.groups.extend(within.clone().map(|(group, _)| group).filter(|group| !board.groups.contains(group)));
         board
     });
-    within
-        .iter()
-        .try_for_each(|(group, _)| board.require_group(group))?;
-    Ok((
-        Reader {
-            board,
-            columns,
-            mark,
-            dates,
-            within,
-        },
-        survey.rows,
-    ))
+    within.iter().try_for_each(|(group, _)| board.require_group(group))?;
+    Ok((Reader { board, columns, mark, dates, within }, survey.rows))
 }
 
 /// Reads every row, and gives the earliest and the latest time with their lines.
@@ -147,37 +107,20 @@ fn check(
         }
         sum += value;
         if let Some(time) = entry.time.map(|time| (time, row.line)) {
-            (earliest, latest) = (
-                Some(earliest.map_or(time, |other| time.min(other))),
-                latest.max(Some(time)),
-            );
+            (earliest, latest) = (Some(earliest.map_or(time, |other| time.min(other))), latest.max(Some(time)));
         }
         progress.add(1);
-        members
-            .as_mut()
-            .map_or(Ok(()), |members| members.push(&entry, row.line))
+        members.as_mut().map_or(Ok(()), |members| members.push(&entry, row.line))
     })?;
     Ok([earliest, latest])
 }
 
 /// Refuses a row that holds the sum of those above, if it is named as a spreadsheet's totals are.
 fn refuse_totals(row: &Row, column: usize) -> Result<()> {
-    const WORDS: [&str; 9] = [
-        "total",
-        "totals",
-        "grandtotal",
-        "subtotal",
-        "sum",
-        "summe",
-        "gesamt",
-        "合计",
-        "总计",
-    ];
+    const WORDS: [&str; 9] = ["total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "合计", "总计"];
     let name = row.text(column)?;
     if WORDS.contains(&loose(name).as_str()) && !name.starts_with("'%") {
-        let problem = format!(
-            "this looks like a row of totals; delete it or, if it is a member, write it as '%{name}"
-        );
+        let problem = format!("this looks like a row of totals; delete it or, if it is a member, write it as '%{name}");
         return Err(row.error(column, problem));
     }
     Ok(())
@@ -197,11 +140,5 @@ fn try_time(destination: &Destination, mode: Mode, time: i64) -> Result<()> {
         ..Entry::default()
     };
     let mut command = entry.command(mode.verb(), key, None)?;
-    server::ask(
-        &destination.client,
-        key,
-        command
-            .arg("XX")
-            .arg(destination.view.as_ref().map(|view| ("VIEW", view))),
-    )
+    server::ask(&destination.client, key, command.arg("XX").arg(destination.view.as_ref().map(|view| ("VIEW", view))))
 }

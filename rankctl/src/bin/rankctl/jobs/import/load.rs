@@ -23,11 +23,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn verb(self) -> &'static str {
-        if self == Self::Add {
-            "RANK.INCR"
-        } else {
-            "RANK.SET"
-        }
+        if self == Self::Add { "RANK.INCR" } else { "RANK.SET" }
     }
 }
 
@@ -50,7 +46,7 @@ pub struct Loader<'a> {
     clock: Option<i64>,
     waiting: Vec<Entry>,
     bytes: usize,
-    /// The round that the server is working on while the next is read. 
+    /// The round that the server is working on while the next is read.
     sending: Option<JoinHandle<Result<Tally>>>,
     pub done: Tally,
 }
@@ -67,9 +63,7 @@ impl<'a> Loader<'a> {
         let ordered = board.keys().len() == 1 || board.schema().tiebreak == TieBreak::Member;
         // Made-up times would also pick the periods that increments go to, which matters more.
         let follows_calendar = mode == Mode::Add && view.is_none() && !board.schema().periods.is_empty();
-        let now = (!ordered && !follows_calendar)
-            .then(|| Held::take(board, None)?.taken())
-            .transpose()?;
+        let now = (!ordered && !follows_calendar).then(|| Held::take(board, None)?.taken()).transpose()?;
         let clock = now.map(|now| now.as_microsecond() - rows as i64);
         let slice = server::slice(board);
         Ok(Self {
@@ -91,18 +85,10 @@ impl<'a> Loader<'a> {
             entry.time.get_or_insert(*clock);
             *clock += 1;
         }
-        let carried = entry
-            .groups
-            .iter()
-            .map(|(_, value)| value)
-            .chain(&entry.meta);
+        let carried = entry.groups.iter().map(|(_, value)| value).chain(&entry.meta);
         self.bytes += entry.member.len() + carried.map(Vec::len).sum::<usize>();
         self.waiting.push(entry);
-        if self.waiting.len() >= ROUND_ROWS || self.bytes >= ROUND_BYTES {
-            self.send()
-        } else {
-            Ok(())
-        }
+        if self.waiting.len() >= ROUND_ROWS || self.bytes >= ROUND_BYTES { self.send() } else { Ok(()) }
     }
 
     /// Returns once all that was pushed is written.
@@ -124,21 +110,10 @@ impl<'a> Loader<'a> {
     /// Starts a round. Only one is under way at a time, so rows are written in their order.
     fn send(&mut self) -> Result<()> {
         let entries = std::mem::take(&mut self.waiting);
-        let counts_caps = self.mode == Mode::Add
-            && self
-                .board
-                .schema()
-                .fields
-                .iter()
-                .any(|field| field.cap.is_some());
-        let bare =
-            |entry: &Entry| entry.groups.is_empty() && entry.meta.is_none() && entry.time.is_none();
+        let counts_caps = self.mode == Mode::Add && self.board.schema().fields.iter().any(|field| field.cap.is_some());
+        let bare = |entry: &Entry| entry.groups.is_empty() && entry.meta.is_none() && entry.time.is_none();
         let batched = self.fields.is_none() && !counts_caps && entries.iter().all(bare);
-        let calls = if batched {
-            self.batches(&entries)
-        } else {
-            self.singles(&entries)?
-        };
+        let calls = if batched { self.batches(&entries) } else { self.singles(&entries)? };
         let reads_replies = self.mode == Mode::Add && !batched;
         self.await_round()?;
         let (board, written, rows) = (self.board.clone(), self.done.rows, entries.len() as u64);
@@ -164,27 +139,18 @@ impl<'a> Loader<'a> {
     fn singles(&self, entries: &[Entry]) -> Result<Vec<Call>> {
         let call = |entry: &Entry| {
             let key = &self.board.keys()[self.board.shard_of(&entry.member)];
-            Ok(self.finish(
-                key,
-                entry.command(self.mode.verb(), key, self.fields.as_deref())?,
-            ))
+            Ok(self.finish(key, entry.command(self.mode.verb(), key, self.fields.as_deref())?))
         };
         entries.iter().map(call).collect()
     }
 
     fn batches(&self, entries: &[Entry]) -> Vec<Call> {
         let mut shards = vec![Vec::new(); self.board.keys().len()];
-        entries
-            .iter()
-            .for_each(|entry| shards[self.board.shard_of(&entry.member)].push(entry));
+        entries.iter().for_each(|entry| shards[self.board.shard_of(&entry.member)].push(entry));
         let mut calls = Vec::new();
         for (key, entries) in self.board.keys().iter().zip(shards) {
             for slice in entries.chunks(self.slice) {
-                let mut command = redis::cmd(if self.mode == Mode::Add {
-                    "RANK.MINCR"
-                } else {
-                    "RANK.MSET"
-                });
+                let mut command = redis::cmd(if self.mode == Mode::Add { "RANK.MINCR" } else { "RANK.MSET" });
                 command.arg(key).arg(slice.len());
                 for entry in slice {
                     command.arg(&entry.member).arg(&entry.values);
@@ -196,15 +162,9 @@ impl<'a> Loader<'a> {
     }
 
     fn finish(&self, key: &str, mut command: Cmd) -> Call {
-        command
-            .arg(self.view.map(|view| ("VIEW", view)))
-            .arg((self.mode == Mode::Best).then_some("BEST"));
+        command.arg(self.view.map(|view| ("VIEW", view))).arg((self.mode == Mode::Best).then_some("BEST"));
         let call = Call::new(key, &command);
         // An increment whose reply is lost must not be sent again.
-        if self.mode == Mode::Add {
-            call
-        } else {
-            call.repeatable()
-        }
+        if self.mode == Mode::Add { call } else { call.repeatable() }
     }
 }

@@ -64,11 +64,7 @@ impl Members {
 }
 
 /// Each member's value of every field, as the board has it now.
-fn present(
-    rows: &[&[Record]],
-    reader: &Reader,
-    destination: &Destination,
-) -> Result<Vec<Vec<String>>> {
+fn present(rows: &[&[Record]], reader: &Reader, destination: &Destination) -> Result<Vec<Vec<String>>> {
     let mut scores = vec![vec!["0".to_owned(); reader.board.fields.len()]; rows.len()];
     let Some(board) = &destination.board else {
         return Ok(scores);
@@ -92,43 +88,24 @@ fn add_row(sums: &mut [String], record: &[u8], reader: &Reader) -> Result<()> {
     let (line, values) = split_number(record);
     let mut values = str::from_utf8(values)?.split(' ');
     for (field, sum) in reader.board.fields.iter().zip(sums.iter_mut()) {
-        let Some((_, column)) = reader
-            .columns
-            .fields
-            .iter()
-            .find(|(name, _)| *name == field.name)
-        else {
+        let Some((_, column)) = reader.columns.fields.iter().find(|(name, _)| *name == field.name) else {
             continue;
         };
         match add(field.kind, sum, values.next().unwrap_or_default()) {
             Some(more) => *sum = more,
-            None => bail!(
-                "line {line}, column {}: adding this would overflow the member's score",
-                column + 1
-            ),
+            None => bail!("line {line}, column {}: adding this would overflow the member's score", column + 1),
         }
     }
     let fits = !reader.board.weighted() || reader.board.total_fits(sums);
-    ensure!(
-        fits,
-        "line {line}: adding this would overflow the member's weighted total"
-    );
+    ensure!(fits, "line {line}: adding this would overflow the member's weighted total");
     Ok(())
 }
 
 fn add(kind: Kind, a: &str, b: &str) -> Option<String> {
-    let (a, b) = (
-        Number::parse(a, Mark::Point)?,
-        Number::parse(b, Mark::Point)?,
-    );
+    let (a, b) = (Number::parse(a, Mark::Point)?, Number::parse(b, Mark::Point)?);
     match kind.digits() {
         Some(0) => Some(a.scaled(0)?.checked_add(b.scaled(0)?)?.to_string()),
-        Some(digits) => Some(format!(
-            "{}e-{digits}",
-            a.scaled(digits)?.checked_add(b.scaled(digits)?)?
-        )),
-        None => Some(a.float()? + b.float()?)
-            .filter(|sum| sum.is_finite())
-            .map(|sum| format!("{sum:?}")),
+        Some(digits) => Some(format!("{}e-{digits}", a.scaled(digits)?.checked_add(b.scaled(digits)?)?)),
+        None => Some(a.float()? + b.float()?).filter(|sum| sum.is_finite()).map(|sum| format!("{sum:?}")),
     }
 }

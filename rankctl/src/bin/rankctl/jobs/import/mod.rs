@@ -93,20 +93,11 @@ impl<'a> Destination<'a> {
             _ if args.incr => None,
             _ => {
                 let has_all = board.as_ref().is_none_or(|board| !board.schema().noall);
-                ensure!(
-                    has_all,
-                    "the board has no all-time view; name the period to set with --view"
-                );
+                ensure!(has_all, "the board has no all-time view; name the period to set with --view");
                 Some("all".to_owned())
             }
         };
-        Ok(Self {
-            client,
-            key: &args.key,
-            options,
-            board,
-            view,
-        })
+        Ok(Self { client, key: &args.key, options, board, view })
     }
 
     fn definition(&self) -> Result<Option<Definition>> {
@@ -119,15 +110,8 @@ impl<'a> Destination<'a> {
             return Ok((board.clone(), None));
         }
         let words = definition.ranking_words();
-        let created = self.client.create(
-            self.key,
-            self.options.shards(),
-            &rankctl::Definition::new().words(&words),
-        );
-        Ok((
-            created.context("cannot create the board")?,
-            Some(words.join(" ")),
-        ))
+        let created = self.client.create(self.key, self.options.shards(), &rankctl::Definition::new().words(&words));
+        Ok((created.context("cannot create the board")?, Some(words.join(" "))))
     }
 }
 
@@ -135,25 +119,12 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     let destination = Destination::find(args, options)?;
     let (outcome, checked) = match (&args.file, &args.zset) {
         (Some(path), _) => {
-            let name = if path.as_os_str() == "-" {
-                "standard input".into()
-            } else {
-                path.to_string_lossy()
-            };
-            (
-                file::import(args, path, &destination).with_context(|| name.into_owned())?,
-                "",
-            )
+            let name = if path.as_os_str() == "-" { "standard input".into() } else { path.to_string_lossy() };
+            (file::import(args, path, &destination).with_context(|| name.into_owned())?, "")
         }
-        (None, source) => (
-            zset::import(source.as_deref().unwrap_or_default(), &destination)?,
-            ", and verified them",
-        ),
+        (None, source) => (zset::import(source.as_deref().unwrap_or_default(), &destination)?, ", and verified them"),
     };
-    let Outcome {
-        done: Tally { rows, capped, missed },
-        created,
-    } = outcome;
+    let Outcome { done: Tally { rows, capped, missed }, created } = outcome;
     let mut sentence = format!("imported {rows} rows into {}{checked}", args.key);
     if capped > 0 {
         sentence += &format!("; a cap cut {capped} of them");
@@ -164,12 +135,8 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     if let Some(words) = &created {
         sentence += &format!("; created it with {words}");
     }
-    let facts = [
-        ("rows", rows.into()),
-        ("capped", capped.into()),
-        ("missed", missed.into()),
-        ("created", created.into()),
-    ];
+    let facts =
+        [("rows", rows.into()), ("capped", capped.into()), ("missed", missed.into()), ("created", created.into())];
     print::summary(options.format(), &sentence, &facts);
     Ok(())
 }

@@ -34,12 +34,7 @@ impl Tally {
         let readings = MARKS.map(|mark| Number::parse(&text, mark));
         self.filled += u64::from(!text.is_empty());
         self.numbers += u64::from(readings.iter().any(Option::is_some));
-        for (inference, reading) in self
-            .types
-            .iter_mut()
-            .zip(readings)
-            .filter(|_| kind.is_none())
-        {
+        for (inference, reading) in self.types.iter_mut().zip(readings).filter(|_| kind.is_none()) {
             reading.inspect(|&number| inference.see(number));
         }
         match readings {
@@ -50,12 +45,8 @@ impl Tally {
                 self.fits[0] += u64::from(fit(point) && !fit(comma));
                 self.fits[1] += u64::from(fit(comma) && !fit(point));
                 self.doubt.get_or_insert_with(|| {
-                    let problem =
-                        "may have decimals or thousands; give --decimal point or --decimal comma";
-                    (
-                        row.error(column, format_args!("{} {problem}", quoted(&*text))),
-                        text.contains('.'),
-                    )
+                    let problem = "may have decimals or thousands; give --decimal point or --decimal comma";
+                    (row.error(column, format_args!("{} {problem}", quoted(&*text))), text.contains('.'))
                 });
             }
             _ => {}
@@ -70,25 +61,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn take(
-        table: &Table,
-        columns: &Columns,
-        board: Option<&Definition>,
-        dates: &mut Dates,
-    ) -> Result<Self> {
+    pub fn take(table: &Table, columns: &Columns, board: Option<&Definition>, dates: &mut Dates) -> Result<Self> {
         let kind = |name: &str| Some(board?.fields.iter().find(|field| field.name == name)?.kind);
-        let mut watched: Vec<_> = columns
-            .fields
-            .iter()
-            .map(|(name, column)| (*column, kind(name)))
-            .collect();
+        let mut watched: Vec<_> = columns.fields.iter().map(|(name, column)| (*column, kind(name))).collect();
         if watched.is_empty() {
             watched.extend(columns.rest.iter().map(|(_, column)| (*column, None)));
         }
-        let mut survey = Self {
-            tallies: table.header.iter().map(|_| Tally::default()).collect(),
-            rows: 0,
-        };
+        let mut survey = Self { tallies: table.header.iter().map(|_| Tally::default()).collect(), rows: 0 };
         let progress = Progress::new("reading", None);
         table.for_each(|row| {
             survey.rows += 1;
@@ -96,9 +75,7 @@ impl Survey {
             if let Some(column) = columns.time {
                 dates.learn(&row.value(column)?);
             }
-            watched
-                .iter()
-                .try_for_each(|&(column, kind)| survey.tallies[column].see(row, column, kind))
+            watched.iter().try_for_each(|&(column, kind)| survey.tallies[column].see(row, column, kind))
         })?;
         Ok(survey)
     }
@@ -107,9 +84,7 @@ impl Survey {
     pub fn choose_fields(&self, columns: &mut Columns) -> Result<()> {
         let alone = columns.rest.len() == 1;
         for (name, column) in std::mem::take(&mut columns.rest) {
-            let Tally {
-                numbers, filled, ..
-            } = self.tallies[column];
+            let Tally { numbers, filled, .. } = self.tallies[column];
             if alone || name == "score" || numbers > 0 && numbers * 2 >= filled {
                 columns::add("field", &mut columns.fields, (name, column), None)?;
             } else {
@@ -125,23 +100,12 @@ impl Survey {
     /// Values such as 1,5 settle the mark. Failing that the dialect does, or the field's type.
     pub fn mark(&mut self, columns: &Columns, delimiter: Option<u8>) -> Result<Mark> {
         let sum = |count: fn(&Tally) -> [u64; 2]| {
-            let counts = columns
-                .fields
-                .iter()
-                .map(|(_, column)| count(&self.tallies[*column]));
+            let counts = columns.fields.iter().map(|(_, column)| count(&self.tallies[*column]));
             counts.fold([0, 0], |sum, count| [sum[0] + count[0], sum[1] + count[1]])
         };
-        let winner = |[point, comma]: [u64; 2]| {
-            (point + comma > 0).then_some(MARKS[usize::from(comma > point)])
-        };
-        let (voted, fitted) = (
-            winner(sum(|tally| tally.votes)),
-            winner(sum(|tally| tally.fits)),
-        );
-        let mut doubts = columns
-            .fields
-            .iter()
-            .filter_map(|(_, column)| self.tallies[*column].doubt.take());
+        let winner = |[point, comma]: [u64; 2]| (point + comma > 0).then_some(MARKS[usize::from(comma > point)]);
+        let (voted, fitted) = (winner(sum(|tally| tally.votes)), winner(sum(|tally| tally.fits)));
+        let mut doubts = columns.fields.iter().filter_map(|(_, column)| self.tallies[*column].doubt.take());
         let doubt = match delimiter {
             None | Some(b',') => None,
             // Programs write 1.234 between tabs, and they never group thousands.
@@ -156,26 +120,17 @@ impl Survey {
     }
 
     pub fn new_board(&self, columns: &Columns, mark: Mark) -> Definition {
-        let field = |(name, column): &(String, usize)| {
-            Field::new(name, self.tallies[*column].types[mark as usize].kind())
-        };
+        let field =
+            |(name, column): &(String, usize)| Field::new(name, self.tallies[*column].types[mark as usize].kind());
         let mut board = Definition::new(columns.fields.iter().map(field).collect());
-        board.groups = columns
-            .groups
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect();
+        board.groups = columns.groups.iter().map(|(name, _)| name.clone()).collect();
         board
     }
 }
 
 /// The definition that an export carries. It may be in any row, once a spreadsheet has sorted them.
 pub fn exported_definition(table: &Table) -> Result<Option<Definition>> {
-    let Some(column) = table
-        .header
-        .iter()
-        .rposition(|name| loose(name) == DEFINITION)
-    else {
+    let Some(column) = table.header.iter().rposition(|name| loose(name) == DEFINITION) else {
         return Ok(None);
     };
     let mut found = None;

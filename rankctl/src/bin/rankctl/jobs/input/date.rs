@@ -29,15 +29,7 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-const WEEKDAYS: [&str; 7] = [
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-    "sunday",
-];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const NO_TIME: &str = "is not a time; write it like 2026-12-24 13:30:00";
 
 /// Reads the times of one column, whose dates all have the same order.
@@ -48,9 +40,7 @@ pub struct Dates {
 
 impl Dates {
     pub fn new(order: Option<Order>, zone: TimeZone) -> Self {
-        let orders = order.map_or(vec![Order::Dmy, Order::Mdy, Order::Ymd], |order| {
-            vec![order]
-        });
+        let orders = order.map_or(vec![Order::Dmy, Order::Mdy, Order::Ymd], |order| vec![order]);
         Self { orders, zone }
     }
 
@@ -108,9 +98,7 @@ fn split(text: &str) -> (&str, &str) {
 }
 
 fn named(names: &[&str], word: &str) -> Option<usize> {
-    names
-        .iter()
-        .position(|name| word.len() >= 3 && name.starts_with(word))
+    names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }
 
 fn date(text: &str, order: Order) -> Option<Date> {
@@ -121,24 +109,16 @@ fn date(text: &str, order: Order) -> Option<Date> {
         if let Some(index) = named(&MONTHS, word) {
             month.replace(index as i8 + 1).is_none().then_some(())?;
         } else if named(&WEEKDAYS, word).is_none() {
-            let bare = ["st", "nd", "rd", "th", "t"]
-                .iter()
-                .find_map(|end| word.strip_suffix(end));
+            let bare = ["st", "nd", "rd", "th", "t"].iter().find_map(|end| word.strip_suffix(end));
             numbers.push(bare.unwrap_or(word));
         }
     }
     // Dates with dots put the day first wherever they are used.
-    let order = if text.contains('.') {
-        Order::Dmy
-    } else {
-        order
-    };
+    let order = if text.contains('.') { Order::Dmy } else { order };
     let (year, month, day) = match (month, &numbers[..]) {
         (Some(month), &[year, day]) if year.len() == 4 => (year, month, day),
         (Some(month), &[day, year]) => (year, month, day),
-        (None, &[all]) if all.len() == 8 && all.is_ascii() => {
-            (&all[..4], all[4..6].parse().ok()?, &all[6..])
-        }
+        (None, &[all]) if all.len() == 8 && all.is_ascii() => (&all[..4], all[4..6].parse().ok()?, &all[6..]),
         (None, &[a, b, c]) => match order {
             _ if a.len() == 4 => (a, b.parse().ok()?, c),
             Order::Dmy => (c, b.parse().ok()?, a),
@@ -176,10 +156,7 @@ fn clock(text: &str) -> Option<(Time, Option<Offset>)> {
     if rest.is_empty() {
         return Some((time, None));
     }
-    let offset = match ["utc", "gmt", "z"]
-        .iter()
-        .find_map(|name| rest.strip_prefix(name))
-    {
+    let offset = match ["utc", "gmt", "z"].iter().find_map(|name| rest.strip_prefix(name)) {
         Some("") => Offset::UTC,
         after => offset(after.unwrap_or(rest))?,
     };
@@ -224,38 +201,17 @@ mod tests {
             "1766579400",
             "1766579400000",
         ] {
-            assert_eq!(
-                read(&[text]).as_deref(),
-                Ok("2025-12-24T12:30:00Z"),
-                "{text}"
-            );
+            assert_eq!(read(&[text]).as_deref(), Ok("2025-12-24T12:30:00Z"), "{text}");
         }
     }
 
     #[test]
     fn another_row_settles_the_order_or_it_is_an_error() {
         assert!(read(&["01/02/2025"]).unwrap_err().contains("--date-order"));
-        assert_eq!(
-            read(&["01/02/2025", "13/02/2025"]).unwrap(),
-            "2025-01-31T23:00:00Z"
-        );
-        assert_eq!(
-            read(&["01/02/2025", "02/13/2025"]).unwrap(),
-            "2025-01-01T23:00:00Z"
-        );
-        assert!(
-            read(&["2025-10-26 02:30"])
-                .unwrap_err()
-                .contains("daylight")
-        );
-        for text in [
-            "2025-02-30",
-            "70",
-            "13:30",
-            "2025-12-24 13:30 PM",
-            "2025-12-24 1:30 XYZ",
-            "é:é",
-        ] {
+        assert_eq!(read(&["01/02/2025", "13/02/2025"]).unwrap(), "2025-01-31T23:00:00Z");
+        assert_eq!(read(&["01/02/2025", "02/13/2025"]).unwrap(), "2025-01-01T23:00:00Z");
+        assert!(read(&["2025-10-26 02:30"]).unwrap_err().contains("daylight"));
+        for text in ["2025-02-30", "70", "13:30", "2025-12-24 13:30 PM", "2025-12-24 1:30 XYZ", "é:é"] {
             assert_eq!(read(&[text]), Err(NO_TIME), "{text}");
         }
     }

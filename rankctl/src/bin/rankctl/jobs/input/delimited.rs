@@ -32,14 +32,8 @@ impl<'a> Rows<'a> {
     pub fn new(text: impl Read + 'a, delimiter: u8) -> Self {
         let text: Box<dyn Read> = Box::new(unpadded(text, delimiter).chain(END));
         let mut builder = csv::ReaderBuilder::new();
-        builder
-            .delimiter(delimiter)
-            .has_headers(false)
-            .flexible(true);
-        Self {
-            reader: builder.from_reader(text.take(0)),
-            ended: false,
-        }
+        builder.delimiter(delimiter).has_headers(false).flexible(true);
+        Self { reader: builder.from_reader(text.take(0)), ended: false }
     }
 
     /// Reads a row and gives the line on which it starts.
@@ -51,10 +45,7 @@ impl<'a> Rows<'a> {
         let inner_lines = row.as_slice().iter().filter(|&&byte| byte == b'\n').count();
         let line = self.reader.position().line() - inner_lines as u64;
         if row.as_slice().ends_with(END) || self.reader.get_ref().limit() == 0 {
-            bail!(
-                "line {line}, column {}: a quote is never closed, or the row is over 4 MiB",
-                row.len()
-            );
+            bail!("line {line}, column {}: a quote is never closed, or the row is over 4 MiB", row.len());
         }
         self.ended = row.as_slice() == END.trim_ascii();
         Ok((!self.ended).then_some(line - 1))
@@ -85,13 +76,9 @@ fn unpadded(text: impl Read, delimiter: u8) -> impl Read {
 
 /// The first rows that hold anything, with their lines.
 fn first_rows(sample: &[u8], delimiter: u8) -> Vec<(u64, Vec<String>)> {
-    let (mut reader, mut row, mut rows) =
-        (Rows::new(sample, delimiter), ByteRecord::new(), Vec::new());
+    let (mut reader, mut row, mut rows) = (Rows::new(sample, delimiter), ByteRecord::new(), Vec::new());
     while let (Ok(Some(line)), true) = (reader.read(&mut row), rows.len() < MAX_TITLE_ROWS) {
-        let cells: Vec<String> = row
-            .iter()
-            .map(|cell| trim(&String::from_utf8_lossy(cell)).to_owned())
-            .collect();
+        let cells: Vec<String> = row.iter().map(|cell| trim(&String::from_utf8_lossy(cell)).to_owned()).collect();
         if filled(&cells) > 0 {
             rows.push((line, cells));
         }
@@ -104,20 +91,12 @@ fn filled(cells: &[String]) -> usize {
 }
 
 fn numbers(cells: &[String]) -> usize {
-    let is_number = |cell: &&String| {
-        [Mark::Point, Mark::Comma]
-            .iter()
-            .any(|&mark| Number::parse(cell, mark).is_some())
-    };
+    let is_number = |cell: &&String| [Mark::Point, Mark::Comma].iter().any(|&mark| Number::parse(cell, mark).is_some());
     cells.iter().filter(is_number).count()
 }
 
 /// The header is the widest row that names a member column, before the first numbers below one.
-pub fn find_header(
-    sample: &[u8],
-    delimiter: Option<u8>,
-    names_member: impl Fn(&str) -> bool,
-) -> Result<Layout> {
+pub fn find_header(sample: &[u8], delimiter: Option<u8>, names_member: impl Fn(&str) -> bool) -> Result<Layout> {
     let mut best: Option<Layout> = None;
     for delimiter in delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]) {
         let mut found = false;
@@ -125,26 +104,15 @@ pub fn find_header(
             if found && numbers(&header) > 0 {
                 break;
             }
-            if filled(&header) - numbers(&header) >= 2
-                && header.iter().any(|cell| names_member(cell))
-            {
+            if filled(&header) - numbers(&header) >= 2 && header.iter().any(|cell| names_member(cell)) {
                 found = true;
-                if best
-                    .as_ref()
-                    .is_none_or(|best| filled(&best.header) <= filled(&header))
-                {
-                    best = Some(Layout {
-                        delimiter,
-                        header,
-                        header_line,
-                    });
+                if best.as_ref().is_none_or(|best| filled(&best.header) <= filled(&header)) {
+                    best = Some(Layout { delimiter, header, header_line });
                 }
             }
         }
     }
-    let first = (1..)
-        .zip(sample.split(|&byte| byte == b'\n'))
-        .find(|(_, line)| !line.trim_ascii().is_empty());
+    let first = (1..).zip(sample.split(|&byte| byte == b'\n')).find(|(_, line)| !line.trim_ascii().is_empty());
     match (best, first) {
         (Some(layout), _) => Ok(layout),
         (None, None) => bail!("the file is empty"),
@@ -159,17 +127,8 @@ pub fn find_header(
 /// The layout of a file that has no header of its own.
 pub fn with_header(sample: &[u8], delimiter: Option<u8>, header: Vec<String>) -> Layout {
     // A comma is tried last, as it also occurs in the numbers of the other dialects.
-    let fits = |&delimiter: &u8| {
-        first_rows(sample, delimiter)
-            .first()
-            .is_some_and(|(_, row)| row.len() >= header.len())
-    };
-    let delimiter = delimiter
-        .or_else(|| b"\t;|".iter().copied().find(fits))
-        .unwrap_or(b',');
-    Layout {
-        delimiter,
-        header,
-        header_line: 0,
-    }
+    let fits =
+        |&delimiter: &u8| first_rows(sample, delimiter).first().is_some_and(|(_, row)| row.len() >= header.len());
+    let delimiter = delimiter.or_else(|| b"\t;|".iter().copied().find(fits)).unwrap_or(b',');
+    Layout { delimiter, header, header_line: 0 }
 }

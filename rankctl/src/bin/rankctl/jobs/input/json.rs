@@ -15,43 +15,24 @@ use crate::jobs::cell;
 pub fn is_json(sample: &[u8]) -> bool {
     // Below a comment or a code fence, too, so that the error is about that line.
     let mut lines = sample.trim_ascii().split(|&byte| byte == b'\n');
-    let remark = lines
-        .next()
-        .is_some_and(|line| matches!(line, [b'/' | b'`' | b'#', ..]));
+    let remark = lines.next().is_some_and(|line| matches!(line, [b'/' | b'`' | b'#', ..]));
     if remark && lines.next().is_some_and(|line| line.starts_with(b"{\"")) {
         return true;
     }
     let mut marks = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!(
-        (marks.next(), marks.next()),
-        (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']'))
-    )
+    matches!((marks.next(), marks.next()), (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']')))
 }
 
 /// Calls `visit` with the line and the cells of each object.
-pub fn for_each(
-    text: impl Read,
-    mut visit: impl FnMut(u64, Vec<(String, String)>) -> Result<()>,
-) -> Result<()> {
+pub fn for_each(text: impl Read, mut visit: impl FnMut(u64, Vec<(String, String)>) -> Result<()>) -> Result<()> {
     let mut text = BufReader::new(text);
-    let mut splitter = Splitter {
-        line: 1,
-        ..Splitter::default()
-    };
+    let mut splitter = Splitter { line: 1, ..Splitter::default() };
     loop {
         let chunk = text.fill_buf()?;
         let size = chunk.len();
         if size == 0 {
-            ensure!(
-                splitter.depth == 0,
-                "line {}: the object is never closed",
-                splitter.start.0
-            );
-            ensure!(
-                !splitter.in_array,
-                "line {}: the array is never closed",
-                splitter.line
-            );
+            ensure!(splitter.depth == 0, "line {}: the object is never closed", splitter.start.0);
+            ensure!(!splitter.in_array, "line {}: the array is never closed", splitter.line);
             return Ok(());
         }
         for &byte in chunk {
@@ -79,11 +60,7 @@ struct Splitter {
 impl Splitter {
     /// Whether this byte ends an object.
     fn push(&mut self, byte: u8) -> Result<bool> {
-        (self.line, self.column) = if byte == b'\n' {
-            (self.line + 1, 0)
-        } else {
-            (self.line, self.column + 1)
-        };
+        (self.line, self.column) = if byte == b'\n' { (self.line + 1, 0) } else { (self.line, self.column + 1) };
         if self.depth == 0 {
             match (byte, self.in_array) {
                 (b'{', _) => {
@@ -92,11 +69,7 @@ impl Splitter {
                 }
                 (b'[', false) | (b']', true) => self.in_array = !self.in_array,
                 (b',' | b' ' | b'\t' | b'\n', _) => {}
-                _ => bail!(
-                    "line {}, column {}: expected a JSON object",
-                    self.line,
-                    self.column
-                ),
+                _ => bail!("line {}, column {}: expected a JSON object", self.line, self.column),
             }
             if byte != b'{' {
                 return Ok(false);
@@ -125,15 +98,8 @@ impl Splitter {
             let column = error.column() + if error.line() == 1 { column - 1 } else { 0 };
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
-            let hint = if str::from_utf8(&self.object).is_ok() {
-                ""
-            } else {
-                "; name the file's --encoding"
-            };
-            anyhow!(
-                "line {}, column {column}: {cause}{hint}",
-                line + error.line().saturating_sub(1) as u64
-            )
+            let hint = if str::from_utf8(&self.object).is_ok() { "" } else { "; name the file's --encoding" };
+            anyhow!("line {}, column {column}: {cause}{hint}", line + error.line().saturating_sub(1) as u64)
         })
     }
 }
@@ -147,11 +113,7 @@ fn flatten(object: &[u8]) -> serde_json::Result<Vec<(String, String)>> {
             ("score" | "groups", Some(b'{')) => {
                 let role = if name == "score" { "field" } else { "group" };
                 for (name, raw) in entries(json.as_bytes())? {
-                    let name = if role == "field" && name == "total" {
-                        name
-                    } else {
-                        format!("{role}:{name}")
-                    };
+                    let name = if role == "field" && name == "total" { name } else { format!("{role}:{name}") };
                     cells.push((name, cell_of(raw.get())?));
                 }
             }

@@ -61,26 +61,13 @@ pub struct Table {
 
 impl Table {
     /// `names_member` recognises the header among the titles above it.
-    pub fn open(
-        path: &Path,
-        dialect: &Dialect,
-        names_member: impl Fn(&str) -> bool,
-    ) -> Result<Self> {
+    pub fn open(path: &Path, dialect: &Dialect, names_member: impl Fn(&str) -> bool) -> Result<Self> {
         let text = Text::open(path, dialect.encoding)?;
         if json::is_json(&text.sample) {
             let header = json_names(&text)?;
-            return Ok(Self {
-                text,
-                header,
-                header_line: 0,
-                delimiter: None,
-            });
+            return Ok(Self { text, header, header_line: 0, delimiter: None });
         }
-        let Layout {
-            delimiter,
-            header,
-            header_line,
-        } = if dialect.columns.is_empty() {
+        let Layout { delimiter, header, header_line } = if dialect.columns.is_empty() {
             delimited::find_header(&text.sample, dialect.delimiter, names_member)?
         } else {
             delimited::with_header(&text.sample, dialect.delimiter, dialect.columns.clone())
@@ -88,27 +75,15 @@ impl Table {
         if let Some(column) = header.iter().position(|name| name.contains('\u{fffd}')) {
             bail!("line {header_line}, column {}: {BAD_BYTES}", column + 1);
         }
-        let header = header
-            .iter()
-            .map(|name| String::from_utf8_lossy(&cell::decode(name)).into_owned())
-            .collect();
-        Ok(Self {
-            text,
-            header,
-            header_line,
-            delimiter: Some(delimiter),
-        })
+        let header = header.iter().map(|name| String::from_utf8_lossy(&cell::decode(name)).into_owned()).collect();
+        Ok(Self { text, header, header_line, delimiter: Some(delimiter) })
     }
 
     /// Calls `visit` with each row that holds anything, from the start of the file.
     pub fn for_each(&self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
         let mut record = ByteRecord::new();
         let mut offer = |line, record: &ByteRecord| {
-            let row = Row {
-                table: self,
-                line,
-                record,
-            };
+            let row = Row { table: self, line, record };
             if row.is_data()? { visit(&row) } else { Ok(()) }
         };
         let Some(delimiter) = self.delimiter else {
@@ -154,7 +129,8 @@ fn json_names(text: &Text) -> Result<Vec<String>> {
     Ok(names)
 }
 
-const BAD_BYTES: &str = "the text is not in the expected encoding; name the file's, such as --encoding gbk or --encoding windows-1252";
+const BAD_BYTES: &str =
+    "the text is not in the expected encoding; name the file's, such as --encoding gbk or --encoding windows-1252";
 
 pub struct Row<'a> {
     table: &'a Table,
@@ -166,9 +142,7 @@ impl Row<'_> {
     /// A cell as written, without its padding; empty where the row is short.
     pub fn text(&self, column: usize) -> Result<&str> {
         match str::from_utf8(self.record.get(column).unwrap_or_default()) {
-            Ok(text) if !(self.table.text.transcoded && text.contains('\u{fffd}')) => {
-                Ok(cell::trim(text))
-            }
+            Ok(text) if !(self.table.text.transcoded && text.contains('\u{fffd}')) => Ok(cell::trim(text)),
             _ => Err(self.error(column, BAD_BYTES)),
         }
     }
@@ -201,23 +175,15 @@ impl Source for Row<'_> {
     fn value(&self, column: usize) -> Result<Cow<'_, str>> {
         let text = self.text(column)?;
         Ok(if text.starts_with("'%") {
-            cell::trim(&String::from_utf8_lossy(&cell::decode(text)))
-                .to_owned()
-                .into()
+            cell::trim(&String::from_utf8_lossy(&cell::decode(text))).to_owned().into()
         } else {
             text.strip_prefix('\'').unwrap_or(text).into()
         })
     }
 
     fn error(&self, column: usize, problem: impl std::fmt::Display) -> Error {
-        let name = self
-            .table
-            .header
-            .get(column)
-            .filter(|name| !name.is_empty());
-        let name = name
-            .map(|name| format!(" ({})", name.escape_debug()))
-            .unwrap_or_default();
+        let name = self.table.header.get(column).filter(|name| !name.is_empty());
+        let name = name.map(|name| format!(" ({})", name.escape_debug())).unwrap_or_default();
         anyhow!("line {}, column {}{name}: {problem}", self.line, column + 1)
     }
 }

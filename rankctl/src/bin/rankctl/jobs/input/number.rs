@@ -61,11 +61,7 @@ pub struct Number {
 impl Number {
     pub fn parse(text: &str, mark: Mark) -> Option<Self> {
         if let Ok(whole) = text.parse::<i64>() {
-            return Some(Self {
-                digits: whole.into(),
-                exponent: 0,
-                rounded: false,
-            });
+            return Some(Self { digits: whole.into(), exponent: 0, rounded: false });
         }
         let text: String = text.chars().map(half_width).collect();
         let (negative, text) = split_sign(&text);
@@ -83,16 +79,8 @@ impl Number {
             return None;
         }
         let exponent = i32::from(exponent) - fraction.len() as i32;
-        let mut number = Self {
-            digits: 0,
-            exponent,
-            rounded: false,
-        };
-        for digit in whole
-            .bytes()
-            .chain(fraction.bytes())
-            .filter(u8::is_ascii_digit)
-        {
+        let mut number = Self { digits: 0, exponent, rounded: false };
+        for digit in whole.bytes().chain(fraction.bytes()).filter(u8::is_ascii_digit) {
             if number.digits < 10_i128.pow(35) {
                 number.digits = number.digits * 10 + i128::from(digit - b'0');
             } else {
@@ -143,12 +131,7 @@ impl Number {
         }
         let (size, unit) = (value.unsigned_abs(), 10_u64.checked_pow(digits)?);
         let sign = if value < 0 { "-" } else { "" };
-        Some(format!(
-            "{sign}{}.{:02$}",
-            size / unit,
-            size % unit,
-            digits as usize
-        ))
+        Some(format!("{sign}{}.{:02$}", size / unit, size % unit, digits as usize))
     }
 }
 
@@ -164,9 +147,7 @@ fn split_sign(text: &str) -> (bool, &str) {
     const MINUS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
     // Accounting formats put the sign last, or use brackets.
     let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
-    let negative = text
-        .strip_prefix(MINUS)
-        .or_else(|| text.strip_suffix(MINUS));
+    let negative = text.strip_prefix(MINUS).or_else(|| text.strip_suffix(MINUS));
     match negative.or_else(bracketed) {
         Some(size) => (true, size),
         None => (false, text.strip_prefix('+').unwrap_or(text)),
@@ -208,8 +189,7 @@ impl Inference {
     pub fn see(&mut self, number: Number) {
         self.decimals = self.decimals.max(number.decimals());
         self.fractional |= number.decimals() > 0 && number.scaled(0).is_none();
-        while self.crowding < 9 && self.decimals <= 9 && number.scaled(9 - self.crowding).is_none()
-        {
+        while self.crowding < 9 && self.decimals <= 9 && number.scaled(9 - self.crowding).is_none() {
             self.crowding += 1;
         }
     }
@@ -237,54 +217,20 @@ mod tests {
 
     #[test]
     fn spellings_of_one_value_agree() {
-        let point = [
-            "-1234567.5",
-            "-1,234,567.50",
-            "(12,34,567.5)",
-            "−1 234 567.5",
-            "-1.2345675E+6",
-            "－１２３４５６７．５",
-        ];
-        let comma = [
-            "-1234567,5",
-            "1.234.567,50-",
-            "-1'234'567,5",
-            "-1\u{202f}234\u{202f}567,5",
-        ];
+        let point =
+            ["-1234567.5", "-1,234,567.50", "(12,34,567.5)", "−1 234 567.5", "-1.2345675E+6", "－１２３４５６７．５"];
+        let comma = ["-1234567,5", "1.234.567,50-", "-1'234'567,5", "-1\u{202f}234\u{202f}567,5"];
         for (texts, mark) in [(&point[..], Mark::Point), (&comma[..], Mark::Comma)] {
             for text in texts {
-                assert_eq!(
-                    spell(text, mark, Kind::Decimal(2)).unwrap(),
-                    "-1234567.50",
-                    "{text}"
-                );
+                assert_eq!(spell(text, mark, Kind::Decimal(2)).unwrap(), "-1234567.50", "{text}");
             }
         }
     }
 
     #[test]
     fn what_is_no_number_or_does_not_fit_is_refused() {
-        let wrong = [
-            "",
-            "-",
-            ".",
-            "1,23",
-            "0,123",
-            "1234,567",
-            "1.2.3",
-            "1,234 567",
-            "--1",
-            "nan",
-            "inf",
-            "1e",
-            "5%",
-        ];
-        let unfit = [
-            "0.5",
-            "9223372036854775808",
-            "1e400",
-            "1.00000000000000000000000000000000000000001",
-        ];
+        let wrong = ["", "-", ".", "1,23", "0,123", "1234,567", "1.2.3", "1,234 567", "--1", "nan", "inf", "1e", "5%"];
+        let unfit = ["0.5", "9223372036854775808", "1e400", "1.00000000000000000000000000000000000000001"];
         for text in wrong.iter().chain(&unfit) {
             assert_eq!(spell(text, Mark::Point, Kind::Int), None, "{text}");
         }
@@ -295,9 +241,7 @@ mod tests {
     fn the_narrowest_exact_type_is_inferred() {
         let infer = |texts: &[&str]| {
             let mut inference = Inference::default();
-            texts
-                .iter()
-                .for_each(|text| inference.see(Number::parse(text, Mark::Point).unwrap()));
+            texts.iter().for_each(|text| inference.see(Number::parse(text, Mark::Point).unwrap()));
             inference.kind()
         };
         assert_eq!(infer(&["9223372036854775807", "5.0", "1e3"]), Kind::Int);

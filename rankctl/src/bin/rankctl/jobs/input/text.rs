@@ -25,36 +25,20 @@ impl Text {
             spool(io::stdin().lock())?
         } else {
             let file = File::open(path)?;
-            if file.metadata()?.is_file() {
-                file
-            } else {
-                spool(file)?
-            }
+            if file.metadata()?.is_file() { file } else { spool(file)? }
         };
         let mut start = Vec::new();
         (&file).take(8).read_to_end(&mut start)?;
-        if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0", b"\x1f\x8b"]
-            .iter()
-            .any(|magic| start.starts_with(magic))
-        {
+        if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0", b"\x1f\x8b"].iter().any(|magic| start.starts_with(magic)) {
             bail!("this is a workbook or a compressed file; save it as CSV, or unpack it");
         }
-        let encoding = Encoding::for_bom(&start)
-            .map(|(encoding, _)| encoding)
-            .or(encoding);
+        let encoding = Encoding::for_bom(&start).map(|(encoding, _)| encoding).or(encoding);
         let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
-        let mut text = Self {
-            file,
-            encoding,
-            transcoded: encoding.is_some(),
-            sample: Vec::new(),
-        };
+        let mut text = Self { file, encoding, transcoded: encoding.is_some(), sample: Vec::new() };
         let mut sample = Vec::new();
         text.reader()?.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
         if sample.iter().take(8).any(|&byte| byte == 0) {
-            bail!(
-                "line 1 has NUL bytes; for UTF-16 without a byte order mark, give --encoding utf-16le or utf-16be"
-            );
+            bail!("line 1 has NUL bytes; for UTF-16 without a byte order mark, give --encoding utf-16le or utf-16be");
         }
         text.sample = sample;
         Ok(text)
@@ -64,10 +48,7 @@ impl Text {
     pub fn reader(&self) -> io::Result<impl Read + '_> {
         (&self.file).rewind()?;
         let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder
-            .encoding(self.encoding)
-            .utf8_passthru(true)
-            .strip_bom(true);
+        decoder.encoding(self.encoding).utf8_passthru(true).strip_bom(true);
         let mut after_return = false;
         Ok(filter(decoder.build(&self.file), move |byte| {
             let skip = std::mem::replace(&mut after_return, byte == b'\r') && byte == b'\n';

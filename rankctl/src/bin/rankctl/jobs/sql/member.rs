@@ -12,11 +12,7 @@ pub const WIDTH: usize = 5;
 
 /// Scores are text, since no number type is exact for every field in all three databases.
 pub fn params(row: Row) -> [Param; WIDTH] {
-    let groups: Map<_, _> = row
-        .groups
-        .into_iter()
-        .map(|(name, value)| (name, to_json(&value)))
-        .collect();
+    let groups: Map<_, _> = row.groups.into_iter().map(|(name, value)| (name, to_json(&value))).collect();
     [
         Param::Bytes(Some(row.member)),
         Param::text(row.score.join(" ")),
@@ -34,8 +30,7 @@ pub fn read(cells: &Cells) -> Result<Row> {
     row.score = cells.text(1).split(' ').map(str::to_owned).collect();
     row.time = cells.optional(2);
     row.meta = cells.bytes(3).map(<[u8]>::to_vec);
-    let groups: Map<_, _> =
-        serde_json::from_slice(cells.bytes(4).unwrap_or(b"{}")).context(DAMAGED)?;
+    let groups: Map<_, _> = serde_json::from_slice(cells.bytes(4).unwrap_or(b"{}")).context(DAMAGED)?;
     for (name, value) in groups {
         row.groups.push((name, from_json(&value).context(DAMAGED)?));
     }

@@ -71,9 +71,7 @@ impl Cells {
     }
 
     pub fn number(&self, column: usize) -> Result<u64> {
-        self.text(column)
-            .parse()
-            .context("the database gave something else for a count")
+        self.text(column).parse().context("the database gave something else for a count")
     }
 }
 
@@ -96,14 +94,11 @@ macro_rules! with_driver {
 
 macro_rules! bound {
     ($sql:expr, $params:expr) => {
-        $params.into_iter().fold(
-            sqlx::query(AssertSqlSafe($sql)),
-            |query, param| match param {
-                Param::Int(value) => query.bind(value),
-                Param::Text(value) => query.bind(value),
-                Param::Bytes(value) => query.bind(value),
-            },
-        )
+        $params.into_iter().fold(sqlx::query(AssertSqlSafe($sql)), |query, param| match param {
+            Param::Int(value) => query.bind(value),
+            Param::Text(value) => query.bind(value),
+            Param::Bytes(value) => query.bind(value),
+        })
     };
 }
 
@@ -123,12 +118,7 @@ impl Database {
     }
 
     /// Streams a result to `visit`.
-    pub fn each(
-        &mut self,
-        sql: &str,
-        params: Vec<Param>,
-        mut visit: impl FnMut(Cells) -> Result<()>,
-    ) -> Result<()> {
+    pub fn each(&mut self, sql: &str, params: Vec<Param>, mut visit: impl FnMut(Cells) -> Result<()>) -> Result<()> {
         let (sql, params) = self.adapt(sql, params);
         with_driver!(&mut self.connection, driver => {
             self.runtime.block_on(drain(driver.fetch(bound!(sql, params)), |_, cells| visit(cells)))
@@ -146,19 +136,12 @@ impl Database {
 
     /// The number that a query such as `SELECT COUNT(*)` gives.
     pub fn number(&mut self, sql: &str, params: Vec<Param>) -> Result<u64> {
-        self.all(sql, params)?
-            .first()
-            .context("the database gave no row")?
-            .number(0)
+        self.all(sql, params)?.first().context("the database gave no row")?.number(0)
     }
 
     /// Streams the user's own query, with its column names. Sent unprepared, so that values of
     /// every type come back as the database prints them.
-    pub fn query(
-        &mut self,
-        sql: &str,
-        visit: impl FnMut(&[String], Cells) -> Result<()>,
-    ) -> Result<()> {
+    pub fn query(&mut self, sql: &str, visit: impl FnMut(&[String], Cells) -> Result<()>) -> Result<()> {
         with_driver!(&mut self.connection, driver => {
             self.runtime.block_on(drain(driver.fetch(sqlx::raw_sql(AssertSqlSafe(sql))), visit))
         })
@@ -183,18 +166,13 @@ impl Database {
         let mut rows = rows.into_iter().peekable();
         while let Some(width) = rows.peek().map(Vec::len) {
             let (mut params, mut size) = (Vec::new(), 0);
-            while let Some(row) =
-                rows.next_if(|_| size < INSERT_BYTES && params.len() < INSERT_ROWS * width)
-            {
+            while let Some(row) = rows.next_if(|_| size < INSERT_BYTES && params.len() < INSERT_ROWS * width) {
                 size += row.iter().map(Param::size).sum::<usize>();
                 params.extend(row);
             }
             let tuple = format!("({})", vec!["?"; width].join(","));
             let tuples = vec![tuple; params.len() / width].join(",");
-            self.execute(
-                &format!("INSERT INTO {table} VALUES {tuples} {clause}"),
-                params,
-            )?;
+            self.execute(&format!("INSERT INTO {table} VALUES {tuples} {clause}"), params)?;
         }
         Ok(())
     }
@@ -218,17 +196,10 @@ impl Database {
     fn adapt(&self, sql: &str, params: Vec<Param>) -> (String, Vec<Param>) {
         match self.connection {
             Connection::MySql(_) => (sql.to_owned(), params),
-            Connection::Sqlite(_) => (
-                sql.to_owned(),
-                params.into_iter().map(text_if_possible).collect(),
-            ),
+            Connection::Sqlite(_) => (sql.to_owned(), params.into_iter().map(text_if_possible).collect()),
             Connection::Postgres(_) => {
                 let number = |(index, part): (usize, &str)| {
-                    if index == 0 {
-                        part.to_owned()
-                    } else {
-                        format!("${index}{part}")
-                    }
+                    if index == 0 { part.to_owned() } else { format!("${index}{part}") }
                 };
                 (sql.split('?').enumerate().map(number).collect(), params)
             }
@@ -239,8 +210,9 @@ impl Database {
 /// SQLite never finds a blob equal to text, and people will write `WHERE member = 'ann'`.
 fn text_if_possible(param: Param) -> Param {
     match param {
-        Param::Bytes(Some(bytes)) if !bytes.contains(&0) => String::from_utf8(bytes)
-            .map_or_else(|error| Param::Bytes(Some(error.into_bytes())), Param::text),
+        Param::Bytes(Some(bytes)) if !bytes.contains(&0) => {
+            String::from_utf8(bytes).map_or_else(|error| Param::Bytes(Some(error.into_bytes())), Param::text)
+        }
         other => other,
     }
 }
@@ -260,15 +232,9 @@ async fn drain<R: ReadCell>(
     let mut names = Vec::new();
     while let Some(row) = rows.try_next().await.map_err(plain)? {
         if names.is_empty() {
-            names = row
-                .columns()
-                .iter()
-                .map(|column| column.name().to_owned())
-                .collect();
+            names = row.columns().iter().map(|column| column.name().to_owned()).collect();
         }
-        let cells = (0..row.len())
-            .map(|column| row.cell(column))
-            .collect::<Result<_, _>>();
+        let cells = (0..row.len()).map(|column| row.cell(column)).collect::<Result<_, _>>();
         visit(&names, Cells(cells.map_err(plain)?))?;
     }
     Ok(())
@@ -286,9 +252,7 @@ impl ReadCell for SqliteRow {
     fn cell(&self, column: usize) -> sqlx::Result<Option<Vec<u8>>> {
         match self.try_get_raw(column)?.type_info().name() {
             // SQLite's own text for a double need not read back as the same double.
-            "REAL" => self
-                .try_get_unchecked::<Option<f64>, _>(column)
-                .map(printed),
+            "REAL" => self.try_get_unchecked::<Option<f64>, _>(column).map(printed),
             _ => self.try_get_unchecked(column),
         }
     }
@@ -297,9 +261,7 @@ impl ReadCell for SqliteRow {
 impl ReadCell for MySqlRow {
     fn cell(&self, column: usize) -> sqlx::Result<Option<Vec<u8>>> {
         match self.try_get_raw(column)?.type_info().name() {
-            "BIGINT" => self
-                .try_get_unchecked::<Option<i64>, _>(column)
-                .map(printed),
+            "BIGINT" => self.try_get_unchecked::<Option<i64>, _>(column).map(printed),
             _ => self.try_get_unchecked(column),
         }
     }
@@ -308,18 +270,11 @@ impl ReadCell for MySqlRow {
 impl ReadCell for PgRow {
     fn cell(&self, column: usize) -> sqlx::Result<Option<Vec<u8>>> {
         match self.try_get_raw(column)?.type_info().name() {
-            "INT8" => self
-                .try_get_unchecked::<Option<i64>, _>(column)
-                .map(printed),
+            "INT8" => self.try_get_unchecked::<Option<i64>, _>(column).map(printed),
             "BYTEA" => self.try_get_unchecked(column),
             // CHAR(n) is padded with spaces that are no part of the value.
-            "CHAR" => Ok(printed(
-                self.try_get_unchecked::<Option<&str>, _>(column)?
-                    .map(str::trim_end),
-            )),
-            _ => self
-                .try_get_unchecked::<Option<&str>, _>(column)
-                .map(printed),
+            "CHAR" => Ok(printed(self.try_get_unchecked::<Option<&str>, _>(column)?.map(str::trim_end))),
+            _ => self.try_get_unchecked::<Option<&str>, _>(column).map(printed),
         }
     }
 }

@@ -31,20 +31,14 @@ const TABLES: [(&str, &str, Option<&str>); 4] = [
          retired_at {text} NOT NULL, recalled_at {text}",
         Some("member"),
     ),
-    (
-        "rankboard_schema",
-        "version BIGINT NOT NULL PRIMARY KEY",
-        None,
-    ),
+    ("rankboard_schema", "version BIGINT NOT NULL PRIMARY KEY", None),
 ];
 
 impl Database {
     /// Whether rankctl's tables are here. Those of a later release are an error.
     pub fn has_tables(&mut self) -> Result<bool> {
         let sql = match self.connection {
-            Connection::Sqlite(_) => {
-                "SELECT COUNT(*) FROM sqlite_master WHERE name = 'rankboard_schema'"
-            }
+            Connection::Sqlite(_) => "SELECT COUNT(*) FROM sqlite_master WHERE name = 'rankboard_schema'",
             Connection::MySql(_) => {
                 "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'rankboard_schema'"
             }
@@ -53,10 +47,7 @@ impl Database {
         if self.number(sql, vec![])? == 0 {
             return Ok(false);
         }
-        let newest = self.all(
-            "SELECT version FROM rankboard_schema ORDER BY version DESC",
-            vec![],
-        )?;
+        let newest = self.all("SELECT version FROM rankboard_schema ORDER BY version DESC", vec![])?;
         let version = newest.first().map_or(Ok(0), |row| row.number(0))?;
         ensure!(
             version <= VERSION,
@@ -74,17 +65,10 @@ impl Database {
             for statement in database.definitions() {
                 database.command(&statement)?;
             }
-            database.insert(
-                "rankboard_schema (version)",
-                vec![vec![Param::int(VERSION)]],
-            )
+            database.insert("rankboard_schema (version)", vec![vec![Param::int(VERSION)]])
         });
         // Another job may have made them at the same moment.
-        if created.is_err() && self.has_tables()? {
-            Ok(())
-        } else {
-            created
-        }
+        if created.is_err() && self.has_tables()? { Ok(()) } else { created }
     }
 
     fn definitions(&self) -> Vec<String> {
@@ -100,23 +84,19 @@ impl Database {
             // A member may be longer than a B-tree entry of MySQL or PostgreSQL.
             let method = match self.connection {
                 Connection::MySql(_) => {
-                    let index = searched
-                        .map(|column| format!(", INDEX ({column}(64))"))
-                        .unwrap_or_default();
-                    statements.push(format!(
-                        "{create}{index}) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4"
-                    ));
+                    let index = searched.map(|column| format!(", INDEX ({column}(64))")).unwrap_or_default();
+                    statements.push(format!("{create}{index}) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4"));
                     continue;
                 }
                 Connection::Postgres(_) => "USING hash",
                 Connection::Sqlite(_) => "",
             };
             statements.push(format!("{create})"));
-            statements.extend(searched.map(|column| {
-                format!(
-                    "CREATE INDEX IF NOT EXISTS {table}_{column} ON {table} {method} ({column})"
-                )
-            }));
+            statements.extend(
+                searched.map(|column| {
+                    format!("CREATE INDEX IF NOT EXISTS {table}_{column} ON {table} {method} ({column})")
+                }),
+            );
         }
         statements
     }

@@ -31,31 +31,18 @@ pub enum Access {
 #[derive(clap::Args)]
 pub struct Target {
     /// The database: an SQLite file, mysql://... or postgres://...
-    #[arg(
-        long,
-        value_name = "URL",
-        env = "RANKCTL_DB",
-        hide_env_values = true,
-        default_value = "rankboard.db"
-    )]
+    #[arg(long, value_name = "URL", env = "RANKCTL_DB", hide_env_values = true, default_value = "rankboard.db")]
     db: String,
 }
 
 impl Target {
     pub fn connect(&self, access: Access) -> Result<Database> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let connection = runtime.block_on(async {
             let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.open(access));
-            connecting
-                .await
-                .context("the database did not answer in time")?
+            connecting.await.context("the database did not answer in time")?
         });
-        let mut database = Database {
-            connection: connection.context("cannot open the database")?,
-            runtime,
-        };
+        let mut database = Database { connection: connection.context("cannot open the database")?, runtime };
         if access == Access::Read {
             database.command(match database.connection {
                 // Not a read-only file handle: that could not roll back what a killed writer left.
@@ -71,14 +58,8 @@ impl Target {
         let (scheme, rest) = self.db.split_once(':').unwrap_or_default();
         let unreadable = |_| anyhow!("its URL cannot be read; {FORMS}");
         // An unescaped / or ? in a password would make a host or a name of it, which errors quote.
-        let tail = rest
-            .trim_start_matches('/')
-            .split_once(['/', '?', '#'])
-            .map_or("", |(_, tail)| tail);
-        let stray = tail
-            .split('=')
-            .next()
-            .is_some_and(|name| name.contains('@'));
+        let tail = rest.trim_start_matches('/').split_once(['/', '?', '#']).map_or("", |(_, tail)| tail);
+        let stray = tail.split('=').next().is_some_and(|name| name.contains('@'));
         let connection = match scheme.to_ascii_lowercase().as_str() {
             "mysql" | "mariadb" | "postgres" | "postgresql" if stray => {
                 bail!("its URL cannot be read; {FORMS}")
@@ -104,24 +85,13 @@ impl Target {
 async fn sqlite(path: &str, access: Access) -> Result<Connection> {
     // Options such as ?mode=rwc are customary in these URLs; the job decides the mode.
     let (path, options) = path.split_once('?').unwrap_or((path, ""));
-    let lasting = !["", ":memory:"].contains(&path)
-        && !path.starts_with("file:")
-        && !options.contains("memory");
-    ensure!(
-        lasting,
-        "SQLite needs the path of a file, or what is written would be lost"
-    );
+    let lasting = !["", ":memory:"].contains(&path) && !path.starts_with("file:") && !options.contains("memory");
+    ensure!(lasting, "SQLite needs the path of a file, or what is written would be lost");
     ensure!(
         access == Access::Create || Path::new(path).exists(),
         "there is no file {path}; name the database with --db"
     );
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .create_if_missing(true)
-        .busy_timeout(SQLITE_PATIENCE);
+    let options = SqliteConnectOptions::new().filename(path).create_if_missing(true).busy_timeout(SQLITE_PATIENCE);
     let connection = options.row_buffer_size(256).connect().await;
-    connection
-        .map(Connection::Sqlite)
-        .map_err(plain)
-        .with_context(|| path.to_owned())
+    connection.map(Connection::Sqlite).map_err(plain).with_context(|| path.to_owned())
 }

@@ -82,18 +82,9 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     }
     let mut facts = plan.facts();
     let mut sentence = plan.sentence();
-    let (examples, drifted) = (
-        list(&plan.examples, options.format()),
-        plan.drifted(args.prune),
-    );
+    let (examples, drifted) = (list(&plan.examples, options.format()), plan.drifted(args.prune));
     if !args.dry_run && args.sample.is_none() {
-        let done = repair::apply(
-            &board,
-            &repair_scope(&board, &source, options),
-            plan.changes,
-            fields,
-            args.prune,
-        )?;
+        let done = repair::apply(&board, &repair_scope(&board, &source, options), plan.changes, fields, args.prune)?;
         sentence += &done.sentence();
         facts.extend(done.facts());
     }
@@ -105,15 +96,8 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
 
 fn repair_scope<'a>(board: &Board, view: &'a str, options: &Options) -> repair::Scope<'a> {
     // A closed account leaves every open view, unless the query is about one view only.
-    let all_time = !board.schema().noall
-        && options
-            .view
-            .as_ref()
-            .is_none_or(|view| view.eq_ignore_ascii_case("all"));
-    repair::Scope {
-        view,
-        prune_everywhere: all_time,
-    }
+    let all_time = !board.schema().noall && options.view.as_ref().is_none_or(|view| view.eq_ignore_ascii_case("all"));
+    repair::Scope { view, prune_everywhere: all_time }
 }
 
 fn refuse_mass_removal(plan: &Plan) -> Result<()> {
@@ -133,19 +117,14 @@ fn list(examples: &[Change], format: Format) -> Value {
     let found = |change: &Change| change.found.as_ref().map(|values| values.join(" "));
     if format == Format::Table && !examples.is_empty() {
         let line = |change: &Change| {
-            let scores = [found(change), wanted(change)]
-                .map(|score| score.unwrap_or_else(|| "-".to_owned()));
-            [output::printable(&change.member)]
-                .into_iter()
-                .chain(scores)
-                .collect()
+            let scores = [found(change), wanted(change)].map(|score| score.unwrap_or_else(|| "-".to_owned()));
+            [output::printable(&change.member)].into_iter().chain(scores).collect()
         };
         let lines: Vec<_> = examples.iter().map(line).collect();
-        print::say(&output::table(
-            &["member", "board", "database"].map(str::to_owned),
-            &lines,
-            &[0],
-        ));
+        print::say(&output::table(&["member", "board", "database"].map(str::to_owned), &lines, &[0]));
     }
-    examples.iter().map(|change| json!({"member": to_json(&change.member), "board": found(change), "database": wanted(change)})).collect()
+    examples
+        .iter()
+        .map(|change| json!({"member": to_json(&change.member), "board": found(change), "database": wanted(change)}))
+        .collect()
 }

@@ -40,27 +40,15 @@ pub struct Sides<'a> {
 }
 
 impl<'a> Sides<'a> {
-    pub fn new(
-        board: &'a Board,
-        held: &'a Held<'a>,
-        options: &'a Options,
-        definition: Definition,
-    ) -> Self {
-        Self {
-            board,
-            held,
-            options,
-            definition,
-            records: Sorter::new(),
-        }
+    pub fn new(board: &'a Board, held: &'a Held<'a>, options: &'a Options, definition: Definition) -> Self {
+        Self { board, held, options, definition, records: Sorter::new() }
     }
 
     /// Takes in all of both, and gives the names of the fields that the query has.
     pub fn gather(&mut self, database: &mut Database, sql: &str) -> Result<Vec<String>> {
         let (board, options, definition) = (self.board, self.options, self.definition.clone());
-        let fields = query::each_entry(database, sql, &definition, options, |number, entry| {
-            self.add_entry(number, &entry)
-        })?;
+        let fields =
+            query::each_entry(database, sql, &definition, options, |number, entry| self.add_entry(number, &entry))?;
         let query = options.query().view(&self.held.name);
         let progress = Progress::new("reading", Some(board.count(&query)?));
         for row in board.rows(&query) {
@@ -72,64 +60,32 @@ impl<'a> Sides<'a> {
     }
 
     pub fn add_entry(&mut self, number: u64, entry: &Entry) -> Result<()> {
-        self.records.push(
-            &entry.member,
-            &[
-                &[QUERIED][..],
-                &number.to_be_bytes(),
-                &serde_json::to_vec(entry)?,
-            ]
-            .concat(),
-        )
+        self.records.push(&entry.member, &[&[QUERIED][..], &number.to_be_bytes(), &serde_json::to_vec(entry)?].concat())
     }
 
     pub fn add_row(&mut self, row: &Row) -> Result<()> {
-        let spell = |(field, value): (&Field, &String)| {
-            field
-                .fit(value, Mark::Point)
-                .map_err(|problem| anyhow!(problem))
-        };
-        let values = self
-            .definition
-            .fields
-            .iter()
-            .zip(self.definition.values(&row.score));
+        let spell =
+            |(field, value): (&Field, &String)| field.fit(value, Mark::Point).map_err(|problem| anyhow!(problem));
+        let values = self.definition.fields.iter().zip(self.definition.values(&row.score));
         let values: Vec<_> = values.map(spell).collect::<Result<_>>()?;
-        self.records.push(
-            &row.member,
-            &[&[ON_BOARD], values.join(" ").as_bytes()].concat(),
-        )
+        self.records.push(&row.member, &[&[ON_BOARD], values.join(" ").as_bytes()].concat())
     }
 
     /// Hidden members have scores too, and must not look missing.
     pub fn add_hidden(&mut self, wanted: impl Fn(&[u8]) -> bool) -> Result<()> {
         let (board, held, options) = (self.board, self.held, self.options);
         let mut add = |row: Row| {
-            if wanted(&row.member) && server::is_within(&row, options) {
-                self.add_row(&row)
-            } else {
-                Ok(())
-            }
+            if wanted(&row.member) && server::is_within(&row, options) { self.add_row(&row) } else { Ok(()) }
         };
-        board
-            .keys()
-            .iter()
-            .try_for_each(|key| server::each_hidden(board, key, &held.name, &mut add))
+        board.keys().iter().try_for_each(|key| server::each_hidden(board, key, &held.name, &mut add))
     }
 
     pub fn join(mut self, database: &mut Database, fields: &[String], show: usize) -> Result<Plan> {
         // To give a retired member its whole score would double it at the recall.
         if self.held.source.eq_ignore_ascii_case("all") {
-            tiers::each_retired(self.board, database, |member| {
-                self.records.push(member, &[RETIRED])
-            })?;
+            tiers::each_retired(self.board, database, |member| self.records.push(member, &[RETIRED]))?;
         }
-        let compared: Vec<bool> = self
-            .definition
-            .fields
-            .iter()
-            .map(|field| fields.contains(&field.name))
-            .collect();
+        let compared: Vec<bool> = self.definition.fields.iter().map(|field| fields.contains(&field.name)).collect();
         let mut plan = Plan {
             changes: Sorter::new(),
             examples: Vec::new(),
@@ -142,27 +98,12 @@ impl<'a> Sides<'a> {
         let mut records = self.records.finish()?;
         let progress = Progress::new("comparing", None);
         while let Some(member) = records.peek().map(<[u8]>::to_vec) {
-            let mut change = Change {
-                member,
-                found: None,
-                wanted: None,
-            };
+            let mut change = Change { member, found: None, wanted: None };
             let (mut number, mut retired) = (0, false);
             while records.peek() == Some(&change.member) {
-                match records
-                    .next()
-                    .transpose()?
-                    .unwrap_or_default()
-                    .1
-                    .split_first()
-                {
+                match records.next().transpose()?.unwrap_or_default().1.split_first() {
                     Some((&ON_BOARD, values)) => {
-                        change.found = Some(
-                            str::from_utf8(values)?
-                                .split(' ')
-                                .map(str::to_owned)
-                                .collect(),
-                        )
+                        change.found = Some(str::from_utf8(values)?.split(' ').map(str::to_owned).collect())
                     }
                     Some((&QUERIED, record)) => {
                         let (again, entry) = split_number(record);
@@ -178,10 +119,8 @@ impl<'a> Sides<'a> {
             }
             if plan.count(&change, retired, &compared) {
                 // Repairs go in the query's order, which becomes the order of their ties.
-                plan.changes
-                    .push(&number.to_be_bytes(), &serde_json::to_vec(&change)?)?;
-                plan.examples
-                    .extend((plan.examples.len() < show).then_some(change));
+                plan.changes.push(&number.to_be_bytes(), &serde_json::to_vec(&change)?)?;
+                plan.examples.extend((plan.examples.len() < show).then_some(change));
             }
             progress.add(1);
         }
@@ -203,11 +142,7 @@ impl Plan {
     /// Whether it is a difference.
     fn count(&mut self, change: &Change, retired: bool, compared: &[bool]) -> bool {
         let agree = |found: &[String], wanted: &Entry| {
-            found
-                .iter()
-                .zip(compared)
-                .filter_map(|(value, compared)| compared.then_some(value))
-                .eq(&wanted.values)
+            found.iter().zip(compared).filter_map(|(value, compared)| compared.then_some(value)).eq(&wanted.values)
         };
         let (tally, differs) = match (&change.found, &change.wanted) {
             (None, None) => return false,
@@ -235,35 +170,15 @@ impl Plan {
     }
 
     pub fn sentence(&self) -> String {
-        let Self {
-            same,
-            differing,
-            missing,
-            extra,
-            retired,
-            ..
-        } = self;
-        let retired = if *retired > 0 {
-            format!(", {retired} are retired")
-        } else {
-            String::new()
-        };
+        let Self { same, differing, missing, extra, retired, .. } = self;
+        let retired = if *retired > 0 { format!(", {retired} are retired") } else { String::new() };
         format!(
             "{same} members agree, {differing} differ, {missing} are missing from the board, {extra} are only on the board{retired}"
         )
     }
 
     pub fn facts(&self) -> Vec<(&'static str, Value)> {
-        let counts = [
-            self.same,
-            self.differing,
-            self.missing,
-            self.extra,
-            self.retired,
-        ];
-        ["same", "differing", "missing", "extra", "retired"]
-            .into_iter()
-            .zip(counts.map(Value::from))
-            .collect()
+        let counts = [self.same, self.differing, self.missing, self.extra, self.retired];
+        ["same", "differing", "missing", "extra", "retired"].into_iter().zip(counts.map(Value::from)).collect()
     }
 }

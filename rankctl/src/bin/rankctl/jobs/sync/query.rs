@@ -40,18 +40,9 @@ pub fn each_entry(
         };
         number += 1;
         progress.add(1);
-        visit(
-            number,
-            reader.read(&Row {
-                names,
-                cells,
-                number,
-            })?,
-        )
+        visit(number, reader.read(&Row { names, cells, number })?)
     })?;
-    Ok(reader
-        .and_then(|reader| reader.partial_fields())
-        .unwrap_or_else(|| board.field_names()))
+    Ok(reader.and_then(|reader| reader.partial_fields()).unwrap_or_else(|| board.field_names()))
 }
 
 /// By name as in a file or, where the names say nothing else, by position.
@@ -64,20 +55,10 @@ fn columns(names: &[String], board: &Definition) -> Result<Columns> {
             .chain(["meta".to_owned(), "time".to_owned()])
             .position(|role| loose(&role) == loose(name))
     };
-    let in_place = names
-        .iter()
-        .enumerate()
-        .all(|(column, name)| role(name).is_none_or(|role| role == column));
+    let in_place = names.iter().enumerate().all(|(column, name)| role(name).is_none_or(|role| role == column));
     if named.is_err() && names.len() == fields.len() + 1 && in_place {
         let fields = fields.into_iter().zip(1..).collect();
-        return Ok(Columns {
-            member: 0,
-            fields,
-            groups: Vec::new(),
-            meta: None,
-            time: None,
-            rest: Vec::new(),
-        });
+        return Ok(Columns { member: 0, fields, groups: Vec::new(), meta: None, time: None, rest: Vec::new() });
     }
     ensure!(
         named.is_ok(),
@@ -86,10 +67,7 @@ fn columns(names: &[String], board: &Definition) -> Result<Columns> {
         fields.join(", ")
     );
     for (_, column) in named.iter().flat_map(|columns| &columns.rest) {
-        print::note(format!(
-            "the query's column {} is not used",
-            quoted(&names[*column])
-        ));
+        print::note(format!("the query's column {} is not used", quoted(&names[*column])));
     }
     named
 }
@@ -110,11 +88,6 @@ impl Source for Row<'_> {
     }
 
     fn error(&self, column: usize, problem: impl Display) -> Error {
-        anyhow!(
-            "row {} of the query, column {} ({}): {problem}",
-            self.number,
-            column + 1,
-            self.names[column]
-        )
+        anyhow!("row {} of the query, column {} ({}): {problem}", self.number, column + 1, self.names[column])
     }
 }

@@ -29,22 +29,13 @@ pub struct Done {
 
 impl Done {
     pub fn sentence(&self) -> String {
-        let Self {
-            repaired,
-            added,
-            pruned,
-            skipped,
-        } = self;
-        format!(
-            "; repaired {repaired}, added {added}, pruned {pruned}, left {skipped} that changed meanwhile"
-        )
+        let Self { repaired, added, pruned, skipped } = self;
+        format!("; repaired {repaired}, added {added}, pruned {pruned}, left {skipped} that changed meanwhile")
     }
 
     pub fn facts(&self) -> impl Iterator<Item = (&'static str, serde_json::Value)> {
         let counts = [self.repaired, self.added, self.pruned, self.skipped];
-        ["repaired", "added", "pruned", "skipped"]
-            .into_iter()
-            .zip(counts.map(Into::into))
+        ["repaired", "added", "pruned", "skipped"].into_iter().zip(counts.map(Into::into))
     }
 
     fn count(&mut self, change: &Change, reply: Value) -> Result<()> {
@@ -65,13 +56,7 @@ impl Done {
     }
 }
 
-pub fn apply(
-    board: &Board,
-    scope: &Scope,
-    changes: Sorter,
-    fields: Vec<String>,
-    prune: bool,
-) -> Result<Done> {
+pub fn apply(board: &Board, scope: &Scope, changes: Sorter, fields: Vec<String>, prune: bool) -> Result<Done> {
     let (mut records, mut done) = (changes.finish()?, Done::default());
     let progress = Progress::new("repairing", None);
     while records.peek().is_some() {
@@ -80,16 +65,10 @@ pub fn apply(
             let change: Change = serde_json::from_slice(&record?.1)?;
             changes.extend((prune || change.wanted.is_some()).then_some(change));
         }
-        let calls: Vec<_> = changes
-            .iter()
-            .map(|change| call(board, scope, change, &fields))
-            .collect::<Result<_>>()?;
+        let calls: Vec<_> = changes.iter().map(|change| call(board, scope, change, &fields)).collect::<Result<_>>()?;
         server::require_shards(board)?;
         for (change, reply) in changes.iter().zip(board.client().pipeline(&calls)) {
-            done.count(
-                change,
-                reply.context("stopped part-way; it is safe to run again")?,
-            )?;
+            done.count(change, reply.context("stopped part-way; it is safe to run again")?)?;
         }
         progress.add(changes.len());
     }
@@ -100,44 +79,15 @@ fn call(board: &Board, scope: &Scope, change: &Change, fields: &[String]) -> Res
     let key = &board.keys()[board.shard_of(&change.member)];
     let view = ("VIEW", scope.view);
     let command = match (&change.found, &change.wanted) {
-        (None, Some(entry)) => entry
-            .command("RANK.SET", key, Some(fields))?
-            .arg(view)
-            .arg("NX")
-            .take(),
-        (
-            Some(found),
-            Some(Entry {
-                member,
-                values,
-                time,
-                ..
-            }),
-        ) => {
+        (None, Some(entry)) => entry.command("RANK.SET", key, Some(fields))?.arg(view).arg("NX").take(),
+        (Some(found), Some(Entry { member, values, time, .. })) => {
             // Metadata and groups stay out of it: no condition could protect a newer write to them.
-            let score = Entry {
-                member: member.clone(),
-                values: values.clone(),
-                time: *time,
-                ..Entry::default()
-            };
-            score
-                .command("RANK.SET", key, Some(fields))?
-                .arg(view)
-                .arg("KEEPTTL")
-                .arg("IFEQ")
-                .arg(found)
-                .take()
+            let score = Entry { member: member.clone(), values: values.clone(), time: *time, ..Entry::default() };
+            score.command("RANK.SET", key, Some(fields))?.arg(view).arg("KEEPTTL").arg("IFEQ").arg(found).take()
         }
         (found, None) => {
             let view = (!scope.prune_everywhere).then_some(view);
-            redis::cmd("RANK.REM")
-                .arg(key)
-                .arg(&change.member)
-                .arg(view)
-                .arg("IFEQ")
-                .arg(found)
-                .take()
+            redis::cmd("RANK.REM").arg(key).arg(&change.member).arg(view).arg("IFEQ").arg(found).take()
         }
     };
     Ok(Call::new(key, &command).repeatable())

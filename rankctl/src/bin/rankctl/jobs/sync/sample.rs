@@ -12,12 +12,7 @@ use crate::jobs::server;
 use crate::jobs::sql::Database;
 
 /// As [`Sides::gather`], for at most twice `size` members.
-pub fn gather(
-    sides: &mut Sides,
-    database: &mut Database,
-    sql: &str,
-    size: usize,
-) -> Result<Vec<String>> {
+pub fn gather(sides: &mut Sides, database: &mut Database, sql: &str, size: usize) -> Result<Vec<String>> {
     let (board, options, definition) = (sides.board, sides.options, sides.definition.clone());
     if board.count(&options.query().view(&sides.held.name))? <= size as u64 {
         return sides.gather(database, sql);
@@ -42,13 +37,9 @@ pub fn gather(
     }
     for members in Vec::from_iter(&chosen).chunks(1000) {
         let get = |member: &&Vec<u8>| ask(sides, "RANK.GET", board.shard_of(member), member);
-        for reply in board
-            .client()
-            .pipeline(&members.iter().map(get).collect::<Vec<_>>())
-        {
+        for reply in board.client().pipeline(&members.iter().map(get).collect::<Vec<_>>()) {
             let row: Option<Value> = server::parse(reply?)?;
-            row.map(|row| sides.add_row(&server::read_row(row)?))
-                .transpose()?;
+            row.map(|row| sides.add_row(&server::read_row(row)?)).transpose()?;
         }
     }
     sides.add_hidden(|member| chosen.contains(member))?;
@@ -62,10 +53,7 @@ fn from_board(sides: &Sides, size: usize) -> Result<HashSet<Vec<u8>>> {
     let mut chosen = HashSet::new();
     for shard in 0..board.keys().len() {
         for drawn in (0..share).step_by(slice) {
-            let reply =
-                board
-                    .client()
-                    .call(ask(sides, "RANK.SAMPLE", shard, slice.min(share - drawn)))?;
+            let reply = board.client().call(ask(sides, "RANK.SAMPLE", shard, slice.min(share - drawn)))?;
             for row in server::parse::<Vec<Value>>(reply)? {
                 chosen.insert(server::read_row(row)?.member);
             }
@@ -76,19 +64,6 @@ fn from_board(sides: &Sides, size: usize) -> Result<HashSet<Vec<u8>>> {
 
 fn ask(sides: &Sides, verb: &str, shard: usize, argument: impl redis::ToRedisArgs) -> Call {
     let key = &sides.board.keys()[shard];
-    let within = sides
-        .options
-        .group
-        .as_ref()
-        .map(|(group, value)| ("IN", group, value));
-    Call::new(
-        key,
-        redis::cmd(verb)
-            .arg(key)
-            .arg(argument)
-            .arg("VIEW")
-            .arg(&sides.held.name)
-            .arg(within),
-    )
-    .repeatable()
+    let within = sides.options.group.as_ref().map(|(group, value)| ("IN", group, value));
+    Call::new(key, redis::cmd(verb).arg(key).arg(argument).arg("VIEW").arg(&sides.held.name).arg(within)).repeatable()
 }

@@ -34,11 +34,7 @@ return found";
 
 /// Opens a board on which a score can be taken out and added back later.
 fn open(options: &Options, key: &str) -> Result<Board> {
-    if options
-        .view
-        .as_ref()
-        .is_some_and(|view| !view.eq_ignore_ascii_case("all"))
-    {
+    if options.view.as_ref().is_some_and(|view| !view.eq_ignore_ascii_case("all")) {
         bail!("only all-time scores are moved, so --view cannot name another view");
     }
     let board = server::open(options, key)?;
@@ -57,10 +53,7 @@ fn open(options: &Options, key: &str) -> Result<Board> {
 
 /// The key of a shard's receipts, in the shard's slot.
 fn receipts(key: &str, kind: &str) -> String {
-    let tag = key
-        .split_once('{')
-        .and_then(|(_, rest)| rest.split_once('}'))
-        .map(|(tag, _)| tag);
+    let tag = key.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
     match tag {
         Some(tag) if !tag.is_empty() => format!("{key}:rankctl:{kind}:tagged"),
         _ => format!("{{{key}}}:rankctl:{kind}"),
@@ -78,25 +71,15 @@ fn now() -> Param {
 
 /// Moves to SQL whatever has left a shard and is not there yet, and counts it.
 fn settle(board: &Board, key: &str, database: &mut Database) -> Result<u64> {
-    let (hash, fields) = (
-        receipts(key, "retiring"),
-        fields_json(&Definition::of(board)?),
-    );
+    let (hash, fields) = (receipts(key, "retiring"), fields_json(&Definition::of(board)?));
     let mut settled = 0;
     loop {
-        let reply = board
-            .client()
-            .call(Call::script(PENDING, &[&hash], SLICE * 4).repeatable())?;
+        let reply = board.client().call(Call::script(PENDING, &[&hash], SLICE * 4).repeatable())?;
         let mut items = server::parse::<Vec<Value>>(reply)?.into_iter();
         let (mut ids, mut rows) = (Vec::new(), Vec::new());
         while let (Some(receipt), Some(row)) = (items.next(), items.next()) {
             let receipt: String = server::parse(receipt)?;
-            let mut params = vec![
-                Param::text(&receipt),
-                Param::bytes(board.name()),
-                Param::text(&fields),
-                now(),
-            ];
+            let mut params = vec![Param::text(&receipt), Param::bytes(board.name()), Param::text(&fields), now()];
             params.extend(member::params(server::read_row(row)?));
             rows.push(params);
             ids.push(receipt);
@@ -104,29 +87,18 @@ fn settle(board: &Board, key: &str, database: &mut Database) -> Result<u64> {
         if ids.is_empty() {
             return Ok(settled);
         }
-        let table = format!(
-            "rankboard_retired (receipt, board, definition, retired_at, {})",
-            member::COLUMNS
-        );
+        let table = format!("rankboard_retired (receipt, board, definition, retired_at, {})", member::COLUMNS);
         // In one order, so that two jobs with the same rows cannot deadlock.
         let mut rows: Vec<_> = ids.iter().zip(rows).collect();
         rows.sort_by_key(|(receipt, _)| *receipt);
         let rows = rows.into_iter().map(|(_, row)| row).collect();
         database.transaction(|database| database.insert_missing(&table, "receipt", rows))?;
-        settled += server::ask::<u64>(
-            board.client(),
-            &hash,
-            redis::cmd("HDEL").arg(&hash).arg(ids),
-        )?;
+        settled += server::ask::<u64>(board.client(), &hash, redis::cmd("HDEL").arg(&hash).arg(ids))?;
     }
 }
 
 /// Visits the members whose score is, or is on its way to, this database.
-pub fn each_retired(
-    board: &Board,
-    database: &mut Database,
-    mut visit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
+pub fn each_retired(board: &Board, database: &mut Database, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     for key in board.keys() {
         let hash = receipts(key, "retiring");
         let exists = Call::new(&hash, redis::cmd("EXISTS").arg(&hash)).repeatable();
@@ -143,7 +115,5 @@ pub fn each_retired(
         return Ok(());
     }
     let sql = "SELECT member FROM rankboard_retired WHERE board = ? AND recalled_at IS NULL";
-    database.each(sql, vec![Param::bytes(board.name())], |cells| {
-        visit(cells.bytes(0).unwrap_or_default())
-    })
+    database.each(sql, vec![Param::bytes(board.name())], |cells| visit(cells.bytes(0).unwrap_or_default()))
 }

@@ -32,10 +32,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     let name = args.member.as_encoded_bytes();
     let key = &board.keys()[board.shard_of(name)];
     let mut database = args.db.connect(Access::Write)?;
-    ensure!(
-        database.has_tables()?,
-        "nothing was ever retired to this database; name the right one with --db"
-    );
+    ensure!(database.has_tables()?, "nothing was ever retired to this database; name the right one with --db");
     settle(&board, key, &mut database)?;
 
     // The latest first, since the first metadata to be restored stays.
@@ -54,16 +51,9 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
             vec![now(), Param::text(receipt)],
         )?;
     }
-    let sentence = if recalled > 0 {
-        format!("recalled {}", quoted(name))
-    } else {
-        format!("{} is not retired", quoted(name))
-    };
-    print::summary(
-        options.format(),
-        &sentence,
-        &[("recalled", recalled.into())],
-    );
+    let sentence =
+        if recalled > 0 { format!("recalled {}", quoted(name)) } else { format!("{} is not retired", quoted(name)) };
+    print::summary(options.format(), &sentence, &[("recalled", recalled.into())]);
     Ok(())
 }
 
@@ -77,42 +67,14 @@ fn add_back(board: &Board, key: &str, receipt: &str, then: &Definition, row: &Ro
         then.field_names().join(", ")
     );
     let typed = |(field, value): (&Field, &String)| {
-        let kind = if field.kind.digits().is_some() {
-            "exact"
-        } else {
-            "float"
-        };
-        Ok((
-            kind,
-            field.fit(value, Mark::Point).map_err(anyhow::Error::msg)?,
-        ))
+        let kind = if field.kind.digits().is_some() { "exact" } else { "float" };
+        Ok((kind, field.fit(value, Mark::Point).map_err(anyhow::Error::msg)?))
     };
-    let values: Vec<_> = definition
-        .fields
-        .iter()
-        .zip(values)
-        .map(typed)
-        .collect::<Result<_>>()?;
-    let groups = row
-        .groups
-        .iter()
-        .filter(|(name, _)| definition.groups.contains(name));
-    let mut carried: Vec<_> = groups
-        .map(|(name, value)| ("IN", name.as_str(), value))
-        .collect();
+    let values: Vec<_> = definition.fields.iter().zip(values).map(typed).collect::<Result<_>>()?;
+    let groups = row.groups.iter().filter(|(name, _)| definition.groups.contains(name));
+    let mut carried: Vec<_> = groups.map(|(name, value)| ("IN", name.as_str(), value)).collect();
     carried.extend(row.meta.iter().map(|meta| ("META", "", meta)));
-    let args = (
-        receipt,
-        &row.member,
-        row.time.as_deref().unwrap_or_default(),
-        values.len(),
-        values,
-        carried,
-    );
-    let call = Call::script(
-        include_str!("recall.lua"),
-        &[key, &receipts(key, "recalled")],
-        args,
-    );
+    let args = (receipt, &row.member, row.time.as_deref().unwrap_or_default(), values.len(), values, carried);
+    let call = Call::script(include_str!("recall.lua"), &[key, &receipts(key, "recalled")], args);
     server::parse(board.client().call(call.repeatable())?)
 }

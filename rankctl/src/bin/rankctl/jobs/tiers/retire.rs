@@ -15,9 +15,7 @@ use crate::options::Options;
 
 /// Move idle or low members' all-time scores to SQL, until they are recalled
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  rankctl retire lb --idle 30d\n  rankctl retire lb --below 1000000 --dry-run"
-)]
+#[command(after_help = "Examples:\n  rankctl retire lb --idle 30d\n  rankctl retire lb --below 1000000 --dry-run")]
 #[command(group(clap::ArgGroup::new("who").required(true).multiple(true)))]
 pub struct Args {
     /// The board
@@ -42,20 +40,12 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
         timed || args.idle.is_none(),
         "a TIEBREAK MEMBER board stores no times, so it cannot tell who is idle; use --below"
     );
-    let mut mover = (!args.dry_run)
-        .then(|| Mover::new(&board, &args.db))
-        .transpose()?;
+    let mut mover = (!args.dry_run).then(|| Mover::new(&board, &args.db)).transpose()?;
 
     let held = Held::take(&board, Some("all"))?;
     let taken = held.taken()?;
-    let cutoff = args
-        .idle
-        .map(|idle| taken.checked_sub(idle).unwrap_or(Timestamp::MIN));
-    let query = options
-        .query()
-        .view(&held.name)
-        .with(Extra::Time)
-        .with(Extra::Position);
+    let cutoff = args.idle.map(|idle| taken.checked_sub(idle).unwrap_or(Timestamp::MIN));
+    let query = options.query().view(&held.name).with(Extra::Time).with(Extra::Position);
     let progress = Progress::new("retiring", Some(board.count(&query)?));
     let mut chosen = 0_u64;
     for row in board.rows(&query) {
@@ -69,11 +59,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     }
     drop(progress);
     let Some(mut mover) = mover else {
-        print::summary(
-            options.format(),
-            &format!("would retire {chosen} members"),
-            &[("chosen", chosen.into())],
-        );
+        print::summary(options.format(), &format!("would retire {chosen} members"), &[("chosen", chosen.into())]);
         return Ok(());
     };
     (0..board.keys().len()).try_for_each(|shard| mover.flush(shard))?;
@@ -85,11 +71,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     if resumed > 0 {
         sentence += &format!("; finished {resumed} moves of an interrupted run");
     }
-    let facts = [
-        ("retired", retired.into()),
-        ("spared", spared.into()),
-        ("resumed", resumed.into()),
-    ];
+    let facts = [("retired", retired.into()), ("spared", spared.into()), ("resumed", resumed.into())];
     print::summary(options.format(), &sentence, &facts);
     Ok(())
 }
@@ -108,22 +90,9 @@ impl<'a> Mover<'a> {
         let mut database = target.connect(Access::Create)?;
         database.create_tables()?;
         // Learn that the database takes writes before anything leaves the board.
-        database.execute(
-            "INSERT INTO rankboard_retired SELECT * FROM rankboard_retired WHERE 1 = 0",
-            vec![],
-        )?;
-        let resumed = board
-            .keys()
-            .iter()
-            .map(|key| settle(board, key, &mut database))
-            .sum::<Result<u64>>()?;
-        Ok(Self {
-            board,
-            database,
-            waiting: vec![Vec::new(); board.keys().len()],
-            retired: 0,
-            resumed,
-        })
+        database.execute("INSERT INTO rankboard_retired SELECT * FROM rankboard_retired WHERE 1 = 0", vec![])?;
+        let resumed = board.keys().iter().map(|key| settle(board, key, &mut database)).sum::<Result<u64>>()?;
+        Ok(Self { board, database, waiting: vec![Vec::new(); board.keys().len()], retired: 0, resumed })
     }
 
     fn push(&mut self, row: Row) -> Result<()> {
@@ -131,11 +100,7 @@ impl<'a> Mover<'a> {
         self.waiting[shard].push(row);
         // Several scripts share one SQL commit, as far as memory allows.
         let batch = SLICE * (16 / self.waiting.len()).max(1);
-        if self.waiting[shard].len() < batch {
-            Ok(())
-        } else {
-            self.flush(shard)
-        }
+        if self.waiting[shard].len() < batch { Ok(()) } else { self.flush(shard) }
     }
 
     fn flush(&mut self, shard: usize) -> Result<()> {
@@ -144,23 +109,13 @@ impl<'a> Mover<'a> {
         for rows in std::mem::take(&mut self.waiting[shard]).chunks(SLICE) {
             let args: Vec<_> = rows
                 .iter()
-                .map(|row| {
-                    (
-                        server::token(),
-                        &row.member,
-                        row.position.as_deref().unwrap_or_default(),
-                    )
-                })
+                .map(|row| (server::token(), &row.member, row.position.as_deref().unwrap_or_default()))
                 .collect();
-            let reply = self
-                .board
-                .client()
-                .call(Call::script(include_str!("retire.lua"), &[key, &hash], args).repeatable());
+            let reply =
+                self.board.client().call(Call::script(include_str!("retire.lua"), &[key, &hash], args).repeatable());
             self.retired += server::parse::<u64>(reply?)?;
         }
         let settled = settle(self.board, key, &mut self.database);
-        settled.map(drop).with_context(|| {
-            format!("some scores wait in the key {hash} for the next retire or recall")
-        })
+        settled.map(drop).with_context(|| format!("some scores wait in the key {hash} for the next retire or recall"))
     }
 }
