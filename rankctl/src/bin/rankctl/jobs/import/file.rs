@@ -20,7 +20,7 @@ use crate::jobs::{print, server};
 pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Outcome> {
     let table = Table::open(path, &args.dialect, |cell| args.names.names_member(cell))?;
     if table.header.is_empty() && destination.board.is_some() {
-        return Ok(Outcome { rows: 0, capped: 0, created: None });
+        return Ok(Outcome { done: Default::default(), created: None });
     }
     let mode = match args.repeats {
         _ if args.incr => Mode::Add,
