@@ -27,6 +27,8 @@ fn deleting_everything_returns_used_memory_to_its_start() {
         scenario::future(client);
         // Enough boards with work pending for a leak of a few bytes each to show.
         client.ok_all((0..4000).map(|n| format!("RANK.INCR b{n}:{way} ann 1 EX 9999999 ID a")));
+        // Redis 8 counts the garbage that the scenario's scripts leave in the Lua heap.
+        client.ok("SCRIPT FLUSH SYNC");
         let keys = scenario::keys(client);
         match way {
             "FLUSHALL" => vec![client.ok("FLUSHALL ASYNC")],
