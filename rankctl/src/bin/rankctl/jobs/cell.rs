@@ -34,7 +34,11 @@ fn is_guarded(text: &str) -> bool {
 }
 
 /// Drops the padding round a cell, visible or not.
+#[inline]
 pub fn trim(text: &str) -> &str {
+    if [text.as_bytes().first(), text.as_bytes().last()].iter().all(|end| end.is_some_and(u8::is_ascii_graphic)) {
+        return text;
+    }
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '\u{200b}')
 }
 

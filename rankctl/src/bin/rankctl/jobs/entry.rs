@@ -90,7 +90,8 @@ impl Reader {
             member: limited(*member, MAX_NAME_BYTES)?.ok_or_else(|| row.error(*member, "the member is missing"))?,
             meta: meta.map(|column| limited(column, MAX_META_BYTES)).transpose()?.flatten(),
             time: time.map(|column| self.time(row, column)).transpose()?.flatten(),
-            ..Entry::default()
+            values: Vec::with_capacity(fields.len()),
+            groups: Vec::new(),
         };
         for field in &self.board.fields {
             if let Some(&(_, column)) = fields.iter().find(|(name, _)| *name == field.name) {

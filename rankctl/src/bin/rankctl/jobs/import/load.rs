@@ -109,7 +109,7 @@ impl<'a> Loader<'a> {
 
     /// Starts a round. Only one is under way at a time, so rows are written in their order.
     fn send(&mut self) -> Result<()> {
-        let entries = std::mem::take(&mut self.waiting);
+        let entries = std::mem::replace(&mut self.waiting, Vec::with_capacity(ROUND_ROWS));
         let counts_caps = self.mode == Mode::Add && self.board.schema().fields.iter().any(|field| field.cap.is_some());
         let bare = |entry: &Entry| entry.groups.is_empty() && entry.meta.is_none() && entry.time.is_none();
         let batched = self.fields.is_none() && !counts_caps && entries.iter().all(bare);

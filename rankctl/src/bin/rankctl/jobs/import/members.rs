@@ -14,20 +14,29 @@ use crate::jobs::sorter::{Record, Sorter, split_number};
 const ROUND: usize = 1000;
 
 /// A file's rows by member, and then by line.
-pub struct Members(Sorter);
+pub struct Members {
+    sorter: Sorter,
+    /// Reused for each row.
+    record: Vec<u8>,
+}
 
 impl Members {
     pub fn new() -> Self {
-        Self(Sorter::new())
+        Self { sorter: Sorter::new(), record: Vec::new() }
     }
 
     pub fn push(&mut self, entry: &Entry, line: u64) -> Result<()> {
-        let record = [&line.to_be_bytes()[..], entry.values.join(" ").as_bytes()].concat();
-        self.0.push(&entry.member, &record)
+        self.record.clear();
+        self.record.extend(line.to_be_bytes());
+        for value in &entry.values {
+            self.record.extend_from_slice(value.as_bytes());
+            self.record.push(b' ');
+        }
+        self.sorter.push(&entry.member, &self.record)
     }
 
     pub fn refuse_repeats(self, reader: &Reader) -> Result<()> {
-        let mut members = self.0.finish()?;
+        let mut members = self.sorter.finish()?;
         while let Some((member, first)) = members.next().transpose()? {
             if members.peek() == Some(&member) {
                 let (_, again) = members.next().transpose()?.unwrap_or_default();
@@ -45,7 +54,7 @@ impl Members {
 
     /// Adds the rows up as the server will, since increments that stop part-way cannot be repeated.
     pub fn refuse_overflow(self, reader: &Reader, destination: &Destination) -> Result<()> {
-        let mut members = self.0.finish()?;
+        let mut members = self.sorter.finish()?;
         let (mut current, mut sums) = (None, Vec::new());
         while members.peek().is_some() {
             let records: Vec<Record> = members.by_ref().take(ROUND).collect::<Result<_, _>>()?;

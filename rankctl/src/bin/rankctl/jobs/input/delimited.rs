@@ -7,6 +7,7 @@ use csv::ByteRecord;
 
 use super::MAX_ROW_BYTES;
 use super::number::{Mark, Number};
+use super::text::{filter, retain};
 use crate::jobs::cell::{quoted, trim};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -62,15 +63,21 @@ fn unpadded(text: impl Read, delimiter: u8) -> impl Read {
         Closed,
     }
     let mut state = State::Start;
-    super::text::filter(text, move |byte| {
-        state = match (state, byte) {
-            (State::Quoted, b'"') => State::Closed,
-            (State::Quoted, _) | (State::Start | State::Closed, b'"') => State::Quoted,
-            _ if byte == delimiter || byte == b'\n' => State::Start,
-            (State::Start, b' ') => return None,
-            _ => State::Bare,
-        };
-        Some(byte)
+    filter(text, move |piece| {
+        // Without spaces and quotes nothing is dropped, and the last byte alone gives the state.
+        let is_plain = !piece.contains(&b' ') && !piece.contains(&b'"');
+        let unread = if is_plain { piece.len().saturating_sub(1) } else { 0 };
+        unread
+            + retain(&mut piece[unread..], |byte| {
+                state = match (state, byte) {
+                    (State::Quoted, b'"') => State::Closed,
+                    (State::Quoted, _) | (State::Start | State::Closed, b'"') => State::Quoted,
+                    _ if byte == delimiter || byte == b'\n' => State::Start,
+                    (State::Start, b' ') => return None,
+                    _ => State::Bare,
+                };
+                Some(byte)
+            })
     })
 }
 
@@ -131,4 +138,21 @@ pub fn with_header(sample: &[u8], delimiter: Option<u8>, header: Vec<String>) ->
         |&delimiter: &u8| first_rows(sample, delimiter).first().is_some_and(|(_, row)| row.len() >= header.len());
     let delimiter = delimiter.or_else(|| b"\t;|".iter().copied().find(fits)).unwrap_or(b',');
     Layout { delimiter, header, header_line: 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn padding_goes_wherever_the_reads_end() {
+        let (text, expected) = ("ab,  \"c, d\"\n  e f,gh,\"ij,k, l\"\"\", m", "ab,\"c, d\"\ne f,gh,\"ij,k, l\"\"\",m");
+        for size in 1..text.len() {
+            let (mut reader, mut piece, mut read) = (unpadded(text.as_bytes(), b','), vec![0; size], Vec::new());
+            while let length @ 1.. = reader.read(&mut piece).unwrap() {
+                read.extend_from_slice(&piece[..length]);
+            }
+            assert_eq!(String::from_utf8(read).unwrap(), expected, "{size} bytes at a time");
+        }
+    }
 }

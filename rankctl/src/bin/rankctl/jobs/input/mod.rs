@@ -83,7 +83,7 @@ impl Table {
     pub fn for_each(&self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
         let mut record = ByteRecord::new();
         let mut offer = |line, record: &ByteRecord| {
-            let row = Row { table: self, line, record };
+            let row = Row::new(self, line, record);
             if row.is_data()? { visit(&row) } else { Ok(()) }
         };
         let Some(delimiter) = self.delimiter else {
@@ -135,16 +135,22 @@ const BAD_BYTES: &str =
 pub struct Row<'a> {
     table: &'a Table,
     record: &'a ByteRecord,
+    /// All cells run together, unless that is not sound text.
+    joined: Option<&'a str>,
     pub line: u64,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    fn new(table: &'a Table, line: u64, record: &'a ByteRecord) -> Self {
+        Self { table, record, joined: table.text.sound(record.as_slice()), line }
+    }
+
     /// A cell as written, without its padding; empty where the row is short.
     pub fn text(&self, column: usize) -> Result<&str> {
-        match str::from_utf8(self.record.get(column).unwrap_or_default()) {
-            Ok(text) if !(self.table.text.transcoded && text.contains('\u{fffd}')) => Ok(cell::trim(text)),
-            _ => Err(self.error(column, BAD_BYTES)),
-        }
+        let range = self.record.range(column).unwrap_or_default();
+        let text = self.joined.and_then(|joined| joined.get(range.clone()));
+        let text = text.or_else(|| self.table.text.sound(&self.record.as_slice()[range]));
+        text.map(cell::trim).ok_or_else(|| self.error(column, BAD_BYTES))
     }
 
     /// False for an empty row and for the header again, as in files that were joined.

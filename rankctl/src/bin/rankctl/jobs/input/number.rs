@@ -105,11 +105,12 @@ impl Number {
         if self.digits == 0 {
             return Some(0);
         }
-        let power = 10_i128.checked_pow(shift.unsigned_abs())?;
+        let power = || 10_i128.checked_pow(shift.unsigned_abs());
         let value = match shift {
             _ if self.rounded => None,
-            0.. => self.digits.checked_mul(power),
-            _ => (self.digits % power == 0).then(|| self.digits / power),
+            0 => Some(self.digits),
+            1.. => self.digits.checked_mul(power()?),
+            _ => power().filter(|power| self.digits % power == 0).map(|power| self.digits / power),
         };
         value?.try_into().ok()
     }

@@ -15,7 +15,7 @@ pub struct Text {
     file: File,
     encoding: Option<&'static Encoding>,
     /// Whether a decoder stands between the file and us, which marks bad bytes with U+FFFD.
-    pub transcoded: bool,
+    transcoded: bool,
     pub sample: Vec<u8>,
 }
 
@@ -44,15 +44,25 @@ impl Text {
         Ok(text)
     }
 
+    /// Bytes from `reader` as text, unless the file had bad ones there.
+    pub fn sound<'b>(&self, bytes: &'b [u8]) -> Option<&'b str> {
+        str::from_utf8(bytes).ok().filter(|text| !(self.transcoded && text.contains('\u{fffd}')))
+    }
+
     /// The text from its start, with every kind of line end as `\n`.
     pub fn reader(&self) -> io::Result<impl Read + '_> {
         (&self.file).rewind()?;
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(self.encoding).utf8_passthru(true).strip_bom(true);
         let mut after_return = false;
-        Ok(filter(decoder.build(&self.file), move |byte| {
-            let skip = std::mem::replace(&mut after_return, byte == b'\r') && byte == b'\n';
-            (!skip).then_some(if byte == b'\r' { b'\n' } else { byte })
+        Ok(filter(decoder.build(&self.file), move |piece| {
+            if !after_return && !piece.contains(&b'\r') {
+                return piece.len();
+            }
+            retain(piece, |byte| {
+                let skip = std::mem::replace(&mut after_return, byte == b'\r') && byte == b'\n';
+                (!skip).then_some(if byte == b'\r' { b'\n' } else { byte })
+            })
         }))
     }
 }
@@ -64,27 +74,33 @@ fn spool(mut pipe: impl Read) -> Result<File> {
     Ok(file)
 }
 
-/// Passes each byte through `keep`, which may change or drop it.
-pub fn filter(inner: impl Read, keep: impl FnMut(u8) -> Option<u8>) -> impl Read {
-    Filter { inner, keep }
+/// Passes each piece that is read through `edit`, which changes it in place and gives its new length.
+pub fn filter(inner: impl Read, edit: impl FnMut(&mut [u8]) -> usize) -> impl Read {
+    Filter { inner, edit }
+}
+
+/// Lets `keep` change or drop each byte. Gives how many are left.
+pub fn retain(bytes: &mut [u8], mut keep: impl FnMut(u8) -> Option<u8>) -> usize {
+    let mut kept = 0;
+    for index in 0..bytes.len() {
+        if let Some(byte) = keep(bytes[index]) {
+            bytes[kept] = byte;
+            kept += 1;
+        }
+    }
+    kept
 }
 
 struct Filter<R, F> {
     inner: R,
-    keep: F,
+    edit: F,
 }
 
-impl<R: Read, F: FnMut(u8) -> Option<u8>> Read for Filter<R, F> {
+impl<R: Read, F: FnMut(&mut [u8]) -> usize> Read for Filter<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let read = self.inner.read(buffer)?;
-            let mut kept = 0;
-            for index in 0..read {
-                if let Some(byte) = (self.keep)(buffer[index]) {
-                    buffer[kept] = byte;
-                    kept += 1;
-                }
-            }
+            let kept = (self.edit)(&mut buffer[..read]);
             if kept > 0 || read == 0 {
                 return Ok(kept);
             }
