@@ -47,11 +47,15 @@ impl Ladder {
     pub(super) fn put(&mut self, names: &Names, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
         let probe = Probe { words: key, tie: Tie::Name(names, id) };
         match old {
-            Some(old) if old.tree == tree && self.scores.is_none() => return self.rows.relocate_row(old, id, probe),
-            Some(old) => self.remove(old),
-            None => {}
+            Some(old) if old.tree == tree && self.scores.is_none() => self.rows.relocate_row(old, id, probe),
+            _ => self.replace(tree, id, probe, old),
         }
-        self.note_score(tree, key);
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, tree: u32, id: Id, probe: Probe, old: Option<Spot>) -> usize {
+        old.into_iter().for_each(|old| self.remove(old));
+        self.note_score(tree, probe.words);
         self.rows.insert(tree, id, probe)
     }
 

@@ -27,11 +27,14 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+pub use apply::Builder;
 use chores::Chore;
 pub use edit::{
-    Alert, Clock, Condition, Deadline, Editor, FieldChange, Outcome, Removal, Rules, Snapshot, Status, Write,
+    Alert, Clock, Condition, Deadline, Editor, FieldChange, Outcome, Placed, Removal, Rules, Snapshot, Status, Write,
 };
 pub use effect::{Effect, Journal};
+#[cfg(test)]
+pub use effect::{Few, Score};
 pub(crate) use error::fail;
 pub use error::{Error, Quoted, Result};
 use frozen::Frozen;

@@ -130,7 +130,7 @@ impl Ranking {
     }
 
     /// Gives `id` a row in `tree`, in place of its row at `old`. Returns the new index.
-    #[inline]
+    #[inline(always)]
     pub(super) fn put(&mut self, roster: &Roster, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
         if roster.may_have_details() {
             self.place_in_groups(roster, id, (tree == RANKED).then_some(key));
@@ -138,6 +138,7 @@ impl Ranking {
         self.main.put(&roster.names, tree, id, key, old)
     }
 
+    #[inline(never)]
     fn place_in_groups(&mut self, roster: &Roster, id: Id, key: Option<&[u64]>) {
         self.groupings.iter().for_each(|grouping| grouping.ladder.rows.prefetch(id));
         for (dimension, group) in roster.groups(id) {

@@ -3,7 +3,7 @@
 //! Reads never change a board, and may come before the primary has turned a period or taken an
 //! `AUTOSNAP`. No write can have come in between, so they find those rows where they still are.
 
-use super::{Board, Open, Quoted, Result, Series, View, ViewId, ViewName, fail};
+use super::{Board, Open, Quoted, Result, Series, Standing, View, ViewId, ViewName, fail};
 use crate::calendar::{HOUR, Period, Span, Unit};
 
 /// How far ahead of the clock a write's time may lie, and so how early a period can open.
@@ -67,6 +67,12 @@ impl Board {
                 if auto { ViewId::Auto(period) } else { ViewId::Period(period) }
             }
         }
+    }
+
+    /// The rows of `all`, on a board that has it.
+    #[inline(always)]
+    pub fn all(&self) -> Option<Standing<'_>> {
+        self.open_view(None).map(|open| Standing::whole(&self.roster, &open.ranking))
     }
 
     /// The view to read, or `None` for one that is empty.

@@ -179,6 +179,8 @@ pub struct Settings {
     pub calendar: Calendar,
     /// Whether any field has a cap.
     pub capped: bool,
+    /// Whether a write without options is only a move of rows that are a value and a time.
+    pub plain: bool,
 }
 
 impl Deref for Settings {
@@ -214,7 +216,9 @@ impl Settings {
             fail!("the time zone {} or its DAYSTART is unknown to this release", Quoted(definition.zone.as_bytes()));
         };
         let capped = definition.caps.iter().any(Option::is_some);
-        Ok(Arc::new(Self { definition, schema, calendar, capped }))
+        let has_policy = capped || definition.member_ttl > 0 || definition.max_len > 0 || definition.alert_top > 0;
+        let plain = schema.is_plain() && definition.ties == Ties::Unique && !has_policy;
+        Ok(Arc::new(Self { definition, schema, calendar, capped, plain }))
     }
 
     pub(super) fn late_micros(&self) -> i64 {

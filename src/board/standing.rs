@@ -3,7 +3,7 @@
 use super::ladder::Ladder;
 use super::ranking::{HIDDEN, RANKED};
 use super::{Board, Ranking, Roster, Ties};
-use crate::index::{Id, Key, Names, Probe, Tie};
+use crate::index::{Id, Key, Names, Probe, Spot, Tie};
 
 /// Rows in rank order: a whole view, or one group in it.
 #[derive(Clone, Copy)]
@@ -39,9 +39,22 @@ impl<'a> Standing<'a> {
         row.map(|(index, key)| (id, index, key))
     }
 
+    /// The member's index, and the first word of its key.
+    #[inline(always)]
+    pub fn find_first_word(&self, member: &[u8]) -> Option<(usize, u64)> {
+        let mut row = None;
+        self.names.find_with(member, |id| row = self.ladder.rows.locate_first_word(id))?;
+        row.filter(|(spot, _)| self.counts(spot)).map(|(spot, word)| (spot.index, word))
+    }
+
+    #[inline(always)]
+    fn counts(&self, spot: &Spot) -> bool {
+        spot.tree == self.tree && spot.index < self.len
+    }
+
     #[inline(always)]
     pub fn locate(&self, id: Id) -> Option<(usize, Key)> {
-        let spot = self.ladder.rows.locate(id).filter(|spot| spot.tree == self.tree && spot.index < self.len)?;
+        let spot = self.ladder.rows.locate(id).filter(|spot| self.counts(spot))?;
         Some((spot.index, self.ladder.rows.key(spot)))
     }
 

@@ -10,4 +10,6 @@ mod tests;
 mod whole;
 
 pub use record::{Event, Events, Record, RecordReader, VERSION};
-pub use whole::{Loader, digest, salvage, save};
+#[cfg(any(test, fuzzing))]
+pub use whole::reload;
+pub use whole::{Loader, Restorer, digest, salvage, save};

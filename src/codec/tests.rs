@@ -4,18 +4,12 @@ use fastrand::Rng;
 
 use super::*;
 use crate::board::{
-    Board, Clock, Deadline, Definition, Editor, FieldChange, Removal, Rules, Series, Settings, Snapshot, Ties,
-    ViewName, Write,
+    Board, Clock, Deadline, Definition, Editor, Effect, Few, FieldChange, Journal, Removal, Rules, Score, Series,
+    Settings, Snapshot, Ties, ViewName, Write,
 };
 use crate::calendar::{DAY, HOUR, SECOND, Unit};
 
 const MEMBERS: u32 = 1_500;
-
-fn reload(board: &Board) -> Board {
-    let mut loader = Loader::new(None);
-    save(board, |record| loader.apply(RecordReader::new(record).unwrap()).unwrap());
-    loader.created.unwrap()
-}
 
 fn definition(random: &mut Rng) -> Definition {
     let has_all = random.u8(..4) > 0;
@@ -138,5 +132,23 @@ fn purging_from_a_view_with_overdue_members_gives_one_result_whenever_they_leave
             assert_eq!(sizes[1..], [top.unwrap_or(300) as usize - 1, 19]);
         }
         assert_eq!(digest(&boards[0]), digest(&boards[1]));
+    }
+}
+
+#[test]
+fn a_saved_view_that_lists_a_member_twice_is_refused() {
+    for (count, repeated) in [(2, None), (2, Some(0)), (3_000, None), (3_000, Some(17))] {
+        let mut record = Record::default();
+        record.record(&Effect::Create(Box::default()));
+        let names: Vec<_> = (0..count).chain(repeated).map(|number| format!("m{number}")).collect();
+        for (at, name) in (0..).zip(&names) {
+            let score = Score { values: Few(smallvec::smallvec![-at]), time: 1 };
+            record.record(&Effect::Rows { view: None, rows: vec![(serde_bytes::Bytes::new(name.as_bytes()), score)] });
+        }
+        let mut restorer = Restorer::default();
+        let board = restorer.apply(record.bytes()).and_then(|()| restorer.finish());
+        let expected =
+            if repeated.is_some() { Err("a member comes twice in one view".into()) } else { Ok((Ok(()), count)) };
+        assert_eq!(board.map(|board| (board.check(), board.all().unwrap().len())), expected);
     }
 }

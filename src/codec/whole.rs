@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use siphasher::sip128::SipHasher13;
 
 use super::{Record, RecordReader};
-use crate::board::{Board, Effect, Journal, Result, Settings};
+use crate::board::{Board, Builder, Effect, Journal, Result, Settings, fail};
 
 /// A record ends after the effect that takes it past this size.
 const RECORD_BYTES: usize = 48 << 10;
@@ -46,6 +46,38 @@ pub fn digest(board: &Board) -> [u8; 16] {
         sum = sum.wrapping_add(SipHasher13::new().hash(&record.bytes()[1..]).as_u128());
     });
     sum.to_le_bytes()
+}
+
+/// Builds a board from the records that [`save`] gave. After an error it is of no use.
+#[derive(Default)]
+pub struct Restorer(Option<Builder>);
+
+impl Restorer {
+    pub fn apply(&mut self, record: &[u8]) -> Result<()> {
+        let mut record = RecordReader::new(record)?;
+        while let Some(effect) = record.next()? {
+            match (effect, &mut self.0) {
+                (effect, Some(builder)) => builder.apply(&effect)?,
+                (Effect::Create(definition), None) => {
+                    self.0 = Some(Builder::new(Board::new(Settings::new(*definition)?)))
+                }
+                (_, None) => fail!("the board has no definition"),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Board> {
+        self.0.ok_or("it has no records")?.finish()
+    }
+}
+
+/// The board as it would be after a restart.
+#[cfg(any(test, fuzzing))]
+pub fn reload(board: &Board) -> Board {
+    let mut restorer = Restorer::default();
+    save(board, |record| restorer.apply(record).unwrap());
+    restorer.finish().unwrap()
 }
 
 /// Applies records to a board, or builds the board that they begin with.

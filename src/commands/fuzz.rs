@@ -7,7 +7,7 @@ use super::reader::Options;
 use super::write::Request;
 use crate::board::{Board, Clock, Editor, Result, Settings, ViewId, ViewName, Write};
 use crate::calendar::{SECOND, parse_instant, print_instant};
-use crate::codec::{Loader, Record, RecordReader, digest, save};
+use crate::codec::{Loader, Record, RecordReader, Restorer, digest, reload, save};
 use crate::score::{Bound, Kind, Position, Weight};
 
 const START: Clock = Clock { now: 1_900_000_000 * SECOND, stamp: 0 };
@@ -34,12 +34,6 @@ pub fn text(text: &[u8]) {
         assert_eq!(Position::parse(schema, &Position::print(schema, &position.key, &position.member)), Ok(position));
     }
     glob::matches(text, &ViewId::All.name());
-}
-
-fn reload(board: &Board) -> Board {
-    let mut loader = Loader::new(None);
-    save(board, |record| loader.apply(RecordReader::new(record).unwrap()).unwrap());
-    loader.created.unwrap()
 }
 
 /// The board is sound, and what it saves loads as the same board.
@@ -108,6 +102,10 @@ pub fn record(bytes: &[u8]) {
     let mut loader = Loader::new(None);
     _ = RecordReader::new(bytes).and_then(|reader| loader.apply(reader));
     let Some(mut board) = loader.created else { return };
+    let mut restorer = Restorer::default();
+    if let Ok(restored) = restorer.apply(bytes).and_then(|()| restorer.finish()) {
+        assert_eq!((restored.check(), digest(&restored)), (Ok(()), digest(&board)));
+    }
     verify(&mut board, START.now);
     let mut journal = Record::default();
     let mut editor = Editor::new(&mut board, &mut journal, START);

@@ -91,6 +91,20 @@ fn panic(context: &Context) -> Result<()> {
     context.write_at(2)?.edit(Event::Set, |_| panic!("RANK.DEBUG PANIC was called"))
 }
 
+pub const DEBUG_ECHO: Command = Command {
+    name: "rank.debug|echo",
+    summary: "Returns its arguments. Always enabled, as the module tries its own replies with it.",
+    complexity: "O(N) for N arguments",
+    syntax: &["[text]..."],
+    handler: handler!(echo),
+    ..DEBUG
+};
+
+fn echo(context: &Context) -> Result<()> {
+    context.reply.bulks(&(2..).map_while(|index| context.argument(index)).collect::<Vec<_>>());
+    Ok(())
+}
+
 pub const DEBUG_RESETSTATS: Command = Command {
     name: "rank.debug|resetstats",
     summary: "Zeroes the slice figures of INFO rank.",

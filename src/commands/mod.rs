@@ -54,6 +54,7 @@ pub const ALL: &[&Command] = &[
     &internal::DEBUG,
     &internal::DEBUG_CLOCK,
     &internal::DEBUG_CHECK,
+    &internal::DEBUG_ECHO,
     &internal::DEBUG_PANIC,
     &internal::DEBUG_RESETSTATS,
 ];

@@ -6,23 +6,41 @@ use crate::board::Result;
 use crate::codec::json;
 use crate::host::Reply;
 use crate::merge::Rows;
-use crate::score::{Schema, Text};
+use crate::score::{Kind, Schema, Text};
 
 #[inline(always)]
-pub fn reply_score(reply: &Reply, schema: &Schema, key: Option<&[u64]>) {
-    match key {
-        Some(key) => send_score(reply, schema, &key[..schema.score_words()], &mut Text::default()),
-        None => reply.nil(),
+pub fn reply_value(reply: &Reply, (kind, value): (Kind, i64)) {
+    #[inline(never)]
+    fn reply_text(reply: &Reply, kind: Kind, value: i64) {
+        reply.bulk(kind.print(value, &mut Text::default()));
     }
+    if kind == Kind::Int { reply.digits(value) } else { reply_text(reply, kind, value) }
 }
 
+/// The score that `key` begins with.
 #[inline(always)]
-fn send_score(reply: &Reply, schema: &Schema, score: &[u64], text: &mut Text) {
-    if let [only] = score {
-        return reply.bulk(schema.print(0, *only, text));
+pub fn reply_score(reply: &Reply, schema: &Schema, key: Option<&[u64]>) {
+    let Some(score) = key.map(|key| &key[..schema.score_words()]) else { return reply.nil() };
+    if score.len() > 1 {
+        reply.array(score.len());
     }
-    reply.array(score.len());
-    score.iter().enumerate().for_each(|(index, &word)| reply.bulk(schema.print(index, word, text)));
+    score.iter().enumerate().for_each(|(index, &word)| reply_value(reply, schema.term(index, word)));
+}
+
+/// A row without extras, of a board whose scores are one word.
+#[inline(always)]
+pub fn reply_row(reply: &Reply, schema: &Schema, rank: usize, member: &[u8], score: u64) {
+    #[inline(never)]
+    fn by_values(reply: &Reply, rank: usize, member: &[u8], score: (Kind, i64)) {
+        reply.array(3);
+        reply.integer(rank);
+        reply.bulk(member);
+        reply_value(reply, score);
+    }
+    match schema.term(0, score) {
+        (Kind::Int, value) => reply.row(rank, member, value),
+        score => by_values(reply, rank, member, score),
+    }
 }
 
 /// What is round the rows of an answer.
@@ -120,16 +138,16 @@ impl Answer<'_, '_> {
     }
 
     fn send_rows(&self, reply: &Reply) {
-        let (schema, mut text) = (self.reader.sources.schema(), Text::default());
+        let schema = self.reader.sources.schema();
+        if self.extras.is_empty() && self.listing == Listing::Ranked && schema.score_words() == 1 {
+            let rows = self.rows.iter().zip(self.ranks);
+            return rows.for_each(|((member, score), &rank)| reply_row(reply, schema, rank, member, score[0]));
+        }
         for (row, (member, score)) in self.rows.iter().enumerate() {
             reply.array(3 + self.extras.len());
             reply.integer_or_nil(self.ranks.get(row).copied());
             reply.bulk(member);
-            if self.listing.has_score(row) {
-                send_score(reply, schema, score, &mut text)
-            } else {
-                reply.nil()
-            }
+            reply_score(reply, schema, self.listing.has_score(row).then_some(score));
             self.extras.iter().for_each(|column| send_cell(reply, &column[row]));
         }
     }

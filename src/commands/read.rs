@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::args::{Args, within_row_limit};
 use super::extras::{EXTRAS, Extra, Listing};
-use super::output::Frame;
+use super::output::{Frame, reply_row};
 use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
 use crate::board::{Quoted, Result, Ties, ViewId, fail};
 use crate::host::{Access, Command, Context, Keys, Stored, config, handler};
@@ -32,11 +32,28 @@ pub const GET: Command = Command {
 /// What the reads of many rows have in common.
 pub const ROWS: Command = Command { complexity: "O(log N + M) for M rows", fast: false, ..GET };
 
+#[inline(always)]
 fn get(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let (member, sources) = (args.member()?, Sources::one(context)?);
+    if let ([stored], None) = (&sources.boards[..], args.peek())
+        && let (settings, Some(all)) = (stored.board().settings(), stored.board().all())
+        && settings.ties == Ties::Unique
+        && settings.schema.score_words() == 1
+    {
+        match all.find_first_word(member) {
+            Some((index, word)) => reply_row(&context.reply, &settings.schema, index + 1, member, word),
+            None => context.reply.nil(),
+        }
+        return Ok(());
+    }
+    get_with_options(context, &sources, member, &mut args)
+}
+
+#[inline(never)]
+fn get_with_options(context: &Context, sources: &Sources, member: &[u8], args: &mut Args) -> Result<()> {
     sources.expect(member);
-    sources.read(context, &Options::parse(&mut args)?, |reader| {
+    sources.read(context, &Options::parse(args)?, |reader| {
         let mut rows = reader.no_rows();
         if reader.merged.find(member, &mut rows)?.is_some() {
             reader.send(&rows, Frame::Single)

@@ -3,14 +3,15 @@
 use smallvec::SmallVec;
 
 use super::args::{Args, Word};
-use super::output::reply_score;
+use super::output::{reply_score, reply_value};
 use crate::board::{
-    Condition, Deadline, Editor, Error, FieldChange, Outcome, Quoted, Result, Rules, Settings, Status, ViewName, Write,
-    fail, limits,
+    Condition, Deadline, Editor, Error, FieldChange, Outcome, Placed, Quoted, Result, Rules, Settings, Status,
+    ViewName, Write, fail, limits,
 };
 use crate::calendar::{MILLISECOND, Period, SECOND};
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, Phrase, Reply, WriteKey, config, handler};
+use crate::host::{Access, Command, Context, Keys, Reply, WriteKey, config, handler};
+use crate::score::Kind;
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
     [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST]";
@@ -89,6 +90,10 @@ fn is_option(text: &[u8]) -> bool {
         "ALLVIEWS",
     ];
     OPTIONS.iter().any(|option| text.eq_ignore_ascii_case(option.as_bytes()))
+}
+
+fn has_several_views(settings: &Settings) -> bool {
+    usize::from(settings.has_all) + settings.periods.len() > 1
 }
 
 #[inline(always)]
@@ -187,9 +192,8 @@ impl<'a> Request<'a> {
         args.exclusive(&["EX", "PX", "KEEPTTL", "PERSIST"])?;
         args.exclusive(&["BEST", "ALLVIEWS"])?;
         args.exclusive(&["VIEW", "ALLVIEWS"])?;
-        let has_several_views = usize::from(settings.has_all) + settings.periods.len() > 1;
         if !adds
-            && has_several_views
+            && has_several_views(settings)
             && !self.changes.is_empty()
             && !["VIEW", "BEST", "ALLVIEWS"].iter().any(|option| args.has(option))
         {
@@ -232,13 +236,66 @@ pub fn edit_or_create<T>(key: &mut WriteKey, event: Event, change: impl FnOnce(&
     })
 }
 
+#[inline(always)]
 fn write_one(context: &Context, event: Event) -> Result<()> {
-    let (mut key, mut args) = (context.write()?, Args::after_key(context));
+    let mut key = context.write()?;
+    match as_plain(context, &key, event == Event::Incr) {
+        Some((member, kind, change)) => {
+            let placed = key.edit(event, |editor| {
+                let route = editor.route(&ViewName::Default, None)?;
+                Ok((editor.write_plain(member, change, &route)?, route.missed))
+            })?;
+            reply_placed(&context.reply, kind, &placed.0, &placed.1);
+            Ok(())
+        }
+        None => write_with_rules(context, &mut key, event),
+    }
+}
+
+/// The member, type and change of a valid write that can take the short way.
+#[inline(always)]
+fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<(&'a [u8], Kind, FieldChange)> {
+    let board = key.stored().filter(|_| context.argument_count() == 4)?.board();
+    let settings = board.settings();
+    let member = context.argument(2).filter(|member| settings.plain && member.len() <= limits::MEMBER_BYTES)?;
+    board.expect(member);
+    let kind = settings.schema.first_kind();
+    let value = kind.parse(context.argument(3)?).ok()?;
+    (adds || !has_several_views(settings)).then_some((member, kind, change(adds, value)))
+}
+
+#[inline(always)]
+fn reply_placed(reply: &Reply, kind: Kind, placed: &Placed, missed: &[Period]) {
+    begin_outcome(reply, usize::from(!missed.is_empty()), "applied", placed.rank, placed.previous);
+    reply_value(reply, (kind, placed.value));
+    if !missed.is_empty() {
+        reply_missed(reply, missed);
+    }
+}
+
+/// The reply of a write up to its score, after which `more` entries follow.
+#[inline(always)]
+fn begin_outcome(reply: &Reply, more: usize, status: &str, rank: Option<usize>, previous: Option<usize>) {
+    reply.map(4 + more);
+    reply.name("status").bulk(status);
+    reply.name("rank").integer_or_nil(rank);
+    reply.name("previous").integer_or_nil(previous);
+    reply.name("score");
+}
+
+#[cold]
+fn reply_missed(reply: &Reply, missed: &[Period]) {
+    reply.name("missed").bulks(&missed.iter().map(|period| period.name()).collect::<Vec<_>>());
+}
+
+#[inline(never)]
+fn write_with_rules(context: &Context, key: &mut WriteKey, event: Event) -> Result<()> {
+    let mut args = Args::after_key(context);
     let member = args.member()?;
     key.stored().inspect(|stored| stored.board().expect(member));
     // The reply needs the schema after other modules have heard of the change, and may have deleted the key.
     let settings = key.settings().unwrap_or(Settings::plain()).clone();
-    let (outcome, missed) = edit_or_create(&mut key, event, |editor| {
+    let (outcome, missed) = edit_or_create(key, event, |editor| {
         let mut request = Request::default();
         request.parse_one(&mut args, &settings, event == Event::Incr)?;
         let route = editor.route(&request.view, request.at)?;
@@ -260,16 +317,9 @@ fn reply_outcome(reply: &Reply, settings: &Settings, outcome: &Outcome, missed: 
         Status::Applied => ("applied", true),
     };
     let has_missed = is_written && !missed.is_empty();
-    reply.map(4 + usize::from(outcome.added.is_some()) + usize::from(has_missed));
-    reply.phrase(Phrase::Status);
-    if outcome.status == Status::Applied {
-        reply.phrase(Phrase::Applied)
-    } else {
-        reply.name(status)
-    };
-    reply.phrase(Phrase::Rank).integer_or_nil(outcome.rank);
-    reply.phrase(Phrase::Previous).integer_or_nil(outcome.previous);
-    reply_score(reply.phrase(Phrase::Score), &settings.schema, outcome.key.as_deref());
+    let more = usize::from(outcome.added.is_some()) + usize::from(has_missed);
+    begin_outcome(reply, more, status, outcome.rank, outcome.previous);
+    reply_score(reply, &settings.schema, outcome.key.as_deref());
     if let Some(added) = &outcome.added {
         let texts: Vec<_> =
             settings.fields.iter().zip(added).map(|(field, &value)| field.kind.to_text(value)).collect();
@@ -279,7 +329,7 @@ fn reply_outcome(reply: &Reply, settings: &Settings, outcome: &Outcome, missed: 
         }
     }
     if has_missed {
-        reply.name("missed").bulks(&missed.iter().map(|period| period.name()).collect::<Vec<_>>());
+        reply_missed(reply, missed);
     }
 }
 

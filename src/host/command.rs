@@ -7,7 +7,7 @@ use redis_module::raw::{
 };
 
 use super::syntax::Tree;
-use super::{Context, OK, RedisModuleCtx, RedisModuleString, api, c_string, guarded};
+use super::{Context, OK, RedisModuleCtx, RedisModuleString, api, c_string, guarded, protocol};
 use crate::board::{Error, Result};
 use crate::score::Kind;
 
@@ -77,12 +77,13 @@ pub unsafe fn dispatch(
     count: c_int,
     run: impl FnOnce(&Context) -> Result<()>,
 ) -> c_int {
-    let context = Context::new(ctx, unsafe { std::slice::from_raw_parts(arguments, count as usize) });
+    let space = protocol::space();
+    let context = Context::new(ctx, unsafe { std::slice::from_raw_parts(arguments, count as usize) }, &space);
     if unsafe { api!(RedisModule_IsKeysPositionRequest(ctx)) } != 0 {
         declare_counted_keys(&context);
         return OK;
     }
-    match guarded(|| run(&context)) {
+    match guarded(|| run(&context).map(|()| context.reply.flush())) {
         Some(Ok(())) => {}
         Some(Err(error)) => context.reply.fail(&error),
         None => context.reply.fail(&Error::new("internal error in the rank module; the server's log has the details")),

@@ -9,6 +9,7 @@ use super::{OK, RedisModuleCtx, RedisModuleString, api};
 
 static AUTO_CREATE: AtomicI64 = AtomicI64::new(1);
 static MAX_ROWS: AtomicI64 = AtomicI64::new(10_000);
+static FAST_REPLIES: AtomicI64 = AtomicI64::new(1);
 static DEBUG_COMMANDS: AtomicI64 = AtomicI64::new(0);
 
 pub fn auto_create() -> bool {
@@ -18,6 +19,11 @@ pub fn auto_create() -> bool {
 #[inline]
 pub fn max_rows() -> usize {
     MAX_ROWS.load(Relaxed) as usize
+}
+
+#[inline(always)]
+pub(super) fn fast_replies() -> bool {
+    FAST_REPLIES.load(Relaxed) != 0
 }
 
 pub fn debug_commands() -> bool {
@@ -45,8 +51,11 @@ unsafe extern "C" fn set<T: Into<i64>>(
 
 pub(super) unsafe fn register(ctx: *mut RedisModuleCtx) -> Result<(), &'static str> {
     let address = |setting: &'static AtomicI64| std::ptr::from_ref(setting).cast_mut().cast();
-    let flags =
-        [(c"auto-create", &AUTO_CREATE, 0), (c"debug-commands", &DEBUG_COMMANDS, raw::REDISMODULE_CONFIG_IMMUTABLE)];
+    let flags = [
+        (c"auto-create", &AUTO_CREATE, 0),
+        (c"fast-replies", &FAST_REPLIES, 0),
+        (c"debug-commands", &DEBUG_COMMANDS, raw::REDISMODULE_CONFIG_IMMUTABLE),
+    ];
     unsafe {
         for (name, setting, options) in flags {
             let default = setting.load(Relaxed) as c_int;

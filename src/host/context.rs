@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 
 use redis_module::raw::{self, RedisModuleCallReply, RedisModuleKey};
 
+use super::protocol::Space;
 use super::{RedisModuleCtx, RedisModuleString, Reply, Stored, Zset, api, bytes_of, clock, data_type, schedule};
 use crate::board::{Error, Result};
 
@@ -20,7 +21,7 @@ pub struct Context<'a> {
     pub(super) raw: *mut RedisModuleCtx,
     /// The command's name and arguments.
     pub(super) arguments: &'a [*mut RedisModuleString],
-    pub reply: Reply,
+    pub reply: Reply<'a>,
     /// Replies to our own calls, whose bytes are in use until the command ends.
     pub(super) held: RefCell<Vec<*mut RedisModuleCallReply>>,
 }
@@ -78,8 +79,8 @@ impl Drop for OwnedString {
 
 impl<'a> Context<'a> {
     #[inline(always)]
-    pub(super) fn new(raw: *mut RedisModuleCtx, arguments: &'a [*mut RedisModuleString]) -> Self {
-        Self { raw, arguments, reply: Reply::new(raw), held: RefCell::default() }
+    pub(super) fn new(raw: *mut RedisModuleCtx, arguments: &'a [*mut RedisModuleString], space: &'a Space) -> Self {
+        Self { raw, arguments, reply: Reply::new(raw, space), held: RefCell::default() }
     }
 
     /// Counting the command's name.

@@ -12,7 +12,7 @@ use redis_module::raw::{
 use super::edit::APPLY;
 use super::{RedisModuleCtx, RedisModuleString, Stored, api, bytes_of, clock, guarded, schedule, warn};
 use crate::board::{Board, Result, fail};
-use crate::codec::{self, Loader, RecordReader, VERSION};
+use crate::codec::{self, Restorer, VERSION};
 use crate::index::{Heap, Mover};
 
 static TYPE: AtomicPtr<RedisModuleType> = AtomicPtr::new(null_mut());
@@ -105,7 +105,7 @@ unsafe fn read_board(io: *mut RedisModuleIO, version: c_int) -> Result<Board> {
     if version != c_int::from(VERSION) {
         fail!("it has format version {version}, from a newer release; this module reads up to {VERSION}: upgrade it");
     }
-    let mut loader = Loader::new(None);
+    let mut restorer = Restorer::default();
     loop {
         let mut len = 0;
         let record = Loaded(unsafe { api!(RedisModule_LoadStringBuffer(io, &mut len)) }.cast());
@@ -113,9 +113,9 @@ unsafe fn read_board(io: *mut RedisModuleIO, version: c_int) -> Result<Board> {
             fail!("its data is cut short");
         }
         if len == 0 {
-            return Ok(loader.created.ok_or("it has no records")?);
+            return restorer.finish();
         }
-        loader.apply(RecordReader::new(unsafe { std::slice::from_raw_parts(record.0.cast(), len) })?)?;
+        restorer.apply(unsafe { std::slice::from_raw_parts(record.0.cast(), len) })?;
     }
 }
 

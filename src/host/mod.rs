@@ -8,13 +8,14 @@
 
 mod allocator;
 mod audience;
+mod carrier;
 pub mod clock;
 mod command;
 pub mod config;
 mod context;
 mod data_type;
 mod edit;
-mod phrase;
+mod protocol;
 mod reply;
 mod schedule;
 pub mod stats;
@@ -31,7 +32,6 @@ pub(crate) use command::handler;
 pub use command::{Access, Command, Keys, dispatch};
 pub use context::{Context, Value};
 pub use edit::{NO_SUCH_KEY, WriteKey};
-pub use phrase::Phrase;
 use redis_module::raw;
 pub use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 pub use reply::Reply;

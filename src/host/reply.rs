@@ -3,61 +3,164 @@
 use std::cell::Cell;
 use std::ffi::c_long;
 
-use super::{Phrase, RedisModuleCtx, api, c_string};
+use super::protocol::{self, Element, Protocol, Space};
+use super::{RedisModuleCtx, api, c_string, carrier};
 use crate::board::Error;
 
-pub struct Reply {
+pub struct Reply<'a> {
     ctx: *mut RedisModuleCtx,
     /// How many values the client still expects.
     owed: Cell<usize>,
+    waiting: Protocol<'a>,
 }
 
-impl Reply {
+impl<'a> Reply<'a> {
     #[inline(always)]
-    pub(super) fn new(ctx: *mut RedisModuleCtx) -> Self {
-        Self { ctx, owed: Cell::new(1) }
+    pub(super) fn new(ctx: *mut RedisModuleCtx, space: &'a Space) -> Self {
+        Self { ctx, owed: Cell::new(1), waiting: Protocol::new(space) }
     }
 
     /// Notes one value, which has `children` still to come.
     #[inline(always)]
-    fn sent(&self, children: usize) {
+    fn count(&self, children: usize) {
         self.owed.set((self.owed.get() + children).wrapping_sub(1));
     }
 
     #[inline(always)]
+    fn push(&self, element: Element) {
+        // SAFETY: it adds that one element.
+        if !unsafe {
+            self.waiting.push(
+                1,
+                element.text_bytes(),
+                #[inline(always)]
+                |cursor| cursor.add(element),
+            )
+        } {
+            std::hint::cold_path();
+            self.overflow(element);
+        }
+    }
+
+    #[inline(never)]
+    fn overflow(&self, element: Element) {
+        self.flush();
+        self.send(element);
+    }
+
+    /// Passes on the values that wait.
+    #[inline(always)]
+    pub(super) fn flush(&self) {
+        if !self.waiting.is_empty() {
+            self.send_waiting();
+        }
+    }
+
+    #[inline(never)]
+    fn send_waiting(&self) {
+        let send = |protocol: &[u8]| {
+            if !carrier::send(self.ctx, protocol) {
+                self.send_singly(protocol);
+            }
+        };
+        // SAFETY: both ways go straight to the server.
+        unsafe { self.waiting.drain(send) };
+    }
+
+    #[inline(never)]
+    fn send_singly(&self, protocol: &[u8]) {
+        protocol::elements(protocol).for_each(|element| self.send(element));
+    }
+
+    #[inline(always)]
+    fn send(&self, element: Element) {
+        match element {
+            Element::Array(len) => unsafe { api!(RedisModule_ReplyWithArray(self.ctx, len as c_long)) },
+            Element::Integer(value) => unsafe { api!(RedisModule_ReplyWithLongLong(self.ctx, value)) },
+            Element::Bulk(text) => unsafe {
+                api!(RedisModule_ReplyWithStringBuffer(self.ctx, text.as_ptr().cast(), text.len()))
+            },
+            Element::Digits(value) => return self.send_digits(value),
+        };
+    }
+
+    fn send_digits(&self, value: i64) {
+        self.send(Element::Bulk(itoa::Buffer::new().format(value).as_bytes()));
+    }
+
+    #[inline(always)]
     pub fn array(&self, len: usize) {
-        self.sent(len);
-        unsafe { api!(RedisModule_ReplyWithArray(self.ctx, len as c_long)) };
+        self.push(Element::Array(len as i64));
+        self.count(len);
     }
 
     /// In RESP2, a flat array of names and values.
     #[inline(always)]
     pub fn map(&self, pairs: usize) {
-        self.sent(2 * pairs);
+        self.flush();
+        self.count(2 * pairs);
         unsafe { api!(RedisModule_ReplyWithMap(self.ctx, pairs as c_long)) };
     }
 
     #[inline(always)]
     pub fn bulk(&self, bytes: impl AsRef<[u8]>) {
-        let bytes = bytes.as_ref();
-        self.sent(0);
-        unsafe { api!(RedisModule_ReplyWithStringBuffer(self.ctx, bytes.as_ptr().cast(), bytes.len())) };
+        self.push(Element::Bulk(bytes.as_ref()));
+        self.count(0);
     }
 
     #[inline(always)]
     pub fn integer(&self, value: impl TryInto<i64>) {
-        self.sent(0);
-        unsafe { api!(RedisModule_ReplyWithLongLong(self.ctx, value.try_into().unwrap_or(i64::MAX))) };
+        self.push(Element::Integer(value.try_into().unwrap_or(i64::MAX)));
+        self.count(0);
     }
 
+    /// An integer as a bulk string.
     #[inline(always)]
+    pub fn digits(&self, value: i64) {
+        self.push(Element::Digits(value));
+        self.count(0);
+    }
+
+    /// As `array(3)`, `integer`, `bulk` and `digits`, but quicker.
+    #[inline(always)]
+    pub fn row(&self, rank: usize, member: &[u8], score: i64) {
+        // SAFETY: four values, of which only the member has text.
+        let fits = unsafe {
+            self.waiting.push(
+                4,
+                member.len(),
+                #[inline(always)]
+                |cursor| {
+                    cursor.add(Element::Array(3));
+                    cursor.add(Element::Integer(rank as i64));
+                    cursor.add(Element::Bulk(member));
+                    cursor.add(Element::Digits(score));
+                },
+            )
+        };
+        if fits { self.count(0) } else { self.row_by_values(rank, member, score) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn row_by_values(&self, rank: usize, member: &[u8], score: i64) {
+        self.flush();
+        self.array(3);
+        self.integer(rank);
+        self.bulk(member);
+        self.digits(score);
+    }
+
+    #[inline(never)]
     pub fn nil(&self) {
-        self.sent(0);
+        self.flush();
+        self.count(0);
         unsafe { api!(RedisModule_ReplyWithNull(self.ctx)) };
     }
 
     pub fn ok(&self) {
-        self.sent(0);
+        self.flush();
+        self.count(0);
         unsafe { api!(RedisModule_ReplyWithSimpleString(self.ctx, c"OK".as_ptr())) };
     }
 
@@ -72,18 +175,10 @@ impl Reply {
 
     #[inline(always)]
     pub fn integer_or_nil(&self, value: Option<usize>) {
-        value.map_or_else(|| self.nil(), |value| self.integer(value));
-    }
-
-    /// As `name`, but quicker.
-    #[inline(always)]
-    pub fn phrase(&self, phrase: Phrase) -> &Self {
-        if phrase.ready().is_null() {
-            return self.name(phrase.text());
+        match value {
+            Some(value) => self.integer(value),
+            None => self.nil(),
         }
-        self.sent(0);
-        unsafe { api!(RedisModule_ReplyWithCallReply(self.ctx, phrase.ready())) };
-        self
     }
 
     /// Sends a name of a map, and is then ready for its value.
@@ -97,6 +192,7 @@ impl Reply {
     /// whole, or the client would take later replies for its rest.
     #[cold]
     pub(super) fn fail(&self, error: &Error) {
+        self.flush();
         let text = c_string(&error.0);
         for _ in 0..self.owed.replace(0) {
             unsafe { api!(RedisModule_ReplyWithError(self.ctx, text.as_ptr())) };

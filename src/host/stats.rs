@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use redis_module::raw::RedisModuleInfoCtx;
 
-use super::{RedisModuleCtx, api, schedule};
+use super::{RedisModuleCtx, api, carrier, schedule};
 
 pub(super) struct Counter(AtomicU64);
 
@@ -80,6 +80,7 @@ unsafe extern "C" fn info(ctx: *mut RedisModuleInfoCtx, _for_crash_report: c_int
         (c"frozen_views", FROZEN_VIEWS.get()),
         (c"panics", PANICS.get()),
         (c"refused_records", REFUSED_RECORDS.get()),
+        (c"fast_replies", carrier::in_use().into()),
         (c"slices", slices),
         (c"slice_max_us", SLICE_MAX_MICROS.get()),
         (c"slice_p999_us", slice_p999_micros(slices)),

@@ -10,8 +10,8 @@ use redis_module::raw::{self, RedisModuleEvent, RedisModuleKey, RedisModuleScanC
 use super::context::OwnedString;
 use super::schedule::{self, Hint, State, WHEN_WRITABLE};
 use super::{
-    Context, RedisModuleCtx, RedisModuleString, WriteKey, api, audience, bytes_of, clock, data_type, guarded, phrase,
-    stats,
+    Context, RedisModuleCtx, RedisModuleString, WriteKey, api, audience, bytes_of, carrier, clock, data_type, guarded,
+    protocol, stats,
 };
 use crate::calendar::{DAY, MILLISECOND, SECOND};
 
@@ -36,7 +36,7 @@ thread_local! {
 
 pub(super) unsafe fn start(ctx: *mut RedisModuleCtx) {
     DETACHED.set(unsafe { api!(RedisModule_GetDetachedThreadSafeContext(ctx)) });
-    wake_by(i64::MAX, clock::now());
+    wake_by(0, clock::now());
     let cron = RedisModuleEvent { id: raw::REDISMODULE_EVENT_CRON_LOOP, dataver: 1 };
     unsafe { api!(RedisModule_SubscribeToServerEvent(ctx, cron, Some(watch_clock))) };
 }
@@ -72,12 +72,11 @@ pub(super) fn wake_by(wake: i64, now: i64) {
 unsafe extern "C" fn fire(ctx: *mut RedisModuleCtx, _data: *mut c_void) {
     ARMED.set(None);
     let next = guarded(|| {
-        let (context, started) = (Context::new(ctx, &[]), Instant::now());
+        let space = protocol::space();
+        let (context, started) = (Context::new(ctx, &[], &space), Instant::now());
         let slice = Slice::new(&context, Some(started + SLICE))?;
-        if LAST_REVIEW.get().is_none() {
-            // Not while loading the module, as a cluster node cannot run commands yet.
-            unsafe { phrase::prepare(DETACHED.get()) };
-        }
+        // Not while loading the module, as a cluster node cannot run commands yet.
+        unsafe { carrier::prepare(DETACHED.get()) };
         if LAST_REVIEW.get().is_none_or(|last| started - last >= REVIEW) {
             LAST_REVIEW.set(Some(started));
             audience::review(&context);

@@ -54,10 +54,7 @@ impl<T: Cell> Block<T> {
     fn get(&self, offset: usize) -> Option<&T> {
         match self {
             Self::Dense { cells, .. } => cells.get(offset).filter(|cell| cell.is_set()),
-            Self::Sparse { len, cells } => {
-                let found = search(&cells[..usize::from(*len)], offset);
-                found.ok().map(|at| &cells[at].1)
-            }
+            Self::Sparse { len, cells } => get_sparse(&cells[..usize::from(*len)], offset),
         }
     }
 
@@ -113,6 +110,11 @@ impl<T: Cell> Block<T> {
             }
         }
     }
+}
+
+#[inline(never)]
+fn get_sparse<T>(pairs: &[(u16, T)], offset: usize) -> Option<&T> {
+    search(pairs, offset).ok().map(|at| &pairs[at].1)
 }
 
 fn search<T>(pairs: &[(u16, T)], offset: usize) -> Result<usize, usize> {
@@ -219,11 +221,7 @@ impl<T: Cell> Column<T> {
     pub(super) fn prefetch(&self, id: Id) {
         let (block, offset) = split(id);
         match self.blocks.get(block) {
-            Some(Block::Dense { cells, .. }) => {
-                prefetch(cells.as_ptr().wrapping_add(offset));
-                // A write reads the reference count too.
-                prefetch(cells.as_ptr());
-            }
+            Some(Block::Dense { cells, .. }) => prefetch(cells.as_ptr().wrapping_add(offset)),
             Some(Block::Sparse { len, cells }) => {
                 prefetch(cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS))
             }
@@ -231,8 +229,18 @@ impl<T: Cell> Column<T> {
         }
     }
 
+    /// As `set`, but quicker for an id that has a value and gets another.
+    #[inline(always)]
+    pub(super) fn update(&mut self, id: Id, value: T) {
+        let (block, offset) = split(id);
+        match self.blocks.edit(block) {
+            Block::Dense { cells, .. } => *cells.reach(offset, BLOCK_IDS) = value,
+            Block::Sparse { .. } => _ = self.set(id, value),
+        }
+    }
+
     /// Stores `value`, or with the default removes the entry. Returns what was there.
-    #[inline]
+    #[inline(never)]
     pub fn set(&mut self, id: Id, value: T) -> T {
         if !value.is_set() && self.get(id).is_none() {
             return value;

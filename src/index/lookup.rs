@@ -101,13 +101,17 @@ impl Bucket {
         into.extend(names.into_iter().map(hash).zip(ids));
     }
 
-    fn of(entries: &[(u64, Id)]) -> Self {
-        let highest = entries.iter().map(|entry| entry.1).max().unwrap_or(0);
+    fn with_room(names: usize, highest: Id) -> Self {
         // One spare bit lets ids double before the bucket has to be rebuilt for them.
         let id_mask = u32::MAX >> ((highest + 2).leading_zeros() - 1);
         let mut bucket = Self { id_mask: id_mask | 0xFFFF, ..Self::default() };
         // Room for half as many again, so that a bucket is rebuilt about once between splits.
-        bucket.slots.resize(Shared::<u32>::capacity_for(entries.len() * 5 / 3 + 2));
+        bucket.slots.resize(Shared::<u32>::capacity_for(names * 5 / 3 + 2));
+        bucket
+    }
+
+    fn of(entries: &[(u64, Id)]) -> Self {
+        let mut bucket = Self::with_room(entries.len(), entries.iter().map(|entry| entry.1).max().unwrap_or(0));
         bucket.place(entries);
         bucket
     }
@@ -128,6 +132,36 @@ fn parent(bucket: u32) -> u32 {
 }
 
 impl Lookup {
+    /// The index of the ids below `len`. `None` if two have the same name.
+    pub(super) fn of(len: u32, texts: &Texts) -> Option<Self> {
+        let mut lookup = Self { buckets: Paged::default(), last_bucket: len.saturating_sub(1) / BUCKET_NAMES, len };
+        // Grouped by bucket first, so that each is then filled while it is in the cache.
+        let mut ends = vec![0_u32; lookup.last_bucket as usize + 1];
+        let hashes = || (0..len).map(|id| (hash(texts.get(id)), id));
+        hashes().for_each(|(hash, _)| ends[lookup.bucket_of(hash) as usize] += 1);
+        ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+        let mut grouped = vec![(0, 0); len as usize];
+        for (hash, id) in hashes() {
+            let end = &mut ends[lookup.bucket_of(hash) as usize];
+            grouped[*end as usize] = ((hash >> 32) as u32, id);
+            *end += 1;
+        }
+        let mut start = 0;
+        for (index, end) in (0..).zip(ends) {
+            let entries = &grouped[std::mem::replace(&mut start, end) as usize..end as usize];
+            let bucket = lookup.buckets.edit(index);
+            *bucket = Bucket::with_room(entries.len(), len);
+            for &(high, id) in entries {
+                let hash = u64::from(high) << 32;
+                if bucket.find(hash, |other| texts.get(other) == texts.get(id)).is_some() {
+                    return None;
+                }
+                bucket.place(&[(hash, id)]);
+            }
+        }
+        Some(lookup)
+    }
+
     pub(super) fn len(&self) -> usize {
         self.len as usize
     }

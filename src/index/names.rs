@@ -2,11 +2,13 @@
 
 use super::lookup::{Lookup, hash};
 use super::paged::Paged;
-use super::{Checked, Column, Id, Shared, ensure, heap_fields, prefetch};
+use super::{Checked, Column, Id, MAX_NAMES, Shared, ensure, heap_fields, prefetch};
 
 /// Ids in a block. Their presence bits leave one byte of a word for the stride.
 const BLOCK_IDS: u32 = 56;
 const FULL: u64 = (1 << BLOCK_IDS) - 1;
+/// A set with more blocks than this does not notice the spare room in its last.
+const SMALL_BLOCKS: u32 = 16;
 /// Longer names are stored apart, so that one does not widen its whole block.
 const INLINE_BYTES: usize = 63;
 /// In place of a length: the name is stored apart.
@@ -39,13 +41,17 @@ impl Block {
         before as usize * self.stride()
     }
 
-    fn insert(&mut self, slot: u32, length: u8, text: &[u8]) {
+    /// With `will_fill`, it takes all its room at once instead of growing by steps.
+    #[inline(always)]
+    fn insert(&mut self, slot: u32, length: u8, text: &[u8], will_fill: bool) {
         if text.len() >= self.stride() {
             self.widen(text.len() + 1);
         }
         let (at, used, stride) = (self.offset(slot), self.offset(BLOCK_IDS), self.stride());
-        let bytes = self.bytes.refit(used, used + stride);
-        bytes.copy_within(at..used, at + stride);
+        let bytes = self.bytes.refit(used, if will_fill { BLOCK_IDS as usize * stride } else { used + stride });
+        if at < used {
+            bytes.copy_within(at..used, at + stride);
+        }
         bytes[at] = length;
         bytes[at + 1..][..text.len()].copy_from_slice(text);
         self.present_and_stride |= 1 << slot;
@@ -200,26 +206,45 @@ impl Names {
 
     /// Adds a name that is not there.
     pub fn add(&mut self, name: &[u8]) -> Id {
+        let id = self.store(name);
+        self.lookup.insert(hash(name), id, &self.texts);
+        id
+    }
+
+    /// Adds a name to a set that has no indexed ones. Until `index_all`, only `get` may be used.
+    pub fn add_unindexed(&mut self, name: &[u8]) -> Result<Id, &'static str> {
+        let id = self.store(name);
+        ensure((id as usize) < MAX_NAMES, "there are too many members").map(|()| id)
+    }
+
+    pub fn index_all(&mut self) -> Checked {
+        let last = self.blocks_len.checked_sub(1).map(|last| (last, self.texts.blocks.at(last).present()));
+        let count = last.map_or(0, |(last, present)| last * BLOCK_IDS + present.count_ones());
+        self.lookup = Lookup::of(count, &self.texts).ok_or("a member comes twice in one view")?;
+        Ok(())
+    }
+
+    fn store(&mut self, name: &[u8]) -> Id {
         if self.vacant_len == 0 {
             *self.vacant.edit(0) = self.blocks_len;
             self.vacant_len = 1;
             self.blocks_len += 1;
         }
         let index = *self.vacant.at(self.vacant_len - 1);
+        let will_fill = index >= SMALL_BLOCKS && index + 1 == self.blocks_len;
         let block = self.texts.blocks.edit(index);
         let slot = block.present().trailing_ones();
         let id = index * BLOCK_IDS + slot;
         if name.len() > INLINE_BYTES {
-            block.insert(slot, LONG, &[]);
+            block.insert(slot, LONG, &[], will_fill);
             self.texts.long.get_or_insert_default().set(id, Shared::copy_of(name));
         } else {
-            block.insert(slot, name.len() as u8, name);
+            block.insert(slot, name.len() as u8, name, will_fill);
         }
         if block.present() == FULL {
             self.vacant_len -= 1;
             self.vacant.pop(self.vacant_len);
         }
-        self.lookup.insert(hash(name), id, &self.texts);
         id
     }
 

@@ -99,20 +99,33 @@ impl Packed {
     #[inline(always)]
     fn column(&self, index: usize) -> Column<'_> {
         let bytes = &*self.bytes;
-        let header = &bytes.as_chunks::<COLUMN_BYTES>().0[index];
-        let cells = &bytes[self.header_bytes() + usize::from(header[8])..];
-        assert!(cells.len() >= 8);
-        Column { cells, stride: self.stride.into(), base: word_at(header, 0), mask: mask_of(header[9]) }
+        let header: &[u8; COLUMN_BYTES] = bytes[..(index + 1) * COLUMN_BYTES].last_chunk().expect("a column");
+        let start = self.header_bytes() + usize::from(header[8]);
+        assert!(start + 8 <= bytes.len());
+        Column {
+            cells: &bytes[start..],
+            stride: self.stride.into(),
+            base: word_at(header, 0),
+            mask: mask_of(header[9]),
+        }
     }
 
     /// Fetches the whole leaf at once, for about the price of one miss.
     #[inline(always)]
     pub(super) fn prefetch(&self) {
-        let (start, mut at) = (self.bytes.as_ptr(), 0);
-        while at < self.used_bytes() + 63 {
-            prefetch(start.wrapping_add(at));
-            at += 64;
+        let (mut at, end) = (self.bytes.as_ptr(), self.bytes.as_ptr().wrapping_add(self.used_bytes()));
+        while at < end {
+            prefetch(at);
+            prefetch(at.wrapping_add(64));
+            at = at.wrapping_add(128);
         }
+        prefetch(end);
+    }
+
+    /// One word of a row's key.
+    #[inline(always)]
+    pub(super) fn word(&self, row: usize, index: usize) -> u64 {
+        self.column(index + 1).get(row)
     }
 
     #[inline(always)]
@@ -130,6 +143,13 @@ impl Packed {
     #[inline(always)]
     pub(super) fn read(&self, from: usize, into: &mut [u64]) {
         let columns = usize::from(self.columns);
+        if columns == 3 {
+            let (id, score, time) = (self.column(0), self.column(1), self.column(2));
+            for (row, to) in (from..).zip(into.as_chunks_mut().0) {
+                *to = [id.get(row), score.get(row), time.get(row)];
+            }
+            return;
+        }
         for index in 0..columns.min(into.len()) {
             let (column, mut at, mut row) = (self.column(index), index, from);
             while at < into.len() {
@@ -139,15 +159,24 @@ impl Packed {
         }
     }
 
+    /// The row of an id that is in the leaf.
     #[inline(always)]
-    pub(super) fn position_of(&self, id: Id) -> Option<usize> {
+    pub(super) fn position_of(&self, id: Id) -> usize {
         let Column { cells, stride, base, mask } = self.column(0);
         let (wanted, mask) = (u64::from(id).wrapping_sub(base) as u32, mask as u32);
         assert!(self.len > 0 && self.row_offset(self.len() - 1) + 4 <= cells.len());
         // SAFETY: the assertion covers the last row's cell, and so all before it.
-        let cell =
-            |row: usize| u32::from_le(unsafe { cells.as_ptr().add(row * stride).cast::<u32>().read_unaligned() });
-        (0..self.len()).find(|&row| cell(row) & mask == wanted)
+        let is_wanted = |row: usize| {
+            u32::from_le(unsafe { cells.as_ptr().add(row * stride).cast::<u32>().read_unaligned() }) & mask == wanted
+        };
+        let mut from = 0;
+        while from + 4 <= self.len() {
+            if let Some(row) = (from..from + 4).find(|&row| is_wanted(row)) {
+                return row;
+            }
+            from += 4;
+        }
+        (from..self.len()).find(|&row| is_wanted(row)).expect("a row in its home leaf")
     }
 
     /// Compares as many words of a row's key as `words` has.
@@ -210,16 +239,17 @@ impl Packed {
     pub(super) fn insert(&mut self, row: usize, id: Id, key: &[u64]) {
         let value = |index: usize| if index == 0 { u64::from(id) } else { key[index - 1] };
         let difference = |index: usize, column: &[u8; COLUMN_BYTES]| value(index).wrapping_sub(word_at(column, 0));
-        let header = self.bytes[..self.header_bytes()].as_chunks().0;
-        if self.len == 0
-            || header.iter().enumerate().any(|(index, column)| difference(index, column) > mask_of(column[9]))
-        {
+        let header_bytes = (key.len() + 1) * COLUMN_BYTES;
+        let overflows = |(index, column): (usize, &[u8; COLUMN_BYTES])| difference(index, column) > mask_of(column[9]);
+        if self.len == 0 || self.bytes[..header_bytes].as_chunks().0.iter().enumerate().any(overflows) {
             return self.repack_with(row, id, key);
         }
-        let (used, stride, header_bytes) = (self.used_bytes(), usize::from(self.stride), self.header_bytes());
-        let at = header_bytes + self.row_offset(row);
+        let (stride, at) = (usize::from(self.stride), header_bytes + self.row_offset(row));
+        let used = header_bytes + self.row_offset(self.len());
         let bytes = self.bytes.refit(used, used + stride + SPARE_BYTES);
-        bytes.copy_within(at..used, at + stride);
+        if at < used {
+            bytes.copy_within(at..used, at + stride);
+        }
         let (header, cells) = bytes.split_at_mut(at);
         // The last cell's spare bytes spill onto the next row, which is then put back.
         let next = word_at(cells, stride);

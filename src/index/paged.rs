@@ -4,7 +4,7 @@ use super::{Heap, Mover, Shared};
 
 /// Pages in a book. With two levels of tables, the first write after a clone copies a few
 /// kilobytes however long the vector is.
-const BOOK_PAGES: usize = 127;
+const BOOK_PAGES: usize = 128;
 
 /// Entry 0 is inline, so a small board, which needs no other, allocates nothing here.
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ impl<T> Paged<T> {
 
     #[inline(always)]
     fn address(index: u32) -> (usize, usize, usize) {
-        let (page, slot) = ((index as usize - 1) / Self::PAGE, (index as usize - 1) % Self::PAGE);
+        let (page, slot) = (((index - 1) / Self::PAGE as u32) as usize, ((index - 1) % Self::PAGE as u32) as usize);
         (page / BOOK_PAGES, page % BOOK_PAGES, slot)
     }
 

@@ -112,12 +112,16 @@ impl Kind {
     }
 
     /// The error says what is wrong with the text.
-    #[inline]
+    #[inline(always)]
     pub fn parse(self, text: &[u8]) -> Result<i64, &'static str> {
-        const NO_NUMBER: &str = "is not a finite number";
-        if let (Self::Int, Some(value)) = (self, small_integer(text)) {
-            return Ok(value);
+        match (self, small_integer(text)) {
+            (Self::Int, Some(value)) => Ok(value),
+            _ => self.parse_literal(text),
         }
+    }
+
+    fn parse_literal(self, text: &[u8]) -> Result<i64, &'static str> {
+        const NO_NUMBER: &str = "is not a finite number";
         if self == Self::Float {
             let number = parse_float(text).ok_or(NO_NUMBER)?;
             return number.is_finite().then(|| Self::float_value(number)).ok_or("is too large for a FLOAT");

@@ -125,10 +125,23 @@ impl Schema {
     #[inline(always)]
     pub fn key(&self, values: &[i64], time: i64) -> Option<Key> {
         // The usual board, for which the loops below cost more than the work.
-        if let ([term], [value], TieBreak::First) = (&self.terms[..], values, self.tiebreak) {
-            return Some(Key::from_buf_and_len([term.kind.word(*value) ^ term.flip, Kind::Int.word(time), 0, 0], 2));
+        if self.is_plain() {
+            let [score, time] = self.plain_key(values[0], time);
+            return Some(Key::from_buf_and_len([score, time, 0, 0], 2));
         }
         self.any_key(values, time)
+    }
+
+    /// Whether it has one field, no weight, and ties that go to the first.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.terms.len() == 1 && self.tiebreak == TieBreak::First
+    }
+
+    /// As `key`, where `is_plain`.
+    #[inline(always)]
+    pub fn plain_key(&self, value: i64, time: i64) -> [u64; 2] {
+        [self.terms[0].kind.word(value) ^ self.terms[0].flip, Kind::Int.word(time)]
     }
 
     fn any_key(&self, values: &[i64], time: i64) -> Option<Key> {

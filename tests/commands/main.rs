@@ -17,6 +17,7 @@ mod periods;
 mod protocol;
 mod reads;
 mod removal;
+mod replies;
 mod schema;
 mod shards;
 mod snapshots;

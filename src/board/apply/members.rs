@@ -16,15 +16,20 @@ const LOOK_AHEAD: usize = 8;
 
 impl Board {
     /// Looks a member up in order to change it.
-    #[inline]
+    #[inline(never)]
     pub(in crate::board) fn find(&mut self, member: &[u8]) -> Option<Id> {
-        let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
-        let prefetch = |id| {
-            views().skip(1).for_each(|rows| rows.prefetch(id));
-            views().for_each(|rows| rows.prefetch_row(id));
-        };
-        let id = self.roster.names.find_with(member, prefetch)?;
+        let id = self.roster.names.find_with(member, |id| match &self.open[..] {
+            [only] => only.ranking.rows().prefetch(id),
+            _ => self.prefetch_rows(id),
+        })?;
         if self.chores.is_empty() { Some(id) } else { self.settle(id) }
+    }
+
+    #[inline(never)]
+    fn prefetch_rows(&self, id: Id) {
+        let views = &self.open[..self.open.len().min(6)];
+        views.iter().for_each(|open| open.ranking.rows().prefetch(id));
+        views.iter().for_each(|open| open.ranking.rows().prefetch_row(id));
     }
 
     pub(in crate::board) fn add(&mut self, member: &[u8]) -> Id {
@@ -45,7 +50,7 @@ impl Board {
     }
 
     /// Gives a member a row in the open view at `index`. Returns the row's index.
-    #[inline]
+    #[inline(always)]
     pub(in crate::board) fn put(&mut self, index: usize, id: Id, key: &[u64], old: Option<Spot>) -> usize {
         let tree = self.tree_for(id);
         self.open[index].ranking.put(&self.roster, tree, id, key, old)

@@ -3,8 +3,11 @@
 //! Effects also come from files and other servers, so each is checked before it changes anything,
 //! and no sequence of them can break an invariant.
 
+mod builder;
 mod members;
 mod views;
+
+pub use builder::Builder;
 
 use super::effect::{Details, Label, Score};
 use super::ledger::{Ledger, Topic};

@@ -35,9 +35,15 @@ impl Editor<'_> {
         route: &Route,
     ) -> Result<usize> {
         let mut written = 0;
+        let is_plain = self.board.settings.plain && route.at.is_none() && *rules == Rules::default();
         for (at, changes) in changes.chunks(self.board.settings.fields.len()).enumerate() {
             if let Some(ahead) = members.get(at + LOOK_AHEAD) {
                 self.board.roster.names.prefetch_find(ahead);
+            }
+            if is_plain {
+                self.write_plain(members[at], changes[0], route)?;
+                written += 1;
+                continue;
             }
             let outcome = self.write(Write { member: members[at], changes, rules }, route)?;
             written += usize::from(matches!(outcome.status, Status::Applied | Status::Capped));

@@ -4,24 +4,28 @@
 
 mod alerts;
 mod batch;
+mod plain;
 mod removal;
 mod route;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod turn;
 mod write;
 
 use std::sync::Arc;
 
 pub use alerts::Alert;
+pub use plain::Placed;
 pub use removal::Removal;
 pub use route::Route;
 pub use snapshot::Snapshot;
 pub use write::{Condition, Deadline, FieldChange, Outcome, Rules, Status, Write};
 
 use super::ledger::{Entry, Fingerprint, Topic};
-use super::{Board, Definition, Effect, Journal, Settings};
+use super::{Board, Definition, Effect, Journal, Result, Settings, fail};
 use crate::calendar::{HOUR, SECOND};
-use crate::index::Id;
+use crate::index::{Id, MAX_NAMES};
 
 /// The server's time, and the last tie time that it gave out on any board.
 #[derive(Clone, Copy)]
@@ -52,7 +56,7 @@ pub struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(board: &'a mut Board, journal: &'a mut dyn Journal, clock: Clock) -> Self {
         let time = board.time(clock.now);
         // A tie time far ahead came from a wrong clock, and must not drag later ones along.
@@ -86,7 +90,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Ends the change. Returns the last tie time given out.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self) -> i64 {
         if self.unstamped {
             self.commit_clock();
@@ -95,7 +99,7 @@ impl<'a> Editor<'a> {
         self.stamp
     }
 
-    #[inline]
+    #[inline(always)]
     fn commit_clock(&mut self) {
         self.journal.record(&Effect::Clock { time: self.time, stamp_ahead: self.stamp - self.time });
         self.board.set_clock(self.time, self.stamp);
@@ -118,6 +122,13 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// In place of `record`, for a write's scores while the journal is not read.
+    #[inline(always)]
+    fn note_change(&mut self) {
+        (self.unstamped, self.changed) = (true, true);
+        self.effects += 1;
+    }
+
     fn commit(&mut self, effect: Effect) {
         self.board.apply(&effect).expect("a planned effect");
         self.record(&effect);
@@ -130,16 +141,30 @@ impl<'a> Editor<'a> {
     }
 
     /// Looks a member up. One that is past its deadline is removed first.
-    #[inline]
+    #[inline(always)]
     fn member(&mut self, member: &[u8]) -> Option<Id> {
         let id = self.board.find(member)?;
-        if self.board.deadlines.is_some() && self.is_overdue(id) {
+        if self.board.deadlines.is_some() { self.unless_overdue(member, id) } else { Some(id) }
+    }
+
+    #[inline(never)]
+    fn unless_overdue(&mut self, member: &[u8], id: Id) -> Option<Id> {
+        if self.is_overdue(id) {
             let changed = self.changed;
             self.remove_everywhere(member, 0);
             (self.changed, self.expired) = (changed, self.expired + 1);
             return self.board.find(member);
         }
         Some(id)
+    }
+
+    /// Refuses a member without an id if the board is full.
+    #[inline(always)]
+    fn require_room(&self, id: Option<Id>) -> Result<()> {
+        if id.is_none() && self.board.roster.names.len() >= MAX_NAMES {
+            fail!("the board is at the limit of {MAX_NAMES} members");
+        }
+        Ok(())
     }
 
     fn is_overdue(&self, id: Id) -> bool {

@@ -5,8 +5,8 @@ use serde_bytes::Bytes;
 use super::Editor;
 use crate::board::effect::Details;
 use crate::board::ranking::RANKED;
-use crate::board::{Effect, OpenId, Result, ViewName, fail};
-use crate::index::{Id, MAX_NAMES};
+use crate::board::{Effect, OpenId, Result, ViewName};
+use crate::index::Id;
 use crate::score::Values;
 
 /// Up to so many rows are trimmed one by one, which leaves nothing to clean up.
@@ -99,9 +99,7 @@ impl Editor<'_> {
         if id.is_some_and(|id| self.board.roster.is_hidden(id)) == hidden {
             return Ok(false);
         }
-        if id.is_none() && self.board.roster.names.len() >= MAX_NAMES {
-            fail!("the board is at the limit of {MAX_NAMES} members");
-        }
+        self.require_room(id)?;
         let watch = self.watch(member);
         self.commit(Effect::Hide { member: Bytes::new(member), hidden });
         self.report(watch, member);

@@ -21,25 +21,24 @@ fn label(span: Span) -> Label {
 
 impl Board {
     /// When the calendar next has work. Every boundary counts, as it changes what `day` means.
-    #[inline]
+    #[inline(always)]
     fn agenda(&self) -> i64 {
-        self.agenda.get().unwrap_or_else(|| {
-            let series = self.settings.periods.iter().chain(&self.settings.autosnaps);
-            let boundaries = series.map(|series| self.period_at(series.unit, self.clock).1.to);
-            let periods = self.open.iter().filter(|open| open.id.is_some() && !open.parked);
-            let ends = periods.map(|open| open.span.to + self.settings.late_micros());
-            let expiries = self.frozen.values().filter_map(|view| view.label.expires);
-            // Those already past are kept on purpose, until the doubt ends.
-            let expiries = expiries.filter(|&expires| self.doubt.is_none() || expires > self.clock);
-            let due = boundaries
-                .chain(ends)
-                .chain(expiries)
-                .chain(self.doubt.map(|doubt| doubt.to))
-                .min()
-                .unwrap_or(i64::MAX);
-            self.agenda.set(Some(due));
-            due
-        })
+        self.agenda.get().unwrap_or_else(|| self.draw_up_agenda())
+    }
+
+    #[inline(never)]
+    fn draw_up_agenda(&self) -> i64 {
+        let series = self.settings.periods.iter().chain(&self.settings.autosnaps);
+        let boundaries = series.map(|series| self.period_at(series.unit, self.clock).1.to);
+        let periods = self.open.iter().filter(|open| open.id.is_some() && !open.parked);
+        let ends = periods.map(|open| open.span.to + self.settings.late_micros());
+        let expiries = self.frozen.values().filter_map(|view| view.label.expires);
+        // Those already past are kept on purpose, until the doubt ends.
+        let expiries = expiries.filter(|&expires| self.doubt.is_none() || expires > self.clock);
+        let due =
+            boundaries.chain(ends).chain(expiries).chain(self.doubt.map(|doubt| doubt.to)).min().unwrap_or(i64::MAX);
+        self.agenda.set(Some(due));
+        due
     }
 
     /// Up to when the calendar has been followed. A clock that was set back and now jumps forward
@@ -59,13 +58,19 @@ impl Board {
         Some(self.ledger(topic)?.due()? + self.grace(topic))
     }
 
+    /// When a member or a ledger's entry is first due to go.
+    #[inline(never)]
+    fn first_expiry(&self) -> i64 {
+        let ledgers = Topic::ALL.into_iter().filter_map(|topic| self.ledger_due(topic));
+        ledgers.chain(self.first_deadline().map(|first| first.1)).fold(i64::MAX, i64::min)
+    }
+
     /// When the primary next has something to decide, with no client's help.
-    #[inline]
+    #[inline(always)]
     pub fn due(&self, now: i64) -> Option<i64> {
         let mut due = self.agenda();
         if self.deadlines.is_some() || !self.ledgers.is_empty() {
-            let ledgers = Topic::ALL.into_iter().filter_map(|topic| self.ledger_due(topic));
-            due = ledgers.chain(self.first_deadline().map(|first| first.1)).fold(due, i64::min);
+            due = due.min(self.first_expiry());
         }
         (due < i64::MAX).then(|| if self.is_far_ahead_of(now) { now } else { due })
     }
@@ -73,7 +78,7 @@ impl Board {
 
 impl Editor<'_> {
     /// Follows the calendar up to now. This comes before any other change.
-    #[inline]
+    #[inline(always)]
     pub fn catch_up(&mut self) {
         if self.board.is_far_ahead_of(self.now) {
             self.rewind();

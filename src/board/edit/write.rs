@@ -7,10 +7,10 @@ use super::{Editor, Route};
 use crate::board::effect::{Details, Few, Score};
 use crate::board::ledger::{Entry, Fingerprint, Topic};
 use crate::board::ranking::RANKED;
-use crate::board::{Effect, OpenId, Quoted, Result, Standing, Ties, fail};
+use crate::board::{Effect, Error, OpenId, Quoted, Result, Standing, Ties, fail};
 use crate::calendar::SECOND;
-use crate::index::{Id, Key, MAX_NAMES, Spot};
-use crate::score::Values;
+use crate::index::{Id, Key, Spot};
+use crate::score::{Field, Values};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldChange {
@@ -39,7 +39,7 @@ pub enum Deadline {
 }
 
 /// The options of a write. The defaults change nothing.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Rules<'a> {
     pub condition: Condition,
     pub if_equal: Option<Values>,
@@ -97,6 +97,11 @@ struct Allowance {
     changes: Vec<FieldChange>,
     is_cut: bool,
     spent: Vec<Entry>,
+}
+
+#[cold]
+pub(super) fn overflow(field: &Field, member: &[u8]) -> Error {
+    Error::new(format_args!("the increment would overflow field {} of member {}", Quoted(&field.name), Quoted(member)))
 }
 
 impl Editor<'_> {
@@ -226,9 +231,7 @@ impl Editor<'_> {
         if write.changes.is_empty() {
             return Ok(());
         }
-        if id.is_none() && self.board.roster.names.len() >= MAX_NAMES {
-            fail!("the board is at the limit of {MAX_NAMES} members");
-        }
+        self.require_room(id)?;
         let time = route.at.unwrap_or_else(|| self.next_stamp());
         for (position, &view) in route.views.iter().enumerate() {
             let looked_up;
@@ -259,13 +262,7 @@ impl Editor<'_> {
                 FieldChange::Keep => {}
                 FieldChange::Set(new) => *value = new,
                 FieldChange::Add(amount) => {
-                    let Some(sum) = field.kind.add(*value, amount) else {
-                        fail!(
-                            "the increment would overflow field {} of member {}",
-                            Quoted(&field.name),
-                            Quoted(write.member)
-                        );
-                    };
+                    let sum = field.kind.add(*value, amount).ok_or_else(|| overflow(field, write.member))?;
                     (*value, adds) = (sum, true);
                 }
             }
@@ -277,6 +274,14 @@ impl Editor<'_> {
         match schema.key(&values, time) {
             Some(key) => Ok(key),
             None => fail!("the weighted total of member {} would overflow 64 bits", Quoted(write.member)),
+        }
+    }
+
+    /// A period appears with its first write.
+    #[inline(never)]
+    pub(super) fn ensure_open(&mut self, view: OpenId) {
+        if let Some(period) = view.filter(|_| self.board.open_index(view).is_none()) {
+            self.commit(Effect::Open { period, span: self.board.span(period) });
         }
     }
 
@@ -292,10 +297,8 @@ impl Editor<'_> {
         let watch = self.watch(member);
         let (mut rows, is_read) = (Few(SmallVec::new()), self.journal.is_read());
         for moved in moves {
-            if let Some(period) =
-                moved.view.filter(|_| moved.old.is_none() && self.board.open_index(moved.view).is_none())
-            {
-                self.commit(Effect::Open { period, span: self.board.span(period) });
+            if moved.old.is_none() {
+                self.ensure_open(moved.view);
             }
             if is_read {
                 rows.0.push((moved.view, Score::of_key(&self.board.settings.schema, &moved.key)));

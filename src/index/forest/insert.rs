@@ -1,7 +1,8 @@
 //! Adding rows, and splitting the nodes that fill up.
 
-use super::node::{Branch, Child, Hook, Link, Node, Root};
-use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot};
+use super::branch::{Branch, Child};
+use super::node::{Hook, Link, Node, Root};
+use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key};
 
@@ -10,12 +11,24 @@ const BUILT_ROWS: usize = LEAF_ROWS * 3 / 4;
 
 impl Forest {
     /// Adds a row whose key is the probe's words. Returns its index.
-    #[inline]
+    #[inline(never)]
     pub fn insert(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
+        // The usual key, one field and a time, is compiled apart so that the loops over columns unroll.
+        match <&[u64; 2]>::try_from(probe.words) {
+            Ok(words) => self.add_row(tree, id, Probe { words, ..probe }),
+            Err(_) => self.add_row(tree, id, probe),
+        }
+    }
+
+    #[inline(always)]
+    fn add_row(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
         if self.len(tree) == 0 {
             self.plant(tree);
         }
         let leaf = self.descend(tree, probe);
+        if self.tracked {
+            self.homes.set(id, leaf + 1);
+        }
         let (row, is_full, hook) = self.put_in(leaf, id, probe);
         let before = self.recount_from(hook, 1);
         if is_full {
@@ -24,45 +37,67 @@ impl Forest {
         before + row
     }
 
-    /// Moves `id`'s row from `spot` to `probe` in the same tree. Returns its new index.
-    #[inline]
+    /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
+    #[inline(always)]
     pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+        // As in `insert`, but as two functions, which keeps the usual one compact.
+        #[inline(never)]
+        fn usual(forest: &mut Forest, spot: Spot, id: Id, words: &[u64; 2], tie: Tie) -> usize {
+            forest.move_row(spot, id, Probe { words, tie })
+        }
+        #[inline(never)]
+        fn any(forest: &mut Forest, spot: Spot, id: Id, probe: Probe) -> usize {
+            forest.move_row(spot, id, probe)
+        }
+        match probe.words.try_into() {
+            Ok(words) => usual(self, spot, id, words, probe.tie),
+            Err(_) => any(self, spot, id, probe),
+        }
+    }
+
+    #[inline(always)]
+    fn move_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
         // Found first, so that the new leaf is on its way into the cache while the row leaves the old.
         let leaf = self.descend(spot.tree, probe);
-        if leaf == spot.leaf {
-            let rows = self.leaves.edit(leaf);
-            rows.remove(spot.row);
-            let row = probe.row_in(rows);
-            rows.insert(row, id, probe.words);
-            return spot.index - spot.row + row;
-        }
         let (is_thin, from) = self.take_out(spot);
-        let (row, is_full, to) = self.put_in(leaf, id, probe);
-        let before = self.transfer(from, to);
+        let mut before = spot.index - spot.row;
+        if leaf != spot.leaf {
+            self.homes.update(id, leaf + 1);
+            before = self.transfer(from, Hook::of_leaf(self.leaves.at(leaf)));
+        }
+        let (row, is_full, _) = self.put_in(leaf, id, probe);
         if is_full {
             self.split_full(leaf, row);
         }
-        if is_thin {
+        if is_thin && leaf != spot.leaf {
             self.rebalance(Node::of_leaf(spot.leaf));
         }
         before + row
     }
 
     /// Adds a row without counting it. Returns its place, whether the leaf is now full, and where that hangs.
-    #[inline]
+    #[inline(always)]
     fn put_in(&mut self, leaf: u32, id: Id, probe: Probe) -> (usize, bool, Hook) {
-        if self.tracked {
-            self.homes.set(id, leaf + 1);
-        }
         let rows = self.leaves.edit(leaf);
         let row = probe.row_in(rows);
         rows.insert(row, id, probe.words);
         (row, rows.len() >= LEAF_ROWS, Hook::of_leaf(rows))
     }
 
+    #[inline(never)]
     fn split_full(&mut self, leaf: u32, new_row: usize) {
-        // Rows that keep arriving at a leaf's end never fill the half that is left behind.
-        self.split_leaf(leaf, if new_row + 1 == LEAF_ROWS { LEAF_ROWS * 7 / 8 } else { LEAF_ROWS / 2 });
+        let rows = self.leaves.at(leaf);
+        let ties = |row: usize| row < LEAF_ROWS && rows.word(row, 0) == rows.word(new_row, 0);
+        let keep = if new_row + 1 == LEAF_ROWS {
+            // Rows that keep arriving at a leaf's end never fill the part that is left behind.
+            LEAF_ROWS * 7 / 8
+        } else if new_row >= LEAF_ROWS / 4 && ties(new_row - LEAF_ROWS / 8) && !ties(new_row + 1) {
+            // A long tie grows at its end, which then is the end of a leaf too.
+            new_row + 1
+        } else {
+            LEAF_ROWS / 2
+        };
+        self.split_leaf(leaf, keep);
     }
 
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.

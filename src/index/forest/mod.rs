@@ -14,6 +14,7 @@
 //!
 //! Links are indexes, not pointers, so they survive the copying of a shared block.
 
+mod branch;
 mod check;
 mod insert;
 mod node;
@@ -22,7 +23,8 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use node::{Branch, Hook, Link, Node, Root, Slab};
+use branch::Branch;
+use node::{Hook, Link, Node, Root, Slab};
 
 use super::packed::Packed;
 use super::paged::Paged;
@@ -30,7 +32,7 @@ use super::{Column, Id, Names, heap_fields};
 
 /// A leaf splits when it reaches this many rows.
 const LEAF_ROWS: usize = 64;
-/// A branch splits when it reaches this many children, which fill its 512-byte block.
+/// A branch splits when it reaches this many children.
 const BRANCH_CHILDREN: usize = 63;
 
 /// A place between two rows.

@@ -1,6 +1,7 @@
 //! Removing rows, one at a time or a whole tail at once, and merging the nodes that thin out.
 
-use super::node::{Child, Hook, Link, Node, Root};
+use super::branch::Child;
+use super::node::{Hook, Link, Node, Root};
 use super::{Forest, LEAF_ROWS, Spot};
 
 /// A node with fewer entries than this joins a neighbour, if together they have at most `MERGED`.

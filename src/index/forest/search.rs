@@ -1,6 +1,7 @@
 //! Finding rows: by id, by index and by key.
 
-use super::node::{Branch, Hook, Link, Node};
+use super::branch::Branch;
+use super::node::{Hook, Link, Node};
 use super::{Forest, Probe, Spot, Tie};
 use crate::index::bisect::{equal_range, partition};
 use crate::index::packed::Packed;
@@ -11,7 +12,14 @@ impl Probe<'_> {
     #[inline(always)]
     pub(super) fn row_in(&self, leaf: &Packed) -> usize {
         let (from, to) = leaf.equal_range(self.words);
-        if from == to { from } else { partition(from, to, |row| self.tie.follows(|| leaf.id(row))) }
+        if from == to { from } else { self.tie.row_among(leaf, from, to) }
+    }
+}
+
+impl Tie<'_> {
+    #[inline(never)]
+    fn row_among(&self, leaf: &Packed, from: usize, to: usize) -> usize {
+        partition(from, to, |row| self.follows(|| leaf.id(row)))
     }
 }
 
@@ -30,14 +38,24 @@ impl Forest {
         }
     }
 
-    #[inline]
     pub fn locate(&self, id: Id) -> Option<Spot> {
+        self.locate_in_leaf(id).map(|found| found.0)
+    }
+
+    /// As `locate`, with the first word of the row's key.
+    #[inline(never)]
+    pub fn locate_first_word(&self, id: Id) -> Option<(Spot, u64)> {
+        self.locate_in_leaf(id).map(|(spot, leaf)| (spot, leaf.word(spot.row, 0)))
+    }
+
+    #[inline(always)]
+    fn locate_in_leaf(&self, id: Id) -> Option<(Spot, &Packed)> {
         let leaf = self.homes.get(id)? - 1;
         let rows = self.leaves.at(leaf);
         rows.prefetch();
         let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
-        let row = rows.position_of(id).expect("a row in its home leaf");
-        Some(Spot { tree, index: before + row, leaf, row })
+        let row = rows.position_of(id);
+        Some((Spot { tree, index: before + row, leaf, row }, rows))
     }
 
     /// The tree that holds `id`, found without reading its leaf.
@@ -67,8 +85,7 @@ impl Forest {
             }
             let branch = self.branches.at(node.index());
             branch.prefetch_links();
-            let totals = branch.totals();
-            let slot = partition(0, totals.len(), |slot| totals[slot] <= rest);
+            let slot = branch.slot_of_row(rest);
             rest -= branch.rows_before(slot);
             node = branch.child(slot);
         }
@@ -130,7 +147,7 @@ impl Forest {
     }
 
     /// The leaf in which `probe` lies, in a tree that is not empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn descend(&self, tree: u32, probe: Probe) -> u32 {
         let mut node = self.root(tree).node;
         loop {
@@ -158,6 +175,14 @@ impl Forest {
 
     #[inline(always)]
     fn choose_child(&self, branch: &Branch, probe: Probe) -> usize {
+        let slot = branch.last_up_to(probe.words[0]);
+        // A new time mostly comes after all others of its score.
+        let is_below = |word: usize| probe.words.get(word).is_some_and(|&own| branch.column(word)[slot] < own);
+        if slot == 0 || is_below(0) || is_below(1) { slot } else { self.choose_among_equals(branch, probe) }
+    }
+
+    #[inline(never)]
+    fn choose_among_equals(&self, branch: &Branch, probe: Probe) -> usize {
         let (from, to) = equal_range(1, branch.len(), probe.words, |index| {
             let column = branch.column(index);
             move |slot| column[slot]
