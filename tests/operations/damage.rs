@@ -6,7 +6,7 @@ use fastrand::Rng;
 use testkit::{Builder, Client, Server, error_of};
 
 use crate::files;
-use crate::payload::{Item, Payload, parse_aof, records, write_aof};
+use crate::payload::{self, Item, Payload, parse_aof, records, write_aof};
 use crate::scenario::{self, PRESENT};
 use crate::support::*;
 
@@ -167,7 +167,10 @@ fn damaged_records_in_an_aof_leave_sound_boards() {
 #[test]
 fn a_truncated_rdb_stops_the_server_without_a_crash() {
     let rdb = files::rdb(&with_scenario(Server::builder()));
-    for length in (1..20).map(|step| rdb.len() * step / 20) {
+    // The checker in Redis 7.0 and Valkey 9.1 never returns from a file that ends just before one of a
+    // module value's opcodes, with or without the module.
+    let is_safe = |&length: &usize| !matches!(rdb[length], payload::END | payload::STRING);
+    for length in (1..20).map(|step| (rdb.len() * step / 20..).find(is_safe).expect("a cut")) {
         let log = from_rdb(&rdb[..length]).try_start().expect_err("a refusal");
         assert!(!log.contains("BUG REPORT") && !log.contains("panic"), "{log}");
     }

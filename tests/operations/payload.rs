@@ -5,9 +5,9 @@ use crc::{CRC_64_REDIS, Crc};
 const MODULE_TYPE: u8 = 7;
 const LENGTH_32: u8 = 0x80;
 const LENGTH_64: u8 = 0x81;
-const END: u8 = 0;
+pub const END: u8 = 0;
 const UNSIGNED: u8 = 2;
-const STRING: u8 = 5;
+pub const STRING: u8 = 5;
 
 /// A module value, dumped with `rdbcompression no`.
 #[derive(Clone, Debug)]
