@@ -49,7 +49,7 @@ impl Events {
     }
 
     #[inline(always)]
-    pub fn names(self) -> impl Iterator<Item = &'static std::ffi::CStr> {
+    pub fn for_each_name(self, mut tell: impl FnMut(&'static std::ffi::CStr)) {
         const COMMANDS: [&std::ffi::CStr; 11] = [
             c"rank.create",
             c"rank.alter",
@@ -63,18 +63,22 @@ impl Events {
             c"rank.snapshot",
             c"rank.drop",
         ];
-        let command = COMMANDS.get(usize::from(self.0 & 0x3F).wrapping_sub(1)).copied();
-        let flag = |flag, name| (self.0 & flag != 0).then_some(name);
-        flag(Self::TURNED, c"rank.turn").into_iter().chain(flag(Self::EXPIRED, c"rank.expired")).chain(command)
+        for (flag, name) in [(Self::TURNED, c"rank.turn"), (Self::EXPIRED, c"rank.expired")] {
+            if self.0 & flag != 0 {
+                tell(name);
+            }
+        }
+        if let Some(name) = COMMANDS.get(usize::from(self.0 & 0x3F).wrapping_sub(1)) {
+            tell(name);
+        }
     }
 }
 
 /// A record being written. That of an ordinary write needs no allocation.
 pub struct Record {
     bytes: SmallVec<[u8; 120]>,
-    /// If not, it only notes whether there were effects.
+    /// If not, it stays empty.
     is_read: bool,
-    is_empty: bool,
 }
 
 impl Default for Record {
@@ -89,12 +93,11 @@ impl Record {
         let mut bytes = SmallVec::new();
         bytes.push(VERSION);
         bytes.push(0);
-        Self { bytes, is_read, is_empty: true }
+        Self { bytes, is_read }
     }
 
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.is_empty
+    pub(super) fn is_empty(&self) -> bool {
+        self.bytes.len() == HEADER_BYTES
     }
 
     #[inline(always)]
@@ -114,7 +117,6 @@ impl Record {
 
     pub(super) fn clear(&mut self) {
         self.bytes.truncate(HEADER_BYTES);
-        self.is_empty = true;
     }
 }
 
@@ -139,7 +141,6 @@ impl std::io::Write for Record {
 
 impl Journal for Record {
     fn record(&mut self, effect: &Effect) {
-        self.is_empty = false;
         if self.is_read {
             self.append(effect);
         }

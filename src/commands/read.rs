@@ -10,7 +10,7 @@ use super::extras::{EXTRAS, Extra, Listing};
 use super::output::{Frame, reply_row};
 use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
 use crate::board::{Quoted, Result, Ties, ViewId, fail};
-use crate::host::{Access, Command, Context, Keys, Stored, config, handler};
+use crate::host::{Access, Command, Context, Keys, Stored, Value, config, handler};
 use crate::index::Key;
 use crate::merge::Place;
 use crate::score::{Bound, Position, Schema, TieBreak};
@@ -34,9 +34,8 @@ pub const ROWS: Command = Command { complexity: "O(log N + M) for M rows", fast:
 
 #[inline(always)]
 fn get(context: &Context) -> Result<()> {
-    let mut args = Args::after_key(context);
-    let (member, sources) = (args.member()?, Sources::one(context)?);
-    if let ([stored], None) = (&sources.boards[..], args.peek())
+    let (member, value) = (Args::after_key(context).member()?, context.read(1)?);
+    if let (Value::Board(stored), 3) = (&value, context.argument_count())
         && let (settings, Some(all)) = (stored.board().settings(), stored.board().all())
         && settings.ties == Ties::Unique
         && settings.schema.score_words() == 1
@@ -47,13 +46,13 @@ fn get(context: &Context) -> Result<()> {
         }
         return Ok(());
     }
-    get_with_options(context, &sources, member, &mut args)
+    get_with_options(context, &Sources::of(value), member)
 }
 
 #[inline(never)]
-fn get_with_options(context: &Context, sources: &Sources, member: &[u8], args: &mut Args) -> Result<()> {
+fn get_with_options(context: &Context, sources: &Sources, member: &[u8]) -> Result<()> {
     sources.expect(member);
-    sources.read(context, &Options::parse(args)?, |reader| {
+    sources.read(context, &Options::parse(&mut Args::new(context, 3))?, |reader| {
         let mut rows = reader.no_rows();
         if reader.merged.find(member, &mut rows)?.is_some() {
             reader.send(&rows, Frame::Single)

@@ -135,9 +135,16 @@ impl<'a> Sources<'a> {
     /// The key in the first argument.
     #[inline(always)]
     pub fn one(context: &'a Context) -> Result<Self> {
-        let mut sources = Self::default();
-        sources.add(context, 1)?;
-        Ok(sources)
+        context.read(1).map(Self::of)
+    }
+
+    #[inline(always)]
+    pub fn of(value: Value<'a>) -> Self {
+        match value {
+            Value::Missing => Self::default(),
+            Value::Board(stored) => Self { boards: PerShard::One(stored), zsets: Vec::new() },
+            Value::Zset(zset) => Self { boards: PerShard::default(), zsets: vec![zset] },
+        }
     }
 
     /// As `one`, for a command that a sorted set cannot answer.

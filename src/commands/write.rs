@@ -239,22 +239,38 @@ pub fn edit_or_create<T>(key: &mut WriteKey, event: Event, change: impl FnOnce(&
 #[inline(always)]
 fn write_one(context: &Context, event: Event) -> Result<()> {
     let mut key = context.write()?;
-    match as_plain(context, &key, event == Event::Incr) {
-        Some((member, kind, change)) => {
-            let placed = key.edit(event, |editor| {
-                let route = editor.route(&ViewName::Default, None)?;
-                Ok((editor.write_plain(member, change, &route)?, route.missed))
-            })?;
-            reply_placed(&context.reply, kind, &placed.0, &placed.1);
-            Ok(())
-        }
-        None => write_with_rules(context, &mut key, event),
+    let Some((member, kind, change)) = as_plain(context, &key, event == Event::Incr) else {
+        return write_with_rules(context, &mut key, event);
+    };
+    if key.settings().is_some_and(|settings| !settings.periods.is_empty()) {
+        return write_plain_to_periods(&context.reply, &mut key, event, (member, kind, change));
     }
+    let placed = key.edit(event, |editor| editor.write_plain(member, change))?;
+    reply_placed(&context.reply, kind, &placed, &[]);
+    Ok(())
 }
 
-/// The member, type and change of a valid write that can take the short way.
+/// A member, the type of its board's field, and the change to that.
+type Plain<'a> = (&'a [u8], Kind, FieldChange);
+
+#[inline(never)]
+fn write_plain_to_periods(
+    reply: &Reply,
+    key: &mut WriteKey,
+    event: Event,
+    (member, kind, change): Plain,
+) -> Result<()> {
+    let (placed, missed) = key.edit(event, |editor| {
+        let route = editor.route(&ViewName::Default, None)?;
+        Ok((editor.write_plain_along(member, change, &route)?, route.missed))
+    })?;
+    reply_placed(reply, kind, &placed, &missed);
+    Ok(())
+}
+
+/// The write, if it is valid and can take the short way.
 #[inline(always)]
-fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<(&'a [u8], Kind, FieldChange)> {
+fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<Plain<'a>> {
     let board = key.stored().filter(|_| context.argument_count() == 4)?.board();
     let settings = board.settings();
     let member = context.argument(2).filter(|member| settings.plain && member.len() <= limits::MEMBER_BYTES)?;

@@ -117,7 +117,7 @@ impl<'a> Context<'a> {
     }
 
     /// The value of the key that argument `index` names.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, index: usize) -> Result<Value<'_>> {
         let name = self.arguments[index];
         let handle = self.open(name, raw::REDISMODULE_READ);

@@ -25,12 +25,12 @@ pub struct WriteKey<'a> {
 
 impl Context<'_> {
     /// Opens the key that the first argument names.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self) -> Result<WriteKey<'_>> {
         self.write_at(1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_at(&self, index: usize) -> Result<WriteKey<'_>> {
         let key = WriteKey::new(self, self.arguments[index], 0);
         match key.stored() {
@@ -127,9 +127,9 @@ impl<'a> WriteKey<'a> {
         let turned = std::mem::take(&mut editor.changed);
         let result = change(&mut editor);
         let stamp = editor.finish();
-        let Editor { changed, intact_rows, alerts, expired, frozen, .. } = editor;
+        let Editor { committed, changed, intact_rows, alerts, expired, frozen, .. } = editor;
         stored.broken = false;
-        if record.is_empty() {
+        if !committed {
             return result;
         }
         stored.drop_pages_below(intact_rows);
@@ -178,7 +178,7 @@ impl<'a> WriteKey<'a> {
         if events != Events::default() {
             unsafe { api!(RedisModule_SignalModifiedKey(self.context.raw, self.name)) };
         }
-        for event in events.names() {
+        events.for_each_name(|event| {
             unsafe {
                 api!(RedisModule_NotifyKeyspaceEvent(
                     self.context.raw,
@@ -187,7 +187,7 @@ impl<'a> WriteKey<'a> {
                     self.name
                 ))
             };
-        }
+        });
     }
 
     fn replay(&mut self, record: &[u8], is_loading: bool) -> Result<()> {

@@ -30,7 +30,7 @@ pub(super) fn equal_range<C: Fn(usize) -> u64>(
         // A new time mostly lands at the end of its run of equal scores, whose start then does not matter.
         if to == from
             || value(to - 1) != word
-            || words.get(index + 1).is_some_and(|&next| column(index + 1)(to - 1) < next)
+            || (index + 1 < words.len() && column(index + 1)(to - 1) < words[index + 1])
         {
             return (to, to);
         }

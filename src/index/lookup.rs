@@ -14,7 +14,7 @@ use super::paged::Paged;
 use super::{Id, Shared, heap_fields, prefetch};
 
 /// A bucket is added above this many names for each, and one is removed below a quarter of it.
-const BUCKET_NAMES: u32 = 256;
+const BUCKET_NAMES: u32 = 1024;
 const EMPTY: u32 = 0;
 const DELETED: u32 = u32::MAX;
 

@@ -194,10 +194,16 @@ impl Packed {
     /// The rows whose keys begin with `words`; where there are none, the place for one.
     #[inline(always)]
     pub(super) fn equal_range(&self, words: &[u64]) -> (usize, usize) {
-        equal_range(0, self.len(), words, |index| {
-            let column = self.column(index + 1);
-            move |row| column.get(row)
-        })
+        equal_range(
+            0,
+            self.len(),
+            words,
+            #[inline(always)]
+            |index| {
+                let column = self.column(index + 1);
+                move |row| column.get(row)
+            },
+        )
     }
 
     pub(super) fn unpack(&self) -> Words {

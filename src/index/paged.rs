@@ -2,25 +2,32 @@
 
 use super::{Heap, Mover, Shared};
 
-/// Pages in a book. With two levels of tables, the first write after a clone copies a few
-/// kilobytes however long the vector is.
-const BOOK_PAGES: usize = 128;
+/// Entries in a page, and pages in a book. With two levels of tables, the first write after a clone
+/// copies a few kilobytes however long the vector is.
+const PAGE: usize = 64;
+const BOOK: usize = 512;
 
-/// Entry 0 is inline, so a small board, which needs no other, allocates nothing here.
+type Book<T> = Shared<Shared<T>>;
+
 #[derive(Clone, Default)]
 pub struct Paged<T> {
+    /// Entry 0 is inline, so a small board, which needs no other, allocates nothing here.
     first: T,
-    books: Shared<Shared<Shared<T>>>,
+    /// So is the first book, which spares a board of up to a million members a step in every access.
+    near: Book<T>,
+    far: Shared<Book<T>>,
+}
+
+/// The page and the slot of an entry after the first.
+#[inline(always)]
+fn address(index: u32) -> (usize, usize) {
+    ((index as usize - 1) / PAGE, (index as usize - 1) % PAGE)
 }
 
 impl<T> Paged<T> {
-    /// Entries in a page, which with its reference count fills a 2 KiB allocation.
-    const PAGE: usize = 2040 / size_of::<T>();
-
     #[inline(always)]
-    fn address(index: u32) -> (usize, usize, usize) {
-        let (page, slot) = (((index - 1) / Self::PAGE as u32) as usize, ((index - 1) % Self::PAGE as u32) as usize);
-        (page / BOOK_PAGES, page % BOOK_PAGES, slot)
+    fn book_of(&self, page: usize) -> Option<&Book<T>> {
+        if page < BOOK { Some(&self.near) } else { self.far.get(page / BOOK - 1) }
     }
 
     /// The entry, or `None` (as good as the default) where nothing was ever written nearby.
@@ -29,8 +36,11 @@ impl<T> Paged<T> {
         if index == 0 {
             return Some(&self.first);
         }
-        let (book, page, slot) = Self::address(index);
-        self.books.get(book)?.get(page)?.get(slot)
+        let (page, slot) = address(index);
+        match self.near.get(page) {
+            Some(page) => page.get(slot),
+            None => self.book_of(page)?.get(page % BOOK)?.get(slot),
+        }
     }
 
     /// An entry that is known to have been written.
@@ -41,29 +51,39 @@ impl<T> Paged<T> {
 
     /// One past the last index that can hold anything.
     pub fn end(&self) -> u32 {
-        let Some(book) = self.books.iter().rposition(Shared::exists) else { return 1 };
-        let page = self.books[book].iter().rposition(Shared::exists).unwrap_or(0);
-        (1 + (book * BOOK_PAGES + page) * Self::PAGE + self.books[book][page].len()) as u32
+        let number = self.far.iter().rposition(Shared::exists).map_or(0, |last| last + 1);
+        let book = self.book_of(number * BOOK).expect("a book that exists");
+        let page = book.iter().rposition(Shared::exists).unwrap_or(0);
+        (1 + (number * BOOK + page) * PAGE + book.get(page).map_or(0, |page| page.len())) as u32
     }
 }
 
 impl<T: Clone + Default> Paged<T> {
     #[inline(always)]
+    fn edit_page(&mut self, page: usize) -> &mut Shared<T> {
+        if page < BOOK {
+            self.near.reach(page, BOOK)
+        } else {
+            self.far.reach(page / BOOK - 1, usize::MAX).reach(page % BOOK, BOOK)
+        }
+    }
+
+    #[inline(always)]
     pub fn edit(&mut self, index: u32) -> &mut T {
         if index == 0 {
             return &mut self.first;
         }
-        let (book, page, slot) = Self::address(index);
-        self.books.reach(book, usize::MAX).reach(page, BOOK_PAGES).reach(slot, Self::PAGE)
+        let (page, slot) = address(index);
+        self.edit_page(page).reach(slot, PAGE)
     }
 
     /// Resets the last entry in use, and frees its page if it was the first there.
     pub fn pop(&mut self, index: u32) -> T {
         let value = std::mem::take(self.edit(index));
         if index == 1 {
-            self.books = Shared::default();
-        } else if let Some((book, page, 0)) = (index > 0).then(|| Self::address(index)) {
-            self.books.edit()[book].edit()[page] = Shared::default();
+            (self.near, self.far) = Default::default();
+        } else if let Some((page, 0)) = (index > 0).then(|| address(index)) {
+            *self.edit_page(page) = Shared::default();
         }
         value
     }
@@ -72,8 +92,8 @@ impl<T: Clone + Default> Paged<T> {
 impl<T: Heap> Heap for Paged<T> {
     fn weigh(&self, samples: usize) -> f64 {
         let entries = self.end() as usize - 1;
-        let table = |book: &Shared<Shared<T>>| book.block_bytes() * book.share();
-        let tables = self.books.block_bytes() + self.books.iter().map(table).sum::<f64>();
+        let table = |book: &Book<T>| book.block_bytes() * book.share();
+        let far_tables = self.far.block_bytes() + self.far.iter().map(table).sum::<f64>();
         let taken = entries.min(samples);
         // Entries that hold sampled tables themselves get what is left of the allowance.
         let inner = if taken < entries { 1 } else { samples / taken.max(1) };
@@ -81,22 +101,23 @@ impl<T: Heap> Heap for Paged<T> {
         for step in 0..taken {
             let (from, to) = (step * entries / taken, (step + 1) * entries / taken);
             let index = from + step.wrapping_mul(2_654_435_761) % (to - from);
-            let (book, page, slot) = Self::address(index as u32 + 1);
-            let book = &self.books[book];
-            if let Some(page) = book.get(page).filter(|page| slot < page.len()) {
+            let (page, slot) = address(index as u32 + 1);
+            let book = self.book_of(page).expect("a book before the end");
+            let share = book.share() * if page < BOOK { 1.0 } else { self.far.share() };
+            if let Some(page) = book.get(page % BOOK).filter(|page| slot < page.len()) {
                 let bytes = page.block_bytes() / page.len() as f64 + page[slot].weigh(inner);
-                sampled += bytes * page.share() * book.share() * (to - from) as f64;
+                sampled += bytes * page.share() * share * (to - from) as f64;
             }
         }
-        self.first.weigh(samples) + (tables + sampled) * self.books.share()
+        self.first.weigh(samples) + table(&self.near) + far_tables * self.far.share() + sampled
     }
 
     fn relocate(&mut self, mover: &mut Mover) {
         if mover.enter_page() {
             self.first.relocate(mover);
-            self.books.relocate_block(mover);
+            self.far.relocate_block(mover);
         }
-        for book in self.books.unshared() {
+        for book in std::iter::once(&mut self.near).chain(self.far.unshared()) {
             if mover.enter_page() {
                 book.relocate_block(mover);
             }
@@ -106,5 +127,26 @@ impl<T: Heap> Heap for Paged<T> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_in_every_book_are_found_weighed_and_kept_from_clones() {
+        const LEN: u32 = (3 * BOOK * PAGE + 2) as u32;
+        let mut paged = Paged::<u32>::default();
+        (0..LEN).for_each(|index| *paged.edit(index) = index);
+        let (alone, copy) = (paged.weigh(usize::MAX), paged.clone());
+        assert!((4.0..6.0).contains(&(alone / f64::from(LEN))), "{alone}");
+        assert!((paged.weigh(usize::MAX) * 2.0 / alone - 1.0).abs() < 0.001);
+        for index in (0..LEN).rev() {
+            assert!(paged.end() > index);
+            assert_eq!(paged.pop(index), index);
+        }
+        assert_eq!((paged.end(), paged.weigh(usize::MAX)), (1, 0.0));
+        assert!((0..LEN).all(|index| *copy.at(index) == index));
     }
 }

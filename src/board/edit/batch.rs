@@ -41,7 +41,7 @@ impl Editor<'_> {
                 self.board.roster.names.prefetch_find(ahead);
             }
             if is_plain {
-                self.write_plain(members[at], changes[0], route)?;
+                self.write_plain_along(members[at], changes[0], route)?;
                 written += 1;
                 continue;
             }

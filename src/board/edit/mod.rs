@@ -37,6 +37,7 @@ pub struct Clock {
 pub struct Editor<'a> {
     board: &'a mut Board,
     journal: &'a mut dyn Journal,
+    is_read: bool,
     /// The server's time, which deadlines follow.
     now: i64,
     /// The board's time, which all else follows.
@@ -45,6 +46,8 @@ pub struct Editor<'a> {
     /// Whether effects were committed since the last `Clock`.
     unstamped: bool,
     effects: usize,
+    /// After `finish`, whether there were any effects.
+    pub committed: bool,
     /// Whether anything changed that a client could notice, apart from members expiring.
     pub changed: bool,
     /// So many rows at the top of `all` are just as they were.
@@ -64,12 +67,14 @@ impl<'a> Editor<'a> {
         let stamp = credible(clock.stamp).max(credible(board.stamp));
         Self {
             board,
+            is_read: journal.is_read(),
             journal,
             now: clock.now,
             time,
             stamp,
             unstamped: false,
             effects: 0,
+            committed: false,
             changed: false,
             intact_rows: usize::MAX,
             alerts: Vec::new(),
@@ -101,9 +106,11 @@ impl<'a> Editor<'a> {
 
     #[inline(always)]
     fn commit_clock(&mut self) {
-        self.journal.record(&Effect::Clock { time: self.time, stamp_ahead: self.stamp - self.time });
+        if self.is_read {
+            self.journal.record(&Effect::Clock { time: self.time, stamp_ahead: self.stamp - self.time });
+        }
         self.board.set_clock(self.time, self.stamp);
-        self.unstamped = false;
+        (self.unstamped, self.committed) = (false, true);
     }
 
     /// Notes an effect that the caller applies by a shorter way than `Board::apply`.

@@ -29,35 +29,33 @@ struct Step {
 }
 
 impl Editor<'_> {
-    /// The board's settings must be `plain`, and the route must be for no given time.
+    /// For a board whose settings are `plain`, and that has no periods.
     #[inline(always)]
-    pub fn write_plain(&mut self, member: &[u8], change: FieldChange, route: &Route) -> Result<Placed> {
-        let id = self.member(member);
-        self.require_room(id)?;
-        let time = self.next_stamp();
-        match route.views[..] {
-            [view] => {
-                let step = self.plan_step(member, id, change, view)?;
-                Ok(self.take_steps(member, id, &[step], time))
-            }
-            _ => self.write_plain_to_many(member, id, change, &route.views, time),
-        }
+    pub fn write_plain(&mut self, member: &[u8], change: FieldChange) -> Result<Placed> {
+        let (id, time) = self.begin_plain(member)?;
+        let step = self.plan_step(member, id, change, None)?;
+        Ok(self.take_steps(member, id, &[step], time))
     }
 
+    /// For a board whose settings are `plain`, and a route for no given time.
     #[inline(never)]
-    fn write_plain_to_many(
-        &mut self,
-        member: &[u8],
-        id: Option<Id>,
-        change: FieldChange,
-        views: &[OpenId],
-        time: i64,
-    ) -> Result<Placed> {
+    pub fn write_plain_along(&mut self, member: &[u8], change: FieldChange, route: &Route) -> Result<Placed> {
+        if route.views[..] == [None] {
+            return self.write_plain(member, change);
+        }
+        let (id, time) = self.begin_plain(member)?;
         let mut steps = SmallVec::<[Step; 6]>::new();
-        for &view in views {
+        for &view in &route.views {
             steps.push(self.plan_step(member, id, change, view)?);
         }
         Ok(self.take_steps(member, id, &steps, time))
+    }
+
+    /// The member's id, and the write's tie time.
+    #[inline(always)]
+    fn begin_plain(&mut self, member: &[u8]) -> Result<(Option<Id>, i64)> {
+        let id = self.member(member);
+        self.require_room(id).map(|()| (id, self.next_stamp()))
     }
 
     #[inline(always)]
@@ -78,20 +76,27 @@ impl Editor<'_> {
 
     #[inline(always)]
     fn take_steps(&mut self, member: &[u8], id: Option<Id>, steps: &[Step], time: i64) -> Placed {
-        let (first, moves) = (steps[0], || steps.iter().filter(|step| step.is_change));
+        let first = steps[0];
         let previous = first.old.filter(|spot| spot.tree == RANKED).map(|spot| spot.index + 1);
         let mut placed = Placed { rank: previous, previous, value: first.value };
-        if moves().next().is_none() {
+        if !steps.iter().any(|step| step.is_change) {
             return placed;
         }
-        moves().filter(|step| step.old.is_none()).for_each(|step| self.ensure_open(step.view));
-        if self.journal.is_read() {
+        for step in steps {
+            if step.view.is_some() && step.old.is_none() {
+                self.ensure_open(step.view);
+            }
+        }
+        if self.is_read {
             self.record_steps(member, steps, time);
         } else {
             self.note_change();
         }
         let id = id.unwrap_or_else(|| self.board.add(member));
-        for step in moves() {
+        for step in steps {
+            if !step.is_change {
+                continue;
+            }
             let (view, key) =
                 (self.board.open_index(step.view), self.board.settings.schema.plain_key(step.value, time));
             let index = self.board.put(view.expect("an open view"), id, &key, step.old);

@@ -295,12 +295,12 @@ impl Editor<'_> {
         outcome: &mut Outcome,
     ) -> Id {
         let watch = self.watch(member);
-        let (mut rows, is_read) = (Few(SmallVec::new()), self.journal.is_read());
+        let mut rows = Few(SmallVec::new());
         for moved in moves {
             if moved.old.is_none() {
                 self.ensure_open(moved.view);
             }
-            if is_read {
+            if self.is_read {
                 rows.0.push((moved.view, Score::of_key(&self.board.settings.schema, &moved.key)));
             }
         }

@@ -4,7 +4,7 @@ use super::branch::{Branch, Child};
 use super::node::{Hook, Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::packed::Packed;
-use crate::index::{Id, Key};
+use crate::index::{Id, Key, prefetch};
 
 /// Rows in a leaf that is built whole. The slack spares the first inserts a split.
 const BUILT_ROWS: usize = LEAF_ROWS * 3 / 4;
@@ -26,11 +26,13 @@ impl Forest {
             self.plant(tree);
         }
         let leaf = self.descend(tree, probe);
+        let rows = self.leaves.at(leaf);
+        rows.prefetch();
+        let before = self.recount_from(Hook::of_leaf(rows), 1);
         if self.tracked {
             self.homes.set(id, leaf + 1);
         }
-        let (row, is_full, hook) = self.put_in(leaf, id, probe);
-        let before = self.recount_from(hook, 1);
+        let (row, is_full) = self.put_in(leaf, id, probe);
         if is_full {
             self.split_full(leaf, row);
         }
@@ -57,15 +59,18 @@ impl Forest {
 
     #[inline(always)]
     fn move_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        // Found first, so that the new leaf is on its way into the cache while the row leaves the old.
+        // The new leaf's entry, and then its rows, are on their way into the cache while other work is done.
         let leaf = self.descend(spot.tree, probe);
+        prefetch(self.leaves.at(leaf));
         let (is_thin, from) = self.take_out(spot);
         let mut before = spot.index - spot.row;
         if leaf != spot.leaf {
             self.homes.update(id, leaf + 1);
-            before = self.transfer(from, Hook::of_leaf(self.leaves.at(leaf)));
+            let rows = self.leaves.at(leaf);
+            rows.prefetch();
+            before = self.transfer(from, Hook::of_leaf(rows));
         }
-        let (row, is_full, _) = self.put_in(leaf, id, probe);
+        let (row, is_full) = self.put_in(leaf, id, probe);
         if is_full {
             self.split_full(leaf, row);
         }
@@ -75,13 +80,13 @@ impl Forest {
         before + row
     }
 
-    /// Adds a row without counting it. Returns its place, whether the leaf is now full, and where that hangs.
+    /// Adds a row without counting it. Returns its place, and whether the leaf is now full.
     #[inline(always)]
-    fn put_in(&mut self, leaf: u32, id: Id, probe: Probe) -> (usize, bool, Hook) {
+    fn put_in(&mut self, leaf: u32, id: Id, probe: Probe) -> (usize, bool) {
         let rows = self.leaves.edit(leaf);
         let row = probe.row_in(rows);
         rows.insert(row, id, probe.words);
-        (row, rows.len() >= LEAF_ROWS, Hook::of_leaf(rows))
+        (row, rows.len() >= LEAF_ROWS)
     }
 
     #[inline(never)]

@@ -11,6 +11,10 @@ impl Probe<'_> {
     /// How many rows of the leaf come before it.
     #[inline(always)]
     pub(super) fn row_in(&self, leaf: &Packed) -> usize {
+        // A new time mostly comes after all others of its score, and a long tie ends a leaf.
+        if leaf.len().checked_sub(1).is_none_or(|last| leaf.compare(last, self.words).is_lt()) {
+            return leaf.len();
+        }
         let (from, to) = leaf.equal_range(self.words);
         if from == to { from } else { self.tie.row_among(leaf, from, to) }
     }
@@ -143,6 +147,7 @@ impl Forest {
             return 0;
         }
         let leaf = self.leaves.at(self.descend(tree, probe));
+        leaf.prefetch();
         self.rows_before(Hook::of_leaf(leaf)).0 + probe.row_in(leaf)
     }
 
@@ -152,7 +157,6 @@ impl Forest {
         let mut node = self.root(tree).node;
         loop {
             if let Some(leaf) = node.leaf() {
-                self.leaves.at(leaf).prefetch();
                 return leaf;
             }
             let branch = self.branches.at(node.index());
