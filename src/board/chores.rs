@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use super::frozen::STEP_ROWS;
 use super::ranking::RANKED;
-use super::reclaim::discard;
 use super::{Board, ViewId};
-use crate::index::{Column, Forest, Heap, Id};
+use crate::index::{Column, Forest, Heap, Id, discard};
 
 /// The members of a trim that were in no open view afterwards count as removed from that moment.
 /// Each really is removed when the chore reaches it or a change names it, whichever is first, and

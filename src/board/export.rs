@@ -9,7 +9,7 @@ use super::effect::{FrozenRow, Score};
 use super::ranking::{HIDDEN, RANKED};
 use super::{Board, Definition, Effect, Journal, Open, Ranking, Roster, ViewId};
 use crate::calendar::Unit;
-use crate::index::{Id, Key};
+use crate::index::{Id, Key, freeing_in_place};
 use crate::score::Schema;
 
 /// An effect ends at so many rows, which fill twenty leaves, or so many bytes.
@@ -137,6 +137,11 @@ impl Board {
     /// With `differences`, a frozen view is told as changes to a view like it, and so will share
     /// memory with it again. Without, equal boards give the same effects, in some order.
     pub fn export(&self, differences: bool, journal: &mut dyn Journal) {
+        // Saving runs in a forked child.
+        freeing_in_place(|| self.export_all(differences, journal));
+    }
+
+    fn export_all(&self, differences: bool, journal: &mut dyn Journal) {
         journal.record(&Effect::Create(Box::new(Definition::clone(&self.settings))));
         journal.record(&Effect::Clock { time: self.clock, stamp_ahead: self.stamp - self.clock });
         if self.sealed != 0 || self.doubt.is_some() || self.reached != 0 {

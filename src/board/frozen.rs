@@ -7,9 +7,8 @@ use serde_bytes::Bytes;
 
 use super::effect::{Details, Few, FrozenRow, Label, Score};
 use super::ranking::{HIDDEN, RANKED};
-use super::reclaim::discard;
 use super::{Ranking, Roster, Settings, limits};
-use crate::index::{Forest, Id, Key, Probe, Tie, heap_fields};
+use crate::index::{Forest, Id, Key, Probe, Tie, discard, heap_fields};
 use crate::score::Schema;
 
 /// Rows in one step of background work.

@@ -5,9 +5,8 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use super::reclaim::discard;
 use crate::calendar::{Period, SECOND};
-use crate::index::{Checked, Forest, Probe, Tie, heap_fields};
+use crate::index::{Checked, Forest, Probe, Tie, discard, heap_fields};
 
 /// Stored: variants may only be appended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

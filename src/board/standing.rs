@@ -35,15 +35,16 @@ impl<'a> Standing<'a> {
     pub fn find(&self, member: &[u8]) -> Option<(Id, usize, Key)> {
         // The row is found before the name is confirmed, so that their cache misses overlap.
         let mut row = None;
-        let id = self.names.find_with(member, |id| row = self.locate(id))?;
+        let id = self.names.find_with(member, |id| self.ladder.rows.home(id), |id, _| row = self.locate(id))?;
         row.map(|(index, key)| (id, index, key))
     }
 
     /// The member's index, and the first word of its key.
     #[inline(always)]
     pub fn find_first_word(&self, member: &[u8]) -> Option<(usize, u64)> {
-        let mut row = None;
-        self.names.find_with(member, |id| row = self.ladder.rows.locate_first_word(id))?;
+        let (rows, mut row) = (&self.ladder.rows, None);
+        let locate = |id, home: Option<_>| row = home.and_then(|home| rows.locate_first_word(id, home));
+        self.names.find_with(member, |id| rows.home(id), locate)?;
         row.filter(|(spot, _)| self.counts(spot)).map(|(spot, word)| (spot.index, word))
     }
 

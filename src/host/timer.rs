@@ -97,7 +97,7 @@ pub fn finish_work(context: &Context) {
         while slice.run() {}
     }
     context.select(db);
-    crate::board::drain();
+    crate::index::drain();
     wake_by(0, clock::now());
 }
 

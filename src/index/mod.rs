@@ -9,6 +9,7 @@ mod lookup;
 mod names;
 mod packed;
 mod paged;
+mod reclaim;
 mod shared;
 
 pub use column::Column;
@@ -16,6 +17,7 @@ pub use forest::{Forest, Probe, Spot, Tie};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
 pub use names::Names;
+pub use reclaim::{discard, drain, freeing_in_place};
 pub use shared::Shared;
 
 /// The number that stands for a name in every other container.

@@ -2,7 +2,7 @@
 
 use super::lookup::{Lookup, hash};
 use super::paged::Paged;
-use super::{Checked, Column, Id, MAX_NAMES, Shared, ensure, heap_fields, prefetch};
+use super::{Checked, Column, Id, MAX_NAMES, Shared, discard, ensure, heap_fields, prefetch};
 
 /// Ids in a block. Their presence bits leave one byte of a word for the stride.
 const BLOCK_IDS: u32 = 56;
@@ -180,16 +180,19 @@ impl Names {
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Id> {
-        self.find_with(name, |_| {})
+        self.find_with(name, |_| {}, |_, ()| {})
     }
 
-    /// As `find`. `likely` hears of an id while its name is still being fetched, to start on what follows.
+    /// As `find`. Confirming an id takes two cache misses in a row, during which `first` and `then` can
+    /// start on what follows.
     #[inline(always)]
-    pub fn find_with(&self, name: &[u8], mut likely: impl FnMut(Id)) -> Option<Id> {
+    pub fn find_with<T>(&self, name: &[u8], first: impl Fn(Id) -> T, mut then: impl FnMut(Id, T)) -> Option<Id> {
         self.lookup.find(hash(name), |id| {
+            prefetch(self.texts.blocks.at(id / BLOCK_IDS));
+            let start = first(id);
             let slot = self.texts.locate(id);
             prefetch(slot.as_ptr());
-            likely(id);
+            then(id, start);
             same(self.texts.read(id, slot), name)
         })
     }
@@ -251,8 +254,8 @@ impl Names {
     /// Frees an id that is in use.
     pub fn remove(&mut self, id: Id) {
         if self.len() == 1 {
-            *self = Self::default();
-            return;
+            // The tables are still as long as they ever were.
+            return discard(self.blocks_len as usize, std::mem::take(self));
         }
         self.lookup.remove(hash(self.get(id)), id, &self.texts);
         if let Some(long) = &mut self.texts.long {

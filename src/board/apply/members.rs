@@ -18,18 +18,28 @@ impl Board {
     /// Looks a member up in order to change it.
     #[inline(never)]
     pub(in crate::board) fn find(&mut self, member: &[u8]) -> Option<Id> {
-        let id = self.roster.names.find_with(member, |id| match &self.open[..] {
-            [only] => only.ranking.rows().prefetch(id),
-            _ => self.prefetch_rows(id),
-        })?;
+        let names = &self.roster.names;
+        let id = match &self.open[..] {
+            [only] => {
+                let rows = only.ranking.rows();
+                names.find_with(member, |id| rows.home(id), |_, home| rows.prefetch_rows(home))?
+            }
+            _ => self.find_for_views(member)?,
+        };
         if self.chores.is_empty() { Some(id) } else { self.settle(id) }
     }
 
     #[inline(never)]
-    fn prefetch_rows(&self, id: Id) {
-        let views = &self.open[..self.open.len().min(6)];
-        views.iter().for_each(|open| open.ranking.rows().prefetch(id));
-        views.iter().for_each(|open| open.ranking.rows().prefetch_row(id));
+    fn find_for_views(&self, member: &[u8]) -> Option<Id> {
+        let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
+        let first = |id| {
+            views().for_each(|rows| rows.prefetch(id));
+            let mut homes = [None; 6];
+            views().zip(&mut homes).for_each(|(rows, home)| *home = rows.home(id));
+            homes
+        };
+        let then = |_, homes: [_; 6]| views().zip(homes).for_each(|(rows, home)| rows.prefetch_rows(home));
+        self.roster.names.find_with(member, first, then)
     }
 
     pub(in crate::board) fn add(&mut self, member: &[u8]) -> Id {

@@ -11,10 +11,9 @@ pub use builder::Builder;
 
 use super::effect::{Details, Label, Score};
 use super::ledger::{Ledger, Topic};
-use super::reclaim::discard;
 use super::{Board, Effect, OpenId, Result, Settings, ViewId, ViewName, limits};
 use crate::calendar::is_printable;
-use crate::index::{Checked, Key, MAX_NAMES, Names, ensure};
+use crate::index::{Checked, Key, MAX_NAMES, Names, discard, ensure};
 use crate::score::Schema;
 
 impl Board {

@@ -6,10 +6,9 @@ use super::{check_details, check_frozen_id, check_label, check_member, check_tim
 use crate::board::chores::{Chore, Release};
 use crate::board::effect::{FrozenRow, Label};
 use crate::board::frozen::{Frozen, Table};
-use crate::board::reclaim::discard;
 use crate::board::{Board, Effect, Open, Ranking, ViewId};
 use crate::calendar::{Period, Span};
-use crate::index::{Checked, ensure};
+use crate::index::{Checked, discard, ensure};
 
 impl Board {
     pub(super) fn apply_to_views(&mut self, effect: &Effect) -> Checked {

@@ -61,7 +61,8 @@ impl Editor<'_> {
     #[inline(always)]
     fn plan_step(&self, member: &[u8], id: Option<Id>, change: FieldChange, view: OpenId) -> Result<Step> {
         let schema = &self.board.settings.schema;
-        let row = self.board.open_view(view).zip(id).and_then(|(open, id)| open.ranking.rows().locate_first_word(id));
+        let rows = self.board.open_view(view).map(|open| open.ranking.rows());
+        let row = rows.zip(id).and_then(|(rows, id)| rows.locate_first_word(id, rows.home(id)?));
         let (old, before) = row.map(|(spot, word)| (spot, schema.term(0, word).1)).unzip();
         let field = &schema.fields()[0];
         let value = match change {

@@ -66,6 +66,10 @@ impl Tie<'_> {
     }
 }
 
+/// The leaf of an id. Valid until the forest changes.
+#[derive(Clone, Copy)]
+pub struct Home(u32);
+
 /// Where a row is. Valid until the forest changes.
 #[derive(Clone, Copy)]
 pub struct Spot {

@@ -130,6 +130,11 @@ impl<T: Entry> Slab<T> {
         self.entries.edit(index)
     }
 
+    /// How many entries it has had in use at once.
+    pub(super) fn end(&self) -> u32 {
+        self.end
+    }
+
     pub(super) fn add(&mut self, value: T) -> u32 {
         let index = self.free.checked_sub(1).unwrap_or(self.end);
         self.free = *std::mem::replace(self.entries.edit(index), value).link();

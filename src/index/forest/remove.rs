@@ -3,6 +3,7 @@
 use super::branch::Child;
 use super::node::{Hook, Link, Node, Root};
 use super::{Forest, LEAF_ROWS, Spot};
+use crate::index::discard;
 
 /// A node with fewer entries than this joins a neighbour, if together they have at most `MERGED`.
 const THIN: usize = LEAF_ROWS / 3;
@@ -31,7 +32,9 @@ impl Forest {
 
     fn reset_if_empty(&mut self) {
         if self.rows == 0 && self.cut == Node::NONE {
-            *self = Self { tracked: self.tracked, ..Self::tracked(self.width()) };
+            // The slabs are still as long as they ever were.
+            let blank = Self { tracked: self.tracked, ..Self::tracked(self.width()) };
+            discard(self.leaves.end() as usize, std::mem::replace(self, blank));
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
-use super::{Forest, Probe, Spot, Tie};
+use super::{Forest, Home, Probe, Spot, Tie};
 use crate::index::bisect::{equal_range, partition};
 use crate::index::packed::Packed;
-use crate::index::{Id, Key};
+use crate::index::{Id, Key, prefetch};
 
 impl Probe<'_> {
     /// How many rows of the leaf come before it.
@@ -34,27 +34,32 @@ impl Forest {
         self.homes.prefetch(id);
     }
 
-    /// Starts fetching the leaf that `locate` will read.
+    /// Goes a step further, to the leaf's entry.
     #[inline(always)]
-    pub fn prefetch_row(&self, id: Id) {
-        if let Some(home) = self.homes.get(id) {
-            self.leaves.at(home - 1).prefetch();
-        }
+    pub fn home(&self, id: Id) -> Option<Home> {
+        let leaf = self.homes.get(id)? - 1;
+        prefetch(self.leaves.at(leaf));
+        Some(Home(leaf))
+    }
+
+    /// And another, to its rows.
+    #[inline(always)]
+    pub fn prefetch_rows(&self, home: Option<Home>) {
+        home.inspect(|home| self.leaves.at(home.0).prefetch());
     }
 
     pub fn locate(&self, id: Id) -> Option<Spot> {
-        self.locate_in_leaf(id).map(|found| found.0)
+        self.locate_in_leaf(id, self.home(id)?).map(|found| found.0)
     }
 
     /// As `locate`, with the first word of the row's key.
     #[inline(never)]
-    pub fn locate_first_word(&self, id: Id) -> Option<(Spot, u64)> {
-        self.locate_in_leaf(id).map(|(spot, leaf)| (spot, leaf.word(spot.row, 0)))
+    pub fn locate_first_word(&self, id: Id, home: Home) -> Option<(Spot, u64)> {
+        self.locate_in_leaf(id, home).map(|(spot, leaf)| (spot, leaf.word(spot.row, 0)))
     }
 
     #[inline(always)]
-    fn locate_in_leaf(&self, id: Id) -> Option<(Spot, &Packed)> {
-        let leaf = self.homes.get(id)? - 1;
+    fn locate_in_leaf(&self, id: Id, Home(leaf): Home) -> Option<(Spot, &Packed)> {
         let rows = self.leaves.at(leaf);
         rows.prefetch();
         let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
