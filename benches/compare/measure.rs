@@ -78,6 +78,10 @@ impl Pace {
     pub const BULKY: Pace = Pace { slowness: 10, depth: 10 };
 }
 
+/// The sides change over so many times within a run. A shared machine's speed changes from one second
+/// to the next, and whole runs in turn would give each side a different machine.
+const STRETCHES: usize = 10;
+
 /// Adds a row of server CPU per operation. `operation` appends the same one to both sides.
 pub fn pipelined(job: &mut Job, rig: &mut Rig, row: Row, pace: Pace, mut operation: impl FnMut(&mut Both<Requests>)) {
     let options = job.options;
@@ -87,20 +91,24 @@ pub fn pipelined(job: &mut Job, rig: &mut Rig, row: Row, pace: Pace, mut operati
     let _profiler = rig.announce(options, &row.name);
     // Run 0 warms up, and is not counted.
     for run in 0..=options.runs {
-        let mut requests = Both::<Requests>::default();
-        for _ in 0..rounds {
-            (0..pace.depth).for_each(|_| operation(&mut requests));
+        let mut stretches: Vec<_> = (0..STRETCHES.min(rounds)).map(|_| Both::<Requests>::default()).collect();
+        for round in 0..rounds {
+            let requests = &mut stretches[round * STRETCHES.min(rounds) / rounds];
+            (0..pace.depth).for_each(|_| operation(requests));
             requests.board.end_round();
             requests.zset.end_round();
         }
-        for side in turns(options, run) {
-            let micros = rig.cpu_during(|| {
-                let nils = wire.run(&requests[side]);
-                assert_eq!(nils, 0, "{}: members were missing", row.name);
-            });
-            if run > 0 {
-                samples[side].push(micros / (rounds * pace.depth) as f64);
+        let mut micros = Both::<f64>::default();
+        for (stretch, requests) in stretches.iter().enumerate() {
+            for side in turns(options, run + stretch) {
+                micros[side] += rig.cpu_during(|| {
+                    let nils = wire.run(&requests[side]);
+                    assert_eq!(nils, 0, "{}: members were missing", row.name);
+                });
             }
+        }
+        for &side in options.sides.iter().filter(|_| run > 0) {
+            samples[side].push(micros[side] / (rounds * pace.depth) as f64);
         }
     }
     job.add(Figure::new(row, Unit::Micros, samples));
