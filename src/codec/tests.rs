@@ -136,7 +136,7 @@ fn purging_from_a_view_with_overdue_members_gives_one_result_whenever_they_leave
 }
 
 #[test]
-fn a_saved_view_that_lists_a_member_twice_is_refused() {
+fn a_saved_view_that_lists_a_member_twice_keeps_its_later_row() {
     for (count, repeated) in [(2, None), (2, Some(0)), (3_000, None), (3_000, Some(17))] {
         let mut record = Record::default();
         record.record(&Effect::Create(Box::default()));
@@ -145,10 +145,11 @@ fn a_saved_view_that_lists_a_member_twice_is_refused() {
             let score = Score { values: Few(smallvec::smallvec![-at]), time: 1 };
             record.record(&Effect::Rows { view: None, rows: vec![(serde_bytes::Bytes::new(name.as_bytes()), score)] });
         }
-        let mut restorer = Restorer::default();
-        let board = restorer.apply(record.bytes()).and_then(|()| restorer.finish());
-        let expected =
-            if repeated.is_some() { Err("a member comes twice in one view".into()) } else { Ok((Ok(()), count)) };
-        assert_eq!(board.map(|board| (board.check(), board.all().unwrap().len())), expected);
+        let (mut restorer, mut loader) = (Restorer::default(), Loader::new(None));
+        let board = restorer.apply(record.bytes()).and_then(|()| restorer.finish()).unwrap();
+        loader.apply(RecordReader::new(record.bytes()).unwrap()).unwrap();
+        assert_eq!((board.check(), digest(&board)), (Ok(()), digest(&loader.created.unwrap())));
+        let last = board.all().unwrap().find(names.last().unwrap().as_bytes());
+        assert_eq!((board.all().unwrap().len(), last.map(|row| row.1)), (count, Some(count - 1)));
     }
 }

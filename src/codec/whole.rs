@@ -68,7 +68,7 @@ impl Restorer {
     }
 
     pub fn finish(self) -> Result<Board> {
-        self.0.ok_or("it has no records")?.finish()
+        Ok(self.0.ok_or("it has no records")?.finish())
     }
 }
 

@@ -114,6 +114,8 @@ impl Texts {
 
     #[inline(always)]
     pub(super) fn get_many<'a>(&'a self, ids: impl Iterator<Item = Id> + Clone, into: &mut [&'a [u8]]) {
+        // Three short passes keep more misses in flight than one long one.
+        ids.clone().for_each(|id| prefetch(self.blocks.at(id / BLOCK_IDS)));
         for (id, slot) in ids.clone().zip(into.iter_mut()) {
             *slot = self.locate(id);
             prefetch(slot.as_ptr());
@@ -214,17 +216,17 @@ impl Names {
         id
     }
 
-    /// Adds a name to a set that has no indexed ones. Until `index_all`, only `get` may be used.
+    /// Adds a name to a set that has no indexed ones. Until `index_all`, only `get` and `ids` may be used.
     pub fn add_unindexed(&mut self, name: &[u8]) -> Result<Id, &'static str> {
         let id = self.store(name);
         ensure((id as usize) < MAX_NAMES, "there are too many members").map(|()| id)
     }
 
-    pub fn index_all(&mut self) -> Checked {
+    /// False, with none indexed, if two of the names are the same.
+    pub fn index_all(&mut self) -> bool {
         let last = self.blocks_len.checked_sub(1).map(|last| (last, self.texts.blocks.at(last).present()));
         let count = last.map_or(0, |(last, present)| last * BLOCK_IDS + present.count_ones());
-        self.lookup = Lookup::of(count, &self.texts).ok_or("a member comes twice in one view")?;
-        Ok(())
+        Lookup::of(count, &self.texts).map(|lookup| self.lookup = lookup).is_some()
     }
 
     fn store(&mut self, name: &[u8]) -> Id {

@@ -92,7 +92,7 @@ pub struct Merged<S> {
     pub shape: Shape,
 }
 
-pub type Ranks = SmallVec<[usize; 12]>;
+pub type Ranks = SmallVec<[usize; rows::INLINE]>;
 
 impl<'a, S: Ranked<'a>> Merged<S> {
     #[inline]

@@ -6,8 +6,8 @@ use super::{Ranked, Ranks, Shape};
 use crate::board::{Quoted, Result, Ties, fail};
 use crate::index::Id;
 
-/// A usual nearby window needs no allocation.
-const INLINE: usize = 12;
+/// A usual page or nearby window needs no allocation.
+pub(super) const INLINE: usize = 20;
 
 pub struct Rows<'a> {
     shape: Shape,
@@ -18,6 +18,12 @@ pub struct Rows<'a> {
     origins: SmallVec<[(usize, usize); 2]>,
     /// The index of such a run's first row.
     start: usize,
+}
+
+/// As `SmallVec::from_elem`, which fills a short one item by item.
+#[inline(always)]
+fn blank<T: Copy, const N: usize>(item: T, len: usize) -> SmallVec<[T; N]> {
+    if len <= N { SmallVec::from_buf_and_len([item; N], len) } else { SmallVec::from_elem(item, len) }
 }
 
 impl<'a> Rows<'a> {
@@ -99,8 +105,9 @@ impl<'a> Rows<'a> {
     pub(super) fn read(&mut self, ranked: &impl Ranked<'a>, start: usize, count: usize) {
         self.origins.clear();
         self.start = start;
-        self.words = SmallVec::from_elem(0, count * self.columns());
-        self.members = SmallVec::from_elem(&[][..], count);
+        let words = count * self.columns();
+        self.words = blank(0, words);
+        self.members = blank(&[][..], count);
         ranked.read(start, &mut self.words, &mut self.members);
     }
 
@@ -138,11 +145,7 @@ impl<'a> Rows<'a> {
     #[inline(always)]
     pub(super) fn number(&self, ties: Ties, index: impl Fn(usize) -> usize, search: impl Fn(usize) -> usize) -> Ranks {
         let score = |row| &self.key(row)[..self.shape.score_words];
-        let mut all = if self.len() <= INLINE {
-            Ranks::from_buf_and_len([0; INLINE], self.len())
-        } else {
-            Ranks::from_elem(0, self.len())
-        };
+        let mut all: Ranks = blank(0, self.len());
         let ranks = &mut all[..];
         for row in 0..ranks.len() {
             ranks[row] = match ties {

@@ -1,13 +1,14 @@
 //! Building a board from the effects that it was saved as.
 
 use super::{check_member, checked_key};
-use crate::board::ranking::RANKED;
+use crate::board::ranking::{RANKED, Ranking};
 use crate::board::{Board, Effect, OpenId, Result};
 
 /// A board that nothing can read until it is whole.
 ///
-/// Its first view's members are all new, so they need not be looked up. They are indexed together
-/// when something else comes, which takes a fraction of the time of growing the index name by name.
+/// Unless details came before it, its first view's members are all new, so they need not be
+/// looked up. They are indexed together when something else comes, which takes a fraction of the time
+/// of growing the index name by name.
 pub struct Builder {
     board: Board,
     /// The view whose members are not indexed yet.
@@ -34,18 +35,30 @@ impl Builder {
                 board.open[index].ranking.extend(&board.roster, &placed);
                 Ok(())
             }
-            _ => self.index().and_then(|()| self.board.apply(effect)),
+            _ => {
+                self.index();
+                self.board.apply(effect)
+            }
         }
     }
 
-    fn index(&mut self) -> Result<()> {
-        if self.unindexed.take().is_some() {
-            self.board.roster.names.index_all()?;
+    fn index(&mut self) {
+        let board = &mut self.board;
+        let Some(index) = self.unindexed.take().and_then(|view| board.open_index(view)) else { return };
+        if board.roster.names.index_all() {
+            return;
         }
-        Ok(())
+        // No sound board lists a member twice. As in any other record, its later row counts.
+        let names = std::mem::take(&mut board.roster.names);
+        let ranking = std::mem::replace(&mut board.open[index].ranking, Ranking::new(&board.settings));
+        for (old, spot) in names.ids().filter_map(|id| Some((id, ranking.rows().locate(id)?))) {
+            let id = board.intern(names.get(old));
+            board.put(index, id, &ranking.rows().key(spot), board.open[index].ranking.rows().locate(id));
+        }
     }
 
-    pub fn finish(mut self) -> Result<Board> {
-        self.index().map(|()| self.board)
+    pub fn finish(mut self) -> Board {
+        self.index();
+        self.board
     }
 }

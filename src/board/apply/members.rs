@@ -50,7 +50,7 @@ impl Board {
     }
 
     #[inline]
-    fn intern(&mut self, member: &[u8]) -> Id {
+    pub(super) fn intern(&mut self, member: &[u8]) -> Id {
         self.find(member).unwrap_or_else(|| self.add(member))
     }
 
