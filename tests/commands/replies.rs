@@ -28,7 +28,7 @@ fn replies_of_every_length_arrive_whole() {
 fn rows_are_the_same_either_way_for_clients_and_scripts() {
     let mut db = Db::new();
     let row = |n: usize| {
-        format!("{}{n} {}", "m".repeat(n * n % 2_500 * usize::from(n % 9 == 0)), (-7_i64).pow(n as u32 % 23))
+        format!("{}{n} {}", "m".repeat(n * n % 2_500 * usize::from(n.is_multiple_of(9))), (-7_i64).pow(n as u32 % 23))
     };
     db.ok(format!("RANK.MSET b 300 {}", repeat(300, row)));
     db.client.ok_all(["RANK.SET b 5 META x", "RANK.CREATE two FIELD x FLOAT FIELD y", "RANK.SET two ann 0.5 2"]);
