@@ -74,18 +74,15 @@ impl<'a> Reply<'a> {
 
     #[inline(always)]
     fn send(&self, element: Element) {
+        let bulk = |text: &[u8]| unsafe {
+            api!(RedisModule_ReplyWithStringBuffer(self.ctx, text.as_ptr().cast(), text.len()))
+        };
         match element {
             Element::Array(len) => unsafe { api!(RedisModule_ReplyWithArray(self.ctx, len as c_long)) },
             Element::Integer(value) => unsafe { api!(RedisModule_ReplyWithLongLong(self.ctx, value)) },
-            Element::Bulk(text) => unsafe {
-                api!(RedisModule_ReplyWithStringBuffer(self.ctx, text.as_ptr().cast(), text.len()))
-            },
-            Element::Digits(value) => return self.send_digits(value),
+            Element::Bulk(text) => bulk(text),
+            Element::Digits(value) => bulk(itoa::Buffer::new().format(value).as_bytes()),
         };
-    }
-
-    fn send_digits(&self, value: i64) {
-        self.send(Element::Bulk(itoa::Buffer::new().format(value).as_bytes()));
     }
 
     #[inline(always)]
