@@ -106,7 +106,9 @@ impl Cluster {
             wait_until("the cluster to form", || {
                 let known = text(admin.ok("CLUSTER NODES"));
                 let met = known.lines().filter(|line| !line.contains("handshake")).count();
-                met == self.nodes.len() && text(admin.ok("CLUSTER INFO")).contains("cluster_state:ok")
+                // Without cluster-require-full-coverage, the state is ok before all slots are known.
+                let info = text(admin.ok("CLUSTER INFO"));
+                met == self.nodes.len() && info.contains("cluster_state:ok") && info.contains("slots_assigned:16384")
             });
         }
     }
