@@ -139,7 +139,7 @@ fn replace_sparse<T: Cell>(len: &mut u16, cells: &mut Shared<(u16, T)>, offset: 
             *len -= 1;
             if used == 1 {
                 *cells = Shared::default();
-            } else if used * 3 / 2 + 2 < cells.len() {
+            } else if used * 4 / 3 + 2 < cells.len() {
                 cells.resize(Shared::<(u16, T)>::capacity_for(used));
             }
             old

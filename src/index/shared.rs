@@ -215,7 +215,7 @@ impl Shared<u8> {
 
 #[inline(always)]
 fn fits(room: usize, needed: usize) -> bool {
-    room.wrapping_sub(needed) <= needed / 3 + 32
+    room.wrapping_sub(needed) <= needed / 4 + 20
 }
 
 impl<T: Heap> Heap for Shared<T> {
