@@ -132,7 +132,7 @@ unsafe fn line(to: *mut u8, kind: u8, number: i64) -> *mut u8 {
     }
 }
 
-/// Prints all digits at once in one word, which is twice as fast as copying them from `itoa`. It
+/// Prints all digits at once in one word, which spares the copy out of an `itoa` buffer. It
 /// needs eight bytes of room however short the number is.
 #[inline(always)]
 unsafe fn short_number(to: *mut u8, number: u32) -> *mut u8 {
