@@ -86,14 +86,15 @@ const STRETCHES: usize = 10;
 pub fn pipelined(job: &mut Job, rig: &mut Rig, row: Row, pace: Pace, mut operation: impl FnMut(&mut Both<Requests>)) {
     let options = job.options;
     let rounds = options.ops / pace.slowness / pace.depth;
+    let stretch_count = STRETCHES.min(rounds);
     let mut wire = rig.wire();
     let mut samples = Samples::default();
     let _profiler = rig.announce(options, &row.name);
     // Run 0 warms up, and is not counted.
     for run in 0..=options.runs {
-        let mut stretches: Vec<_> = (0..STRETCHES.min(rounds)).map(|_| Both::<Requests>::default()).collect();
+        let mut stretches: Vec<_> = (0..stretch_count).map(|_| Both::<Requests>::default()).collect();
         for round in 0..rounds {
-            let requests = &mut stretches[round * STRETCHES.min(rounds) / rounds];
+            let requests = &mut stretches[round * stretch_count / rounds];
             (0..pace.depth).for_each(|_| operation(requests));
             requests.board.end_round();
             requests.zset.end_round();

@@ -149,7 +149,7 @@ impl<'a> Sources<'a> {
 
     /// As `one`, for a command that a sorted set cannot answer.
     pub fn one_board(context: &'a Context) -> Result<Self> {
-        Ok(Self { boards: context.read_board(1)?.map(PerShard::One).unwrap_or_default(), zsets: Vec::new() })
+        Ok(Self::of(context.read_board(1)?.map_or(Value::Missing, Value::Board)))
     }
 
     /// Adds the key in the argument `index`.

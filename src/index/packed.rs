@@ -135,7 +135,7 @@ impl Packed {
 
     #[inline(always)]
     pub(super) fn key(&self, row: usize) -> Key {
-        let (words, word) = (usize::from(self.columns) - 1, |index: usize| self.column(index + 1).get(row));
+        let (words, word) = (usize::from(self.columns) - 1, |index| self.word(row, index));
         if words == 2 { Key::from_buf_and_len([word(0), word(1), 0, 0], 2) } else { (0..words).map(word).collect() }
     }
 
@@ -183,7 +183,7 @@ impl Packed {
     #[inline(always)]
     pub(super) fn compare(&self, row: usize, words: &[u64]) -> Ordering {
         for (index, word) in words.iter().enumerate() {
-            let own = self.column(index + 1).get(row);
+            let own = self.word(row, index);
             if own != *word {
                 return own.cmp(word);
             }

@@ -105,8 +105,7 @@ impl<'a> Rows<'a> {
     pub(super) fn read(&mut self, ranked: &impl Ranked<'a>, start: usize, count: usize) {
         self.origins.clear();
         self.start = start;
-        let words = count * self.columns();
-        self.words = blank(0, words);
+        self.words = blank(0, count * self.columns());
         self.members = blank(&[][..], count);
         ranked.read(start, &mut self.words, &mut self.members);
     }
