@@ -29,7 +29,8 @@ use std::sync::Arc;
 pub use apply::Builder;
 use chores::Chore;
 pub use edit::{
-    Alert, Clock, Condition, Deadline, Editor, FieldChange, Outcome, Placed, Removal, Rules, Snapshot, Status, Write,
+    Alert, Clock, Condition, Deadline, Editor, FieldChange, Outcome, Placed, Removal, Rules, Shift, Snapshot, Status,
+    Write,
 };
 pub use effect::{Effect, Journal};
 #[cfg(test)]
@@ -121,7 +122,7 @@ impl Board {
     /// Starts fetching a member that is about to be looked up.
     #[inline(always)]
     pub fn expect(&self, member: &[u8]) {
-        self.roster.names.prefetch_find(member);
+        self.roster.names.seek(member);
     }
 
     pub fn stamp(&self) -> i64 {

@@ -3,7 +3,7 @@
 use super::ladder::Ladder;
 use super::ranking::{HIDDEN, RANKED};
 use super::{Board, Ranking, Roster, Ties};
-use crate::index::{Id, Key, Names, Probe, Spot, Tie};
+use crate::index::{Id, Key, Names, Probe, Sought, Spot, Tie};
 
 /// Rows in rank order: a whole view, or one group in it.
 #[derive(Clone, Copy)]
@@ -33,19 +33,13 @@ impl<'a> Standing<'a> {
     /// The member's id, index and key.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<(Id, usize, Key)> {
-        // The row is found before the name is confirmed, so that their cache misses overlap.
-        let mut row = None;
-        let id = self.names.find_with(member, |id| self.ladder.rows.home(id), |id, _| row = self.locate(id))?;
-        row.map(|(index, key)| (id, index, key))
+        self.names.seek(member).find_with(|id| self.locate(id).map(|(index, key)| (id, index, key)))?
     }
 
-    /// The member's index, and the first word of its key.
+    /// Begins to look for a member's row.
     #[inline(always)]
-    pub fn find_first_word(&self, member: &[u8]) -> Option<(usize, u64)> {
-        let (rows, mut row) = (&self.ladder.rows, None);
-        let locate = |id, home: Option<_>| row = home.and_then(|home| rows.locate_first_word(id, home));
-        self.names.find_with(member, |id| rows.home(id), locate)?;
-        row.filter(|(spot, _)| self.counts(spot)).map(|(spot, word)| (spot.index, word))
+    pub fn seek(self, member: &'a [u8]) -> SoughtRow<'a> {
+        SoughtRow { standing: self, name: self.names.seek(member) }
     }
 
     #[inline(always)]
@@ -89,6 +83,27 @@ impl<'a> Standing<'a> {
             Ties::Shared => self.count_before(Probe { words: score, tie: Tie::First }),
             Ties::Dense => self.scores_before(score),
         }
+    }
+}
+
+/// A member that is being looked for. See [`Names::seek`].
+pub struct SoughtRow<'a> {
+    standing: Standing<'a>,
+    name: Sought<'a>,
+}
+
+impl SoughtRow<'_> {
+    /// Its id, its spot, and the first word of its key.
+    #[inline(always)]
+    pub fn find(self) -> Option<(Id, Spot, u64)> {
+        let Self { standing, name } = self;
+        let rows = &standing.ladder.rows;
+        let (id, home) = name.find_with(
+            #[inline(always)]
+            |id| (id, rows.home(id)),
+        )?;
+        let (spot, word) = rows.first_word_in(home?)?;
+        standing.counts(&spot).then_some((id, spot, word))
     }
 }
 

@@ -4,6 +4,7 @@ use super::extras::{Cell, Listing};
 use super::reader::Reader;
 use crate::board::Result;
 use crate::codec::json;
+use crate::host::Element::{Array, Bulk, Digits, Integer};
 use crate::host::Reply;
 use crate::merge::Rows;
 use crate::score::{Kind, Schema, Text};
@@ -38,7 +39,7 @@ pub fn reply_row(reply: &Reply, schema: &Schema, rank: usize, member: &[u8], sco
         reply_value(reply, score);
     }
     match schema.term(0, score) {
-        (Kind::Int, value) => reply.row(rank, member, value),
+        (Kind::Int, value) => reply.all([Array(3), Integer(rank as i64), Bulk(member), Digits(value)]),
         score => by_values(reply, rank, member, score),
     }
 }

@@ -10,7 +10,7 @@ use super::extras::{EXTRAS, Extra, Listing};
 use super::output::{Frame, reply_row};
 use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
 use crate::board::{Quoted, Result, Ties, ViewId, fail};
-use crate::host::{Access, Command, Context, Keys, Stored, Value, config, handler};
+use crate::host::{Access, Command, Context, Keys, Stored, config, handler};
 use crate::index::Key;
 use crate::merge::Place;
 use crate::score::{Bound, Position, Schema, TieBreak};
@@ -34,19 +34,22 @@ pub const ROWS: Command = Command { complexity: "O(log N + M) for M rows", fast:
 
 #[inline(always)]
 fn get(context: &Context) -> Result<()> {
-    let (member, value) = (Args::after_key(context).member()?, context.read(1)?);
-    if let (Value::Board(stored), 3) = (&value, context.argument_count())
-        && let (settings, Some(all)) = (stored.board().settings(), stored.board().all())
-        && settings.ties == Ties::Unique
-        && settings.schema.score_words() == 1
-    {
-        match all.find_first_word(member) {
-            Some((index, word)) => reply_row(&context.reply, &settings.schema, index + 1, member, word),
-            None => context.reply.nil(),
-        }
-        return Ok(());
+    let member = Args::after_key(context).member()?;
+    let (value, plain) = context.read_and(
+        1,
+        #[inline(always)]
+        |board| {
+            let (ties, schema) = (board.settings().ties, &board.settings().schema);
+            let is_plain = context.argument_count() == 3 && ties == Ties::Unique && schema.score_words() == 1;
+            Some((schema, board.all().filter(|_| is_plain)?.seek(member)))
+        },
+    )?;
+    let Some((schema, row)) = plain else { return get_with_options(context, &Sources::of(value), member) };
+    match row.find() {
+        Some((_, spot, word)) => reply_row(&context.reply, schema, spot.index + 1, member, word),
+        None => context.reply.nil(),
     }
-    get_with_options(context, &Sources::of(value), member)
+    Ok(())
 }
 
 #[inline(never)]

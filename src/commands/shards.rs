@@ -36,7 +36,7 @@ pub const TOPSHARDS: Command = Command {
     syntax: &["numkeys# key... count# [OFFSET n#] [BEST]", OPTIONS, EXTRAS],
     arity: -4,
     keys: Keys::Counted,
-    handler: handler!(top),
+    handler: handler!(|context: &Context| context.name_keys_or(top)),
     ..ROWS
 };
 
@@ -89,7 +89,7 @@ pub const NEARSHARDS: Command = Command {
     name: "rank.nearshards",
     summary: "Returns a member's exact rank across several boards, with the rows around it.",
     syntax: &["numkeys# key... member [above# [below#]] [FILL]", OPTIONS, EXTRAS],
-    handler: handler!(near),
+    handler: handler!(|context: &Context| context.name_keys_or(near)),
     ..TOPSHARDS
 };
 

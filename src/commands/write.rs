@@ -10,7 +10,8 @@ use crate::board::{
 };
 use crate::calendar::{MILLISECOND, Period, SECOND};
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, Reply, WriteKey, config, handler};
+use crate::host::Element::{Bulk, Integer};
+use crate::host::{Access, Command, Context, Keys, Reply, WriteKey, clock, config, handler};
 use crate::score::Kind;
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
@@ -239,38 +240,40 @@ pub fn edit_or_create<T>(key: &mut WriteKey, event: Event, change: impl FnOnce(&
 #[inline(always)]
 fn write_one(context: &Context, event: Event) -> Result<()> {
     let mut key = context.write()?;
-    let Some((member, kind, change)) = as_plain(context, &key, event == Event::Incr) else {
-        return write_with_rules(context, &mut key, event);
-    };
-    if key.settings().is_some_and(|settings| !settings.periods.is_empty()) {
-        return write_plain_to_periods(&context.reply, &mut key, event, (member, kind, change));
+    match try_shift(context, &mut key, event) {
+        Some((kind, placed)) => reply_placed(&context.reply, kind, &placed, &[]),
+        None => write_with_editor(context, &mut key, event)?,
     }
-    let placed = key.edit(event, |editor| editor.write_plain(member, change))?;
-    reply_placed(&context.reply, kind, &placed, &[]);
     Ok(())
 }
 
-/// A member, the type of its board's field, and the change to that.
-type Plain<'a> = (&'a [u8], Kind, FieldChange);
+#[inline(always)]
+fn try_shift(context: &Context, key: &mut WriteKey, event: Event) -> Option<(Kind, Placed)> {
+    let board = key.stored().filter(|_| context.argument_count() == 4)?.board();
+    let member = context.argument(2)?;
+    let shifting = board.begin_shift(member)?;
+    let kind = board.settings().schema.first_kind();
+    let value = kind.parse(context.argument(3)?).ok()?;
+    let shift = shifting.plan(change(event == Event::Incr, value), clock::read_roughly())?;
+    Some((kind, key.shift(event, member, shift)))
+}
 
 #[inline(never)]
-fn write_plain_to_periods(
-    reply: &Reply,
-    key: &mut WriteKey,
-    event: Event,
-    (member, kind, change): Plain,
-) -> Result<()> {
+fn write_with_editor(context: &Context, key: &mut WriteKey, event: Event) -> Result<()> {
+    let Some((member, kind, change)) = as_plain(context, key, event == Event::Incr) else {
+        return write_with_rules(context, key, event);
+    };
     let (placed, missed) = key.edit(event, |editor| {
         let route = editor.route(&ViewName::Default, None)?;
-        Ok((editor.write_plain_along(member, change, &route)?, route.missed))
+        Ok((editor.write_plain(member, change, &route)?, route.missed))
     })?;
-    reply_placed(reply, kind, &placed, &missed);
+    reply_placed(&context.reply, kind, &placed, &missed);
     Ok(())
 }
 
 /// The write, if it is valid and can take the short way.
 #[inline(always)]
-fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<Plain<'a>> {
+fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<(&'a [u8], Kind, FieldChange)> {
     let board = key.stored().filter(|_| context.argument_count() == 4)?.board();
     let settings = board.settings();
     let member = context.argument(2).filter(|member| settings.plain && member.len() <= limits::MEMBER_BYTES)?;
@@ -293,6 +296,10 @@ fn reply_placed(reply: &Reply, kind: Kind, placed: &Placed, missed: &[Period]) {
 #[inline(always)]
 fn begin_outcome(reply: &Reply, more: usize, status: &str, rank: Option<usize>, previous: Option<usize>) {
     reply.map(4 + more);
+    if let (Some(rank), Some(previous)) = (rank, previous) {
+        let (status, rank, previous) = (Bulk(status.as_bytes()), Integer(rank as i64), Integer(previous as i64));
+        return reply.all([Bulk(b"status"), status, Bulk(b"rank"), rank, Bulk(b"previous"), previous, Bulk(b"score")]);
+    }
     reply.name("status").bulk(status);
     reply.name("rank").integer_or_nil(rank);
     reply.name("previous").integer_or_nil(previous);

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use redis_module::raw;
+
 use crate::board::Clock;
 use crate::calendar::{HOUR, SECOND};
 
@@ -20,18 +22,36 @@ fn system() -> i64 {
     (since.as_secs() as i64).saturating_mul(SECOND) + i64::from(since.subsec_micros())
 }
 
+/// The system's time when the server began the command, or the transaction or script that it is in.
+/// Redis 7.0 does not tell.
+#[inline(always)]
+fn began() -> i64 {
+    unsafe { raw::RedisModule_CachedMicroseconds.map_or_else(system, |cached| cached()) }
+}
+
+#[inline(always)]
+fn with_offset(system: i64) -> i64 {
+    system.saturating_add(OFFSET.load(Relaxed)).clamp(0, LATEST)
+}
+
 #[inline]
 pub fn now() -> i64 {
-    system().saturating_add(OFFSET.load(Relaxed)).clamp(0, LATEST)
+    with_offset(system())
 }
 
 pub fn set(time: i64) {
-    OFFSET.store(time - system(), Relaxed);
+    OFFSET.store(time - system().min(began()), Relaxed);
 }
 
 #[inline]
 pub(super) fn read() -> Clock {
     Clock { now: now(), stamp: STAMP.load(Relaxed) }
+}
+
+/// As `read` and cheaper, but only for a tie time: it may lie before a time that a read has gone by.
+#[inline(always)]
+pub fn read_roughly() -> Clock {
+    Clock { now: with_offset(began()), stamp: STAMP.load(Relaxed) }
 }
 
 #[inline]

@@ -30,7 +30,7 @@ pub enum Keys {
     None,
     /// The first argument; for a subcommand, the first after its name.
     One,
-    /// A count, then so many keys.
+    /// A count, then so many keys. The handler must go through [`Context::name_keys_or`].
     Counted,
 }
 
@@ -79,10 +79,6 @@ pub unsafe fn dispatch(
 ) -> c_int {
     let space = protocol::space();
     let context = Context::new(ctx, unsafe { std::slice::from_raw_parts(arguments, count as usize) }, &space);
-    if unsafe { api!(RedisModule_IsKeysPositionRequest(ctx)) } != 0 {
-        declare_counted_keys(&context);
-        return OK;
-    }
     match guarded(|| run(&context).map(|()| context.reply.flush())) {
         Some(Ok(())) => {}
         Some(Err(error)) => context.reply.fail(&error),
@@ -100,14 +96,18 @@ impl Context<'_> {
         let text = self.argument(1).filter(|text| !text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit))?;
         usize::try_from(Kind::Int.parse(text).ok()?).ok().filter(|&count| count <= self.argument_count() - 2)
     }
-}
 
-/// Key specs serve ACLs, but cluster routing and client-side caching ask this way.
-#[cold]
-fn declare_counted_keys(context: &Context) {
-    let flags = (raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS) as c_int;
-    for position in 2..2 + context.key_count().unwrap_or(0) {
-        unsafe { api!(RedisModule_KeyAtPosWithFlags(context.raw, position as c_int, flags)) };
+    /// For a [`Keys::Counted`] command, which the server also calls just to ask for its keys: key specs
+    /// serve ACLs, but cluster routing and client-side caching ask this way.
+    pub fn name_keys_or(&self, run: fn(&Context) -> Result<()>) -> Result<()> {
+        if unsafe { api!(RedisModule_IsKeysPositionRequest(self.raw)) } == 0 {
+            return run(self);
+        }
+        let flags = (raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS) as c_int;
+        for position in 2..2 + self.key_count().unwrap_or(0) {
+            unsafe { api!(RedisModule_KeyAtPosWithFlags(self.raw, position as c_int, flags)) };
+        }
+        Ok(())
     }
 }
 

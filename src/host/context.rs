@@ -7,8 +7,10 @@ use std::ptr::null_mut;
 use redis_module::raw::{self, RedisModuleCallReply, RedisModuleKey};
 
 use super::protocol::Space;
-use super::{RedisModuleCtx, RedisModuleString, Reply, Stored, Zset, api, bytes_of, clock, data_type, schedule};
-use crate::board::{Error, Result};
+use super::{
+    RedisModuleCtx, RedisModuleString, Reply, Stored, Zset, api, bytes_of, clock, data_type, schedule, signal_on_close,
+};
+use crate::board::{Board, Error, Result};
 
 /// What a key holds, for reading.
 pub enum Value<'a> {
@@ -41,11 +43,22 @@ pub(super) struct Handle(pub(super) *mut RedisModuleKey);
 impl Drop for Handle {
     #[inline(always)]
     fn drop(&mut self) {
-        unsafe { api!(RedisModule_CloseKey(self.0)) }
+        if !self.0.is_null() {
+            unsafe { api!(RedisModule_CloseKey(self.0)) }
+        }
     }
 }
 
 impl Handle {
+    /// Closes it as a key that has changed. `SignalModifiedKey` does the same, but Redis 8 looks the key
+    /// up again for that.
+    #[inline(always)]
+    pub(super) fn close_changed(&mut self, ctx: *mut RedisModuleCtx) {
+        signal_on_close(ctx, true);
+        *self = Self(null_mut());
+        signal_on_close(ctx, false);
+    }
+
     /// The key's value, if it is a board.
     #[inline(always)]
     pub(super) fn stored(&self) -> Option<*mut Stored> {
@@ -119,10 +132,21 @@ impl<'a> Context<'a> {
     /// The value of the key that argument `index` names.
     #[inline(always)]
     pub fn read(&self, index: usize) -> Result<Value<'_>> {
+        self.read_and(index, |_| None::<()>).map(|read| read.0)
+    }
+
+    /// As `read`. `begin` gets a board early, so that closing the key hides its first cache miss.
+    #[inline(always)]
+    pub fn read_and<'s, T>(
+        &'s self,
+        index: usize,
+        begin: impl FnOnce(&'s Board) -> Option<T>,
+    ) -> Result<(Value<'s>, Option<T>)> {
         let name = self.arguments[index];
         let handle = self.open(name, raw::REDISMODULE_READ);
         let Some(stored) = handle.stored() else {
-            return Ok(if handle.is_zset()? { Value::Zset(Zset::new(self, name, &handle)) } else { Value::Missing });
+            let value = if handle.is_zset()? { Value::Zset(Zset::new(self, name, &handle)) } else { Value::Missing };
+            return Ok((value, None));
         };
         // SAFETY: a command that reads deletes no key that it has found, so the value outlives it.
         let stored = unsafe { &*stored };
@@ -130,7 +154,7 @@ impl<'a> Context<'a> {
         if stored.hint.get() == schedule::State::Lost {
             self.reschedule(stored, name, clock::now());
         }
-        Ok(Value::Board(stored))
+        Ok((Value::Board(stored), begin(&stored.board)))
     }
 
     /// As `read`, for a command that a sorted set cannot answer.

@@ -7,7 +7,7 @@ use redis_module::raw;
 
 use super::context::{Handle, OwnedString};
 use super::{Context, RedisModuleString, Stored, Zset, api, audience, bytes_of, clock, data_type, stats, warn};
-use crate::board::{Board, Editor, Journal, Quoted, Result, Settings, fail};
+use crate::board::{Board, Editor, Journal, Placed, Quoted, Result, Settings, Shift, fail};
 use crate::codec::{Event, Events, Loader, Record, RecordReader, json};
 
 /// The command that carries records to replicas and the AOF.
@@ -145,6 +145,32 @@ impl<'a> WriteKey<'a> {
         result
     }
 
+    /// Carries out what was planned for `member` on this key's board, and passes it on.
+    #[inline(always)]
+    pub fn shift(&mut self, event: Event, member: &[u8], shift: Shift) -> Placed {
+        let stored = self.stored_mut().expect("the board that planned it");
+        stored.broken = true;
+        let placed = stored.board.shift(shift);
+        stored.broken = false;
+        stored.drop_pages_below(placed.intact_rows());
+        clock::set_stamp(shift.stamp);
+        let events = Events::new(false, false, Some(event));
+        if audience::is_empty() {
+            self.count_change();
+        } else {
+            self.replicate_shift(member, shift, events);
+        }
+        self.notify(events, shift.now);
+        placed
+    }
+
+    #[inline(never)]
+    fn replicate_shift(&self, member: &[u8], shift: Shift, events: Events) {
+        let mut record = Record::default();
+        shift.record(member, &mut record);
+        self.replicate(&mut record, events);
+    }
+
     fn publish(&self, messages: &[Vec<u8>]) {
         let channel = OwnedString::new(&[&b"rank:"[..], unsafe { bytes_of(self.name) }].concat());
         for message in messages.iter().map(|message| OwnedString::new(message)) {
@@ -154,21 +180,31 @@ impl<'a> WriteKey<'a> {
 
     #[inline]
     fn announce(&mut self, record: &mut Record, events: Events, now: i64) {
-        record.set_events(events);
-        let (ctx, bytes) = (self.context.raw, record.bytes());
         if record.is_read() {
-            unsafe {
-                api!(RedisModule_Replicate(ctx, APPLY.as_ptr(), c"sb".as_ptr(), self.name, bytes.as_ptr(), bytes.len()))
-            };
+            self.replicate(record, events);
         } else {
-            // This reaches nobody, but counts as a change towards the next save.
-            unsafe { api!(RedisModule_ReplicateVerbatim(ctx)) };
+            self.count_change();
         }
         self.notify(events, now);
     }
 
+    #[inline(always)]
+    fn replicate(&self, record: &mut Record, events: Events) {
+        record.set_events(events);
+        let (ctx, bytes) = (self.context.raw, record.bytes());
+        unsafe {
+            api!(RedisModule_Replicate(ctx, APPLY.as_ptr(), c"sb".as_ptr(), self.name, bytes.as_ptr(), bytes.len()))
+        };
+    }
+
+    /// Where there is no audience. It reaches nobody, but counts towards the next save.
+    #[inline(always)]
+    fn count_change(&self) {
+        unsafe { api!(RedisModule_ReplicateVerbatim(self.context.raw)) };
+    }
+
     /// Other modules hear the events and may do anything to the key, so the board is let go first.
-    #[inline]
+    #[inline(always)]
     fn notify(&mut self, events: Events, now: i64) {
         stats::WRITES.add_on_main(1);
         if let Some(stored) = self.stored() {
@@ -176,7 +212,7 @@ impl<'a> WriteKey<'a> {
         }
         self.stored = None;
         if events != Events::default() {
-            unsafe { api!(RedisModule_SignalModifiedKey(self.context.raw, self.name)) };
+            self.handle.close_changed(self.context.raw);
         }
         events.for_each_name(|event| {
             unsafe {

@@ -27,11 +27,13 @@ mod zset;
 use std::ffi::{CString, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 pub(crate) use command::handler;
 pub use command::{Access, Command, Keys, dispatch};
 pub use context::{Context, Value};
 pub use edit::{NO_SUCH_KEY, WriteKey};
+pub use protocol::Element;
 use redis_module::raw;
 pub use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 pub use reply::Reply;
@@ -103,10 +105,9 @@ unsafe fn start(ctx: *mut RedisModuleCtx, arguments: c_int, commands: &[&Command
             return Err("it needs Redis 7.0 or later, or Valkey");
         }
         let known = raw::RedisModule_GetModuleOptionsAll.map_or(0, |all| all());
-        let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS
-            | raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
-            | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD;
-        api!(RedisModule_SetModuleOptions(ctx, options as c_int | (known & HANDLE_ATOMIC_SLOT_MIGRATION)));
+        let options = raw::REDISMODULE_OPTIONS_HANDLE_IO_ERRORS | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD;
+        OPTIONS.store(options as c_int | (known & HANDLE_ATOMIC_SLOT_MIGRATION), Relaxed);
+        signal_on_close(ctx, false);
         config::register(ctx)?;
         command::register(ctx, commands)?;
         data_type::register(ctx)?;
@@ -115,6 +116,16 @@ unsafe fn start(ctx: *mut RedisModuleCtx, arguments: c_int, commands: &[&Command
         timer::start(ctx);
     }
     Ok(())
+}
+
+/// The module's options, apart from the one that `signal_on_close` sets.
+static OPTIONS: AtomicI32 = AtomicI32::new(0);
+
+/// Whether closing a key that is open for writing breaks `WATCH` and invalidates clients' caches.
+#[inline(always)]
+fn signal_on_close(ctx: *mut RedisModuleCtx, signals: bool) {
+    let quiet = if signals { 0 } else { raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED as c_int };
+    unsafe { api!(RedisModule_SetModuleOptions(ctx, OPTIONS.load(Relaxed) | quiet)) }
 }
 
 /// Contains a panic, which would otherwise abort the server. The panic hook has logged it.

@@ -11,7 +11,7 @@ const FRAME_BYTES: usize = 27;
 const SHORT_NUMBERS: u32 = 100_000_000;
 
 #[derive(Clone, Copy)]
-pub(super) enum Element<'a> {
+pub enum Element<'a> {
     Array(i64),
     Integer(i64),
     Bulk(&'a [u8]),
@@ -20,6 +20,11 @@ pub(super) enum Element<'a> {
 }
 
 impl Element<'_> {
+    #[inline(always)]
+    pub(super) fn children(self) -> usize {
+        if let Self::Array(len) = self { len as usize } else { 0 }
+    }
+
     #[inline(always)]
     pub(super) fn text_bytes(self) -> usize {
         if let Self::Bulk(text) = self { text.len() } else { 0 }
@@ -81,6 +86,22 @@ impl<'a> Protocol<'a> {
 pub(super) struct Cursor(*mut u8);
 
 impl Cursor {
+    /// # Safety
+    /// As for `add`, for each.
+    #[inline(always)]
+    pub(super) unsafe fn add_all<const N: usize>(&mut self, elements: [Element; N]) {
+        // Written out, because the compiler would keep a loop and decide each kind at run time.
+        macro_rules! add {
+            ($($at:literal)*) => {$(
+                if let Some(&element) = elements.get($at) {
+                    unsafe { self.add(element) };
+                }
+            )*};
+        }
+        const { assert!(N <= 8) };
+        add!(0 1 2 3 4 5 6 7);
+    }
+
     /// # Safety
     /// There must be room for the element's text and `FRAME_BYTES`.
     #[inline(always)]

@@ -118,34 +118,30 @@ impl<'a> Reply<'a> {
         self.count(0);
     }
 
-    /// As `array(3)`, `integer`, `bulk` and `digits`, but quicker.
+    /// Several elements, more quickly than one by one.
     #[inline(always)]
-    pub fn row(&self, rank: usize, member: &[u8], score: i64) {
-        // SAFETY: four values, of which only the member has text.
+    pub fn all<const N: usize>(&self, elements: [Element; N]) {
+        let text_bytes = elements.iter().map(|element| element.text_bytes()).sum();
+        // SAFETY: it adds those elements.
         let fits = unsafe {
             self.waiting.push(
-                4,
-                member.len(),
+                N,
+                text_bytes,
                 #[inline(always)]
-                |cursor| {
-                    cursor.add(Element::Array(3));
-                    cursor.add(Element::Integer(rank as i64));
-                    cursor.add(Element::Bulk(member));
-                    cursor.add(Element::Digits(score));
-                },
+                |cursor| cursor.add_all(elements),
             )
         };
-        if fits { self.count(0) } else { self.row_by_values(rank, member, score) }
+        if !fits {
+            std::hint::cold_path();
+            self.overflow_all(&{ elements });
+        }
+        elements.iter().for_each(|element| self.count(element.children()));
     }
 
-    #[cold]
     #[inline(never)]
-    fn row_by_values(&self, rank: usize, member: &[u8], score: i64) {
+    fn overflow_all(&self, elements: &[Element]) {
         self.flush();
-        self.array(3);
-        self.integer(rank);
-        self.bulk(member);
-        self.digits(score);
+        elements.iter().for_each(|&element| self.push(element));
     }
 
     #[inline(never)]

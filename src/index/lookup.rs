@@ -56,18 +56,47 @@ fn tag(hash: u64, id_mask: u32) -> u32 {
     (hash >> 32) as u32 & !id_mask
 }
 
-impl Bucket {
-    /// The slot and the id of the first candidate that `wanted` accepts.
+/// The ids that may belong to a hash.
+pub(super) struct Candidates<'a> {
+    slots: &'a [u32],
+    at: usize,
+    tag: u32,
+    id_mask: u32,
+}
+
+impl Candidates<'_> {
+    /// The slot of the first that `wanted` accepts, and what it made of that id.
     #[inline(always)]
-    fn find(&self, hash: u64, mut wanted: impl FnMut(Id) -> bool) -> Option<(usize, Id)> {
-        let (slots, tag, mut at) = (&*self.slots, tag(hash, self.id_mask), home(hash, self.slots.len()));
+    pub(super) fn find<T>(self, mut wanted: impl FnMut(Id) -> Option<T>) -> Option<(usize, T)> {
+        let Self { slots, mut at, tag, id_mask } = self;
         loop {
-            let slot = *slots.get(at).filter(|&&slot| slot != EMPTY)?;
-            if slot & !self.id_mask == tag && slot != DELETED && wanted((slot & self.id_mask) - 1) {
-                return Some((at, (slot & self.id_mask) - 1));
+            let slot = *slots.get(at)?;
+            // Out of range for another tag, and for a slot that is empty or deleted.
+            let id = (slot ^ tag).wrapping_sub(1);
+            if id < id_mask - 1
+                && let Some(found) = wanted(id)
+            {
+                return Some((at, found));
+            }
+            if slot == EMPTY {
+                return None;
             }
             at = if at + 1 == slots.len() { 0 } else { at + 1 };
         }
+    }
+}
+
+impl Bucket {
+    #[inline(always)]
+    fn candidates(&self, hash: u64) -> Candidates<'_> {
+        let (slots, id_mask) = (&*self.slots, self.id_mask);
+        Candidates { slots, at: home(hash, slots.len()), tag: tag(hash, id_mask), id_mask }
+    }
+
+    /// The slot of the first candidate that `wanted` accepts.
+    #[inline(always)]
+    fn find(&self, hash: u64, wanted: impl Fn(Id) -> bool) -> Option<usize> {
+        self.candidates(hash).find(|id| wanted(id).then_some(())).map(|found| found.0)
     }
 
     fn has_room(&self, id: Id) -> bool {
@@ -168,20 +197,17 @@ impl Lookup {
 
     #[inline(always)]
     fn bucket_of(&self, hash: u64) -> u32 {
-        let mask = (self.last_bucket + 1).next_power_of_two() - 1;
+        let mask = u32::MAX >> (self.last_bucket | 1).leading_zeros();
         let bucket = hash as u32 & mask;
         std::hint::select_unpredictable(bucket > self.last_bucket, bucket & (mask >> 1), bucket)
     }
 
+    /// Starts fetching the first slot.
     #[inline(always)]
-    pub(super) fn find(&self, hash: u64, wanted: impl FnMut(Id) -> bool) -> Option<Id> {
-        self.buckets.at(self.bucket_of(hash)).find(hash, wanted).map(|found| found.1)
-    }
-
-    #[inline(always)]
-    pub(super) fn prefetch(&self, hash: u64) {
-        let bucket = self.buckets.at(self.bucket_of(hash));
-        prefetch(bucket.slots.as_ptr().wrapping_add(home(hash, bucket.slots.len())));
+    pub(super) fn seek(&self, hash: u64) -> Candidates<'_> {
+        let candidates = self.buckets.at(self.bucket_of(hash)).candidates(hash);
+        prefetch(candidates.slots.as_ptr().wrapping_add(candidates.at));
+        candidates
     }
 
     pub(super) fn insert(&mut self, hash: u64, id: Id, texts: &Texts) {
@@ -211,7 +237,7 @@ impl Lookup {
 
     pub(super) fn remove(&mut self, hash: u64, id: Id, texts: &Texts) {
         let bucket = self.buckets.edit(self.bucket_of(hash));
-        let (at, _) = bucket.find(hash, |candidate| candidate == id).expect("an indexed name");
+        let at = bucket.find(hash, |candidate| candidate == id).expect("an indexed name");
         bucket.slots.edit()[at] = DELETED;
         bucket.live -= 1;
         bucket.deleted += 1;

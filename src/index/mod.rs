@@ -16,7 +16,7 @@ pub use column::Column;
 pub use forest::{Forest, Probe, Spot, Tie};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
-pub use names::Names;
+pub use names::{Names, Sought};
 pub use reclaim::{discard, drain, freeing_in_place};
 pub use shared::Shared;
 

@@ -1,6 +1,6 @@
 //! Names and their ids, both ways.
 
-use super::lookup::{Lookup, hash};
+use super::lookup::{Candidates, Lookup, hash};
 use super::paged::Paged;
 use super::{Checked, Column, Id, MAX_NAMES, Shared, discard, ensure, heap_fields, prefetch};
 
@@ -134,6 +134,31 @@ fn same(a: &[u8], b: &[u8]) -> bool {
     }
 }
 
+/// A name whose slot is on its way into the cache.
+pub struct Sought<'a> {
+    texts: &'a Texts,
+    name: &'a [u8],
+    candidates: Candidates<'a>,
+}
+
+impl Sought<'_> {
+    /// What `follow` makes of the name's id. It runs while that id is still being confirmed, so that
+    /// their cache misses overlap, and so now and then for another id first.
+    #[inline(always)]
+    pub fn find_with<T>(self, mut follow: impl FnMut(Id) -> T) -> Option<T> {
+        let found = self.candidates.find(
+            #[inline(always)]
+            |id| {
+                let slot = self.texts.locate(id);
+                prefetch(slot.as_ptr());
+                let followed = follow(id);
+                same(self.texts.read(id, slot), self.name).then_some(followed)
+            },
+        );
+        found.map(|found| found.1)
+    }
+}
+
 /// A set of byte strings, each with a small id that is its own until it is removed.
 #[derive(Clone, Default)]
 pub struct Names {
@@ -182,27 +207,13 @@ impl Names {
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Id> {
-        self.find_with(name, |_| {}, |_, ()| {})
+        self.seek(name).find_with(|id| id)
     }
 
-    /// As `find`. Confirming an id takes two cache misses in a row, during which `first` and `then` can
-    /// start on what follows.
+    /// Begins to look for a name. Whatever is done before the result is used hides a cache miss.
     #[inline(always)]
-    pub fn find_with<T>(&self, name: &[u8], first: impl Fn(Id) -> T, mut then: impl FnMut(Id, T)) -> Option<Id> {
-        self.lookup.find(hash(name), |id| {
-            prefetch(self.texts.blocks.at(id / BLOCK_IDS));
-            let start = first(id);
-            let slot = self.texts.locate(id);
-            prefetch(slot.as_ptr());
-            then(id, start);
-            same(self.texts.read(id, slot), name)
-        })
-    }
-
-    /// Starts fetching what `find` will read first.
-    #[inline(always)]
-    pub fn prefetch_find(&self, name: &[u8]) {
-        self.lookup.prefetch(hash(name));
+    pub fn seek<'a>(&'a self, name: &'a [u8]) -> Sought<'a> {
+        Sought { texts: &self.texts, name, candidates: self.lookup.seek(hash(name)) }
     }
 
     pub fn intern(&mut self, name: &[u8]) -> Id {

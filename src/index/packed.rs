@@ -14,7 +14,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::bisect::equal_range;
+use super::bisect::{equal_range, partition};
 use super::{Id, Key, Shared, heap_fields, prefetch};
 
 const COLUMN_BYTES: usize = 10;
@@ -113,13 +113,14 @@ impl Packed {
     /// Fetches the whole leaf at once, for about the price of one miss.
     #[inline(always)]
     pub(super) fn prefetch(&self) {
-        let (mut at, end) = (self.bytes.as_ptr(), self.bytes.as_ptr().wrapping_add(self.used_bytes()));
-        while at < end {
-            prefetch(at);
-            prefetch(at.wrapping_add(64));
-            at = at.wrapping_add(128);
+        const LINES: usize = 8;
+        let (start, used) = (self.bytes.as_ptr(), self.used_bytes());
+        if used <= LINES * 80 {
+            // Some lines twice, which is cheaper than the mispredicted end of a loop.
+            (0..LINES).for_each(|step| prefetch(start.wrapping_add(step * (used / (LINES - 1)))));
+        } else {
+            (0..used).step_by(64).for_each(|at| prefetch(start.wrapping_add(at)));
         }
-        prefetch(end);
     }
 
     /// One word of a row's key.
@@ -166,17 +167,24 @@ impl Packed {
         let (wanted, mask) = (u64::from(id).wrapping_sub(base) as u32, mask as u32);
         assert!(self.len > 0 && self.row_offset(self.len() - 1) + 4 <= cells.len());
         // SAFETY: the assertion covers the last row's cell, and so all before it.
-        let is_wanted = |row: usize| {
-            u32::from_le(unsafe { cells.as_ptr().add(row * stride).cast::<u32>().read_unaligned() }) & mask == wanted
-        };
+        let cell =
+            |row: usize| u32::from_le(unsafe { cells.as_ptr().add(row * stride).cast::<u32>().read_unaligned() });
         let mut from = 0;
-        while from + 4 <= self.len() {
-            if let Some(row) = (from..from + 4).find(|&row| is_wanted(row)) {
-                return row;
-            }
+        // Two bytes can be compared where they lie, and nearly always tell.
+        while mask >= 0xFFFF && from + 4 <= self.len() && (from..from + 4).all(|row| cell(row) as u16 != wanted as u16)
+        {
             from += 4;
         }
-        (from..self.len()).find(|&row| is_wanted(row)).expect("a row in its home leaf")
+        (from..self.len()).find(|&row| cell(row) & mask == wanted).expect("a row in its home leaf")
+    }
+
+    /// How many rows have a key whose first word is at most `word`.
+    #[inline(always)]
+    pub(super) fn rows_up_to(&self, word: u64) -> usize {
+        let Some(last) = self.len().checked_sub(1) else { return 0 };
+        let column = self.column(1);
+        // A long tie ends a leaf.
+        if column.get(last) <= word { last + 1 } else { partition(0, last, |row| column.get(row) <= word) }
     }
 
     /// Compares as many words of a row's key as `words` has.
@@ -209,6 +217,14 @@ impl Packed {
     pub(super) fn unpack(&self) -> Words {
         let mut words = Words::from_elem(0, self.len() * usize::from(self.columns));
         self.read(0, &mut words);
+        words
+    }
+
+    /// Takes away the rows after the first `keep`, and gives them unpacked.
+    pub(super) fn split_off(&mut self, keep: usize) -> Words {
+        let mut words = Words::from_elem(0, (self.len() - keep) * usize::from(self.columns));
+        self.read(keep, &mut words);
+        self.len = keep as u8;
         words
     }
 

@@ -18,28 +18,17 @@ impl Board {
     /// Looks a member up in order to change it.
     #[inline(never)]
     pub(in crate::board) fn find(&mut self, member: &[u8]) -> Option<Id> {
-        let names = &self.roster.names;
-        let id = match &self.open[..] {
-            [only] => {
-                let rows = only.ranking.rows();
-                names.find_with(member, |id| rows.home(id), |_, home| rows.prefetch_rows(home))?
-            }
-            _ => self.find_for_views(member)?,
-        };
-        if self.chores.is_empty() { Some(id) } else { self.settle(id) }
-    }
-
-    #[inline(never)]
-    fn find_for_views(&self, member: &[u8]) -> Option<Id> {
+        // In steps, so that the cache misses of the views overlap.
         let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
-        let first = |id| {
-            views().for_each(|rows| rows.prefetch(id));
-            let mut homes = [None; 6];
-            views().zip(&mut homes).for_each(|(rows, home)| *home = rows.home(id));
-            homes
-        };
-        let then = |_, homes: [_; 6]| views().zip(homes).for_each(|(rows, home)| rows.prefetch_rows(home));
-        self.roster.names.find_with(member, first, then)
+        let id = self.roster.names.seek(member).find_with(|id| {
+            if self.open.len() > 1 {
+                views().for_each(|rows| rows.prefetch(id));
+                views().for_each(|rows| rows.prefetch_leaf(id));
+            }
+            views().for_each(|rows| _ = rows.home(id));
+            id
+        })?;
+        if self.chores.is_empty() { Some(id) } else { self.settle(id) }
     }
 
     pub(in crate::board) fn add(&mut self, member: &[u8]) -> Id {
@@ -89,7 +78,7 @@ impl Board {
         }
         for (at, row) in placed.iter_mut().enumerate() {
             if let Some((ahead, _)) = rows.get(at + LOOK_AHEAD) {
-                self.roster.names.prefetch_find(ahead);
+                self.roster.names.seek(ahead);
             }
             row.1 = self.intern(rows[at].0);
             row.0 = self.tree_for(row.1);

@@ -38,10 +38,10 @@ impl Editor<'_> {
         let is_plain = self.board.settings.plain && route.at.is_none() && *rules == Rules::default();
         for (at, changes) in changes.chunks(self.board.settings.fields.len()).enumerate() {
             if let Some(ahead) = members.get(at + LOOK_AHEAD) {
-                self.board.roster.names.prefetch_find(ahead);
+                self.board.roster.names.seek(ahead);
             }
             if is_plain {
-                self.write_plain_along(members[at], changes[0], route)?;
+                self.write_plain(members[at], changes[0], route)?;
                 written += 1;
                 continue;
             }
@@ -64,7 +64,7 @@ impl Editor<'_> {
             }
         }
         if added.iter().any(|&sum| sum > 0.0) {
-            members.iter().take(256).for_each(|member| names.prefetch_find(member));
+            members.iter().take(256).for_each(|member| _ = names.seek(member));
             for id in members.iter().filter_map(|member| names.find(member)) {
                 for (_, key) in route.views.iter().filter_map(|&view| self.row(view, Some(id))) {
                     for (field, value) in schema.values(&key).into_iter().enumerate() {

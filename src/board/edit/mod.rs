@@ -7,6 +7,7 @@ mod batch;
 mod plain;
 mod removal;
 mod route;
+mod shift;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use alerts::Alert;
 pub use plain::Placed;
 pub use removal::Removal;
 pub use route::Route;
+pub use shift::Shift;
 pub use snapshot::Snapshot;
 pub use write::{Condition, Deadline, FieldChange, Outcome, Rules, Status, Write};
 
@@ -32,6 +34,27 @@ use crate::index::{Id, MAX_NAMES};
 pub struct Clock {
     pub now: i64,
     pub stamp: i64,
+}
+
+impl Board {
+    /// The board's time, and the tie time that the next must come after.
+    #[inline(always)]
+    fn time_and_stamp(&self, clock: Clock) -> (i64, i64) {
+        let time = self.time(clock.now);
+        // A tie time far ahead came from a wrong clock, and must not drag later ones along.
+        let credible = |stamp: i64| if stamp - time > HOUR { 0 } else { stamp };
+        (time, credible(clock.stamp).max(credible(self.stamp)))
+    }
+}
+
+#[inline(always)]
+fn next_stamp(time: i64, last: i64) -> i64 {
+    time.max(last + 1)
+}
+
+#[inline(always)]
+fn clock_effect(time: i64, stamp: i64) -> Effect<'static> {
+    Effect::Clock { time, stamp_ahead: stamp - time }
 }
 
 pub struct Editor<'a> {
@@ -61,10 +84,7 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     #[inline(always)]
     pub fn new(board: &'a mut Board, journal: &'a mut dyn Journal, clock: Clock) -> Self {
-        let time = board.time(clock.now);
-        // A tie time far ahead came from a wrong clock, and must not drag later ones along.
-        let credible = |stamp: i64| if stamp - time > HOUR { 0 } else { stamp };
-        let stamp = credible(clock.stamp).max(credible(board.stamp));
+        let (time, stamp) = board.time_and_stamp(clock);
         Self {
             board,
             is_read: journal.is_read(),
@@ -107,7 +127,7 @@ impl<'a> Editor<'a> {
     #[inline(always)]
     fn commit_clock(&mut self) {
         if self.is_read {
-            self.journal.record(&Effect::Clock { time: self.time, stamp_ahead: self.stamp - self.time });
+            self.journal.record(&clock_effect(self.time, self.stamp));
         }
         self.board.set_clock(self.time, self.stamp);
         (self.unstamped, self.committed) = (false, true);
@@ -143,7 +163,7 @@ impl<'a> Editor<'a> {
 
     #[inline]
     fn next_stamp(&mut self) -> i64 {
-        self.stamp = self.time.max(self.stamp + 1);
+        self.stamp = next_stamp(self.time, self.stamp);
         self.stamp
     }
 

@@ -1,4 +1,4 @@
-//! The commonest write, by a short way: one value and no options, on a board without write policies.
+//! A common write, by a short way: one value and no options, on a board without write policies.
 //!
 //! It does just what [`Editor::write`] does for such a write, which a test holds it to.
 
@@ -11,12 +11,34 @@ use crate::board::effect::{Few, Score};
 use crate::board::ranking::RANKED;
 use crate::board::{Effect, OpenId, Result};
 use crate::index::{Id, Spot};
+use crate::score::Kind;
 
 /// What became of a plain write, in the first view of its route.
 pub struct Placed {
     pub rank: Option<usize>,
     pub previous: Option<usize>,
     pub value: i64,
+}
+
+impl Placed {
+    /// So many rows at the top of the view are just as they were.
+    #[inline(always)]
+    pub fn intact_rows(&self) -> usize {
+        let above = |rank: Option<usize>| rank.map_or(usize::MAX, |rank| rank - 1);
+        above(self.rank).min(above(self.previous))
+    }
+}
+
+impl FieldChange {
+    /// `None` if it overflows.
+    #[inline(always)]
+    pub(super) fn applied(self, kind: Kind, before: i64) -> Option<i64> {
+        match self {
+            Self::Keep => Some(before),
+            Self::Set(value) => Some(value),
+            Self::Add(amount) => kind.add(before, amount),
+        }
+    }
 }
 
 /// A member's row in one view, before and after.
@@ -29,21 +51,12 @@ struct Step {
 }
 
 impl Editor<'_> {
-    /// For a board whose settings are `plain`, and that has no periods.
-    #[inline(always)]
-    pub fn write_plain(&mut self, member: &[u8], change: FieldChange) -> Result<Placed> {
-        let (id, time) = self.begin_plain(member)?;
-        let step = self.plan_step(member, id, change, None)?;
-        Ok(self.take_steps(member, id, &[step], time))
-    }
-
     /// For a board whose settings are `plain`, and a route for no given time.
     #[inline(never)]
-    pub fn write_plain_along(&mut self, member: &[u8], change: FieldChange, route: &Route) -> Result<Placed> {
-        if route.views[..] == [None] {
-            return self.write_plain(member, change);
-        }
-        let (id, time) = self.begin_plain(member)?;
+    pub fn write_plain(&mut self, member: &[u8], change: FieldChange, route: &Route) -> Result<Placed> {
+        let id = self.member(member);
+        self.require_room(id)?;
+        let time = self.next_stamp();
         let mut steps = SmallVec::<[Step; 6]>::new();
         for &view in &route.views {
             steps.push(self.plan_step(member, id, change, view)?);
@@ -51,27 +64,14 @@ impl Editor<'_> {
         Ok(self.take_steps(member, id, &steps, time))
     }
 
-    /// The member's id, and the write's tie time.
-    #[inline(always)]
-    fn begin_plain(&mut self, member: &[u8]) -> Result<(Option<Id>, i64)> {
-        let id = self.member(member);
-        self.require_room(id).map(|()| (id, self.next_stamp()))
-    }
-
     #[inline(always)]
     fn plan_step(&self, member: &[u8], id: Option<Id>, change: FieldChange, view: OpenId) -> Result<Step> {
         let schema = &self.board.settings.schema;
         let rows = self.board.open_view(view).map(|open| open.ranking.rows());
-        let row = rows.zip(id).and_then(|(rows, id)| rows.locate_first_word(id, rows.home(id)?));
+        let row = rows.zip(id).and_then(|(rows, id)| rows.first_word_in(rows.home(id)?));
         let (old, before) = row.map(|(spot, word)| (spot, schema.term(0, word).1)).unzip();
         let field = &schema.fields()[0];
-        let value = match change {
-            FieldChange::Keep => before.unwrap_or(0),
-            FieldChange::Set(value) => value,
-            FieldChange::Add(amount) => {
-                field.kind.add(before.unwrap_or(0), amount).ok_or_else(|| overflow(field, member))?
-            }
-        };
+        let value = change.applied(field.kind, before.unwrap_or(0)).ok_or_else(|| overflow(field, member))?;
         Ok(Step { view, old, value, is_change: before != Some(value) })
     }
 
@@ -105,18 +105,24 @@ impl Editor<'_> {
                 placed.rank = Some(index + 1);
             }
         }
-        let intact = |rank: Option<usize>| rank.map_or(usize::MAX, |rank| rank - 1);
-        let intact_rows = if first.view.is_none() { intact(placed.rank).min(intact(previous)) } else { 0 };
+        let intact_rows = if first.view.is_none() { placed.intact_rows() } else { 0 };
         self.intact_rows = self.intact_rows.min(intact_rows);
         placed
     }
 
     #[inline(never)]
     fn record_steps(&mut self, member: &[u8], steps: &[Step], time: i64) {
-        let mut rows = Few(SmallVec::new());
-        for step in steps.iter().filter(|step| step.is_change) {
-            rows.0.push((step.view, Score { values: Few(SmallVec::from_buf_and_len([step.value, 0, 0, 0], 1)), time }));
-        }
-        self.record(&Effect::Scores { member: Bytes::new(member), rows });
+        let changes = steps.iter().filter(|step| step.is_change);
+        self.record(&scores(member, changes.map(|step| (step.view, step.value)), time));
     }
+}
+
+/// The effect of a plain write: a value for each view.
+#[inline(always)]
+pub(super) fn scores(member: &[u8], values: impl Iterator<Item = (OpenId, i64)>, time: i64) -> Effect<'_> {
+    let mut rows = Few(SmallVec::new());
+    for (view, value) in values {
+        rows.0.push((view, Score { values: Few(SmallVec::from_buf_and_len([value, 0, 0, 0], 1)), time }));
+    }
+    Effect::Scores { member: Bytes::new(member), rows }
 }

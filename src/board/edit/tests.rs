@@ -42,7 +42,7 @@ fn change(board: &mut Board, clock: Clock, mut random: Rng, is_plain: bool) -> S
         1 => format!("{:?}", editor.trim(&ViewName::Default, 60)),
         2 => format!("{:?}", editor.write(write(&some), &route).is_ok()),
         _ if is_plain => {
-            let placed = editor.write_plain_along(&member, change, &route);
+            let placed = editor.write_plain(&member, change, &route);
             format!("{:?}", placed.map(|it| (Status::Applied, it.rank, it.previous, it.value)))
         }
         _ => {

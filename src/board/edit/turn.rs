@@ -22,7 +22,7 @@ fn label(span: Span) -> Label {
 impl Board {
     /// When the calendar next has work. Every boundary counts, as it changes what `day` means.
     #[inline(always)]
-    fn agenda(&self) -> i64 {
+    pub(super) fn agenda(&self) -> i64 {
         self.agenda.get().unwrap_or_else(|| self.draw_up_agenda())
     }
 

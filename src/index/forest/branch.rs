@@ -48,7 +48,8 @@ fn add_behind(totals: &mut [u32], place: usize, change: i32) {
     const MASKS: [u32; 2 * RUN] = [0, 0, 0, 0, 0, 0, 0, 0, !0, !0, !0, !0, !0, !0, !0, !0];
     let masks = &MASKS[RUN - 1 - place % RUN..][..RUN];
     let totals: &mut [u32; RUN] = totals.first_chunk_mut().expect("a run");
-    *totals = std::array::from_fn(|at| totals[at].wrapping_add(change as u32 & masks[at]));
+    // A mask is minus one, so a change of one either way takes a single instruction.
+    *totals = std::array::from_fn(|at| totals[at].wrapping_sub(masks[at].wrapping_mul(change as u32)));
 }
 
 /// The last of a run's totals that is at most `rows`.
@@ -109,10 +110,8 @@ impl Branch {
     #[inline(always)]
     pub(super) fn last_up_to(&self, word: u64) -> usize {
         let words: &[u64; BRANCH_CHILDREN] = self.keys.first_chunk().expect("a branch in use");
-        let step = |at: usize, step: usize| {
-            select_unpredictable(words[(at + step).min(BRANCH_CHILDREN - 1)] <= word, at + step, at)
-        };
-        [32, 16, 8, 4, 2, 1].into_iter().fold(0, step).min(self.len() - 1)
+        let step = |at: usize, step: usize| select_unpredictable(words[at + step] <= word, at + step, at);
+        [31, 16, 8, 4, 2, 1].into_iter().fold(0, step).min(self.len() - 1)
     }
 
     #[inline(always)]
@@ -133,6 +132,14 @@ impl Branch {
         let links = self.links_mut();
         add_behind(links, slot / RUN, change);
         add_behind(&mut links[child_at(slot / RUN * RUN) + RUN..], slot, change);
+    }
+
+    /// Counts one more row under the child at `slot`. Returns that child, and the rows before it.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, slot: usize) -> (Node, u32) {
+        let entered = (self.child(slot), self.rows_before(slot));
+        self.recount(slot, 1);
+        entered
     }
 
     pub(super) fn get(&self, slot: usize) -> Child {

@@ -59,6 +59,7 @@ impl Forest {
         for row in 0..rows.len() {
             let (key, id) = (rows.key(row), rows.id(row));
             ensure(walk.floor <= key, "rows are out of order")?;
+            ensure(key.get(1).is_none_or(|&word| word <= self.latest), "a key is later than the latest")?;
             ensure(!self.tracked || self.homes.value(id) == leaf + 1, "a row is not at its id's home")?;
             if let Some(names) = walk.names {
                 ensure(names.holds(id), "a row has no name")?;

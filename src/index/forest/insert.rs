@@ -1,7 +1,7 @@
 //! Adding rows, and splitting the nodes that fill up.
 
 use super::branch::{Branch, Child};
-use super::node::{Hook, Link, Node, Root};
+use super::node::{Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key, prefetch};
@@ -25,18 +25,14 @@ impl Forest {
         if self.len(tree) == 0 {
             self.plant(tree);
         }
-        let leaf = self.descend(tree, probe);
-        let rows = self.leaves.at(leaf);
-        rows.prefetch();
-        let before = self.recount_from(Hook::of_leaf(rows), 1);
+        let is_latest = self.note_key(probe.words);
+        let (leaf, before) = self.enter(tree, probe, is_latest);
+        self.leaves.at(leaf).prefetch();
+        self.recount_tree(tree, 1);
         if self.tracked {
             self.homes.set(id, leaf + 1);
         }
-        let (row, is_full) = self.put_in(leaf, id, probe);
-        if is_full {
-            self.split_full(leaf, row);
-        }
-        before + row
+        before + self.put_in(leaf, id, probe, is_latest)
     }
 
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
@@ -59,34 +55,68 @@ impl Forest {
 
     #[inline(always)]
     fn move_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+        let is_latest = self.note_key(probe.words);
+        let (leaf, before) = self.enter(spot.tree, probe, is_latest);
         // The new leaf's entry, and then its rows, are on their way into the cache while other work is done.
-        let leaf = self.descend(spot.tree, probe);
         prefetch(self.leaves.at(leaf));
         let (is_thin, from) = self.take_out(spot);
-        let mut before = spot.index - spot.row;
-        if leaf != spot.leaf {
-            self.homes.update(id, leaf + 1);
-            let rows = self.leaves.at(leaf);
-            rows.prefetch();
-            before = self.transfer(from, Hook::of_leaf(rows));
-        }
-        let (row, is_full) = self.put_in(leaf, id, probe);
-        if is_full {
-            self.split_full(leaf, row);
-        }
+        self.leaves.at(leaf).prefetch();
+        self.homes.update(id, leaf + 1);
+        self.recount_branches(from, -1);
+        let row = self.put_in(leaf, id, probe, is_latest);
         if is_thin && leaf != spot.leaf {
             self.rebalance(Node::of_leaf(spot.leaf));
         }
-        before + row
+        // The old row was still counted on the way down.
+        before - usize::from(spot.index < before) + row
     }
 
-    /// Adds a row without counting it. Returns its place, and whether the leaf is now full.
+    /// Whether the key's second word is above all so far, as a new time is. Its first word then places it.
     #[inline(always)]
-    fn put_in(&mut self, leaf: u32, id: Id, probe: Probe) -> (usize, bool) {
+    fn note_key(&mut self, key: &[u64]) -> bool {
+        let is_latest = key.get(1).is_some_and(|&word| word > self.latest);
+        if is_latest {
+            self.latest = key[1];
+        }
+        is_latest
+    }
+
+    /// Goes down to the leaf in which `probe` lies, and counts one more row in each branch on the way.
+    /// Returns that leaf, and how many rows come before it.
+    #[inline(always)]
+    fn enter(&mut self, tree: u32, probe: Probe, is_latest: bool) -> (u32, usize) {
+        let (mut node, mut before) = (self.root(tree).node, 0);
+        while node.leaf().is_none() {
+            let (child, rows) = if is_latest {
+                let branch = self.branches.edit(node.index());
+                branch.prefetch();
+                branch.enter(branch.last_up_to(probe.words[0]))
+            } else {
+                self.enter_by_whole_key(node.index(), probe)
+            };
+            (node, before) = (child, before + rows);
+        }
+        (node.index(), before as usize)
+    }
+
+    #[inline(never)]
+    fn enter_by_whole_key(&mut self, index: u32, probe: Probe) -> (Node, u32) {
+        let branch = self.branches.at(index);
+        branch.prefetch();
+        let slot = self.choose_child(branch, probe);
+        self.branches.edit(index).enter(slot)
+    }
+
+    /// Adds a row that has been counted. Returns its place in the leaf, which may then have been split.
+    #[inline(always)]
+    fn put_in(&mut self, leaf: u32, id: Id, probe: Probe, is_latest: bool) -> usize {
         let rows = self.leaves.edit(leaf);
-        let row = probe.row_in(rows);
+        let row = if is_latest { rows.rows_up_to(probe.words[0]) } else { probe.row_in(rows) };
         rows.insert(row, id, probe.words);
-        (row, rows.len() >= LEAF_ROWS)
+        if rows.len() >= LEAF_ROWS {
+            self.split_full(leaf, row);
+        }
+        row
     }
 
     #[inline(never)]
@@ -119,6 +149,7 @@ impl Forest {
                 }
             };
             self.leaves.edit(leaf).pack(words, columns);
+            words.chunks(columns).for_each(|row| _ = self.note_key(&row[1..]));
             self.rehome(words, leaf);
             self.recount(Node::of_leaf(leaf), (words.len() / columns) as i32);
         }
@@ -134,12 +165,15 @@ impl Forest {
     /// Moves the rows after the first `keep` to a new leaf just behind.
     pub(super) fn split_leaf(&mut self, leaf: u32, keep: usize) {
         let columns = self.width() + 1;
-        let words = self.leaves.at(leaf).unpack();
-        let (kept, moved) = words.split_at(keep * columns);
-        self.leaves.edit(leaf).pack(kept, columns);
+        let kept = self.leaves.edit(leaf);
+        let moved = kept.split_off(keep);
+        // With only a few rows gone, no column is likely to have become narrower.
+        if keep < BUILT_ROWS {
+            kept.pack(&kept.unpack(), columns);
+        }
         let new = self.leaves.add(Packed::default());
-        self.leaves.edit(new).pack(moved, columns);
-        self.rehome(moved, new);
+        self.leaves.edit(new).pack(&moved, columns);
+        self.rehome(&moved, new);
         let (rows, separator) = ((moved.len() / columns) as u32, Key::from_slice(&moved[1..columns]));
         self.attach(Node::of_leaf(leaf), Child { node: Node::of_leaf(new), rows, separator });
     }

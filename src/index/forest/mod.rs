@@ -66,9 +66,13 @@ impl Tie<'_> {
     }
 }
 
-/// The leaf of an id. Valid until the forest changes.
+/// The leaf of an id, with its rows on their way into the cache.
 #[derive(Clone, Copy)]
-pub struct Home(u32);
+pub struct Home<'a> {
+    id: Id,
+    leaf: u32,
+    rows: &'a Packed,
+}
 
 /// Where a row is. Valid until the forest changes.
 #[derive(Clone, Copy)]
@@ -91,6 +95,8 @@ pub struct Forest {
     cut: Node,
     /// In all trees together.
     rows: u32,
+    /// At least the second word of every key that it has held.
+    latest: u64,
     width: u8,
     tracked: bool,
 }
@@ -107,6 +113,7 @@ impl Forest {
             homes: Column::default(),
             cut: Node::NONE,
             rows: 0,
+            latest: 0,
             width: width as u8,
             tracked: true,
         }
@@ -178,47 +185,28 @@ impl Forest {
 
     /// Adds `change` to the row count of everything above `node`.
     fn recount(&mut self, node: Node, change: i32) {
-        self.recount_from(Hook { link: self.parent(node), slot: self.slot(node) }, change);
+        if let Link::Root(tree) = self.recount_branches(Hook { link: self.parent(node), slot: self.slot(node) }, change)
+        {
+            self.recount_tree(tree, change);
+        }
     }
 
-    /// The same for the node at `hook`. Returns how many rows come before it.
-    #[inline]
-    fn recount_from(&mut self, mut hook: Hook, change: i32) -> usize {
-        let mut before = 0;
+    /// Adds `change` to the row count of the branches from `hook` up. Returns what they hang from.
+    #[inline(always)]
+    fn recount_branches(&mut self, mut hook: Hook, change: i32) -> Link {
         while let Link::Branch(index) = hook.link {
             let branch = self.branches.edit(index);
-            before += branch.rows_before(hook.slot);
             branch.recount(hook.slot, change);
             hook = Hook::of_branch(branch);
         }
-        if let Link::Root(tree) = hook.link {
-            let root = self.roots.edit(tree);
-            root.len = root.len.wrapping_add_signed(change);
-        }
-        self.rows = self.rows.wrapping_add_signed(change);
-        before as usize
+        hook.link
     }
 
-    /// Counts a row as moved between two leaves of a tree. Above the branch where their paths meet,
-    /// nothing changes. Returns how many rows come before the second leaf.
     #[inline(always)]
-    fn transfer(&mut self, mut from: Hook, mut to: Hook) -> usize {
-        let mut before = 0;
-        while let (Link::Branch(old), Link::Branch(new)) = (from.link, to.link) {
-            let mut branch = self.branches.edit(old);
-            branch.recount(from.slot, -1);
-            from = Hook::of_branch(branch);
-            if new != old {
-                branch = self.branches.edit(new);
-            }
-            before += branch.rows_before(to.slot) as usize;
-            branch.recount(to.slot, 1);
-            to = Hook::of_branch(branch);
-            if new == old {
-                break;
-            }
-        }
-        before + self.rows_before(to).0
+    fn recount_tree(&mut self, tree: u32, change: i32) {
+        let root = self.roots.edit(tree);
+        root.len = root.len.wrapping_add_signed(change);
+        self.rows = self.rows.wrapping_add_signed(change);
     }
 
     /// Points the ids of unpacked rows at `leaf`.

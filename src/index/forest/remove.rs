@@ -15,7 +15,8 @@ impl Forest {
             self.homes.set(self.id(spot), 0);
         }
         let (is_thin, hook) = self.take_out(spot);
-        self.recount_from(hook, -1);
+        self.recount_branches(hook, -1);
+        self.recount_tree(spot.tree, -1);
         if is_thin {
             self.rebalance(Node::of_leaf(spot.leaf));
             self.reset_if_empty();

@@ -9,7 +9,7 @@ use crate::index::{Id, Key, prefetch};
 
 impl Probe<'_> {
     /// How many rows of the leaf come before it.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn row_in(&self, leaf: &Packed) -> usize {
         // A new time mostly comes after all others of its score, and a long tie ends a leaf.
         if leaf.len().checked_sub(1).is_none_or(|last| leaf.compare(last, self.words).is_lt()) {
@@ -28,7 +28,7 @@ impl Tie<'_> {
 }
 
 impl Forest {
-    /// Starts fetching what `locate` will read first.
+    /// Starts fetching what `home` will read first.
     #[inline(always)]
     pub fn prefetch(&self, id: Id) {
         self.homes.prefetch(id);
@@ -36,35 +36,33 @@ impl Forest {
 
     /// Goes a step further, to the leaf's entry.
     #[inline(always)]
-    pub fn home(&self, id: Id) -> Option<Home> {
-        let leaf = self.homes.get(id)? - 1;
-        prefetch(self.leaves.at(leaf));
-        Some(Home(leaf))
+    pub fn prefetch_leaf(&self, id: Id) {
+        self.homes.get(id).inspect(|&home| prefetch(self.leaves.at(home - 1)));
     }
 
-    /// And another, to its rows.
     #[inline(always)]
-    pub fn prefetch_rows(&self, home: Option<Home>) {
-        home.inspect(|home| self.leaves.at(home.0).prefetch());
+    pub fn home(&self, id: Id) -> Option<Home<'_>> {
+        let leaf = self.homes.get(id)? - 1;
+        let rows = self.leaves.at(leaf);
+        rows.prefetch();
+        Some(Home { id, leaf, rows })
     }
 
     pub fn locate(&self, id: Id) -> Option<Spot> {
-        self.locate_in_leaf(id, self.home(id)?).map(|found| found.0)
+        self.spot_in(self.home(id)?)
     }
 
-    /// As `locate`, with the first word of the row's key.
-    #[inline(never)]
-    pub fn locate_first_word(&self, id: Id, home: Home) -> Option<(Spot, u64)> {
-        self.locate_in_leaf(id, home).map(|(spot, leaf)| (spot, leaf.word(spot.row, 0)))
+    /// The spot of the home's id, and the first word of its key.
+    #[inline(always)]
+    pub fn first_word_in(&self, home: Home) -> Option<(Spot, u64)> {
+        self.spot_in(home).map(|spot| (spot, home.rows.word(spot.row, 0)))
     }
 
     #[inline(always)]
-    fn locate_in_leaf(&self, id: Id, Home(leaf): Home) -> Option<(Spot, &Packed)> {
-        let rows = self.leaves.at(leaf);
-        rows.prefetch();
+    fn spot_in(&self, Home { id, leaf, rows }: Home) -> Option<Spot> {
         let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
         let row = rows.position_of(id);
-        Some((Spot { tree, index: before + row, leaf, row }, rows))
+        Some(Spot { tree, index: before + row, leaf, row })
     }
 
     /// The tree that holds `id`, found without reading its leaf.
@@ -158,7 +156,7 @@ impl Forest {
 
     /// The leaf in which `probe` lies, in a tree that is not empty.
     #[inline(always)]
-    pub(super) fn descend(&self, tree: u32, probe: Probe) -> u32 {
+    fn descend(&self, tree: u32, probe: Probe) -> u32 {
         let mut node = self.root(tree).node;
         loop {
             if let Some(leaf) = node.leaf() {
@@ -172,7 +170,7 @@ impl Forest {
 
     /// How many rows come before the node at `hook`, and what its tree hangs from.
     #[inline(always)]
-    pub(super) fn rows_before(&self, mut hook: Hook) -> (usize, Link) {
+    fn rows_before(&self, mut hook: Hook) -> (usize, Link) {
         let mut before = 0;
         while let Link::Branch(index) = hook.link {
             let branch = self.branches.at(index);
@@ -183,7 +181,7 @@ impl Forest {
     }
 
     #[inline(always)]
-    fn choose_child(&self, branch: &Branch, probe: Probe) -> usize {
+    pub(super) fn choose_child(&self, branch: &Branch, probe: Probe) -> usize {
         let slot = branch.last_up_to(probe.words[0]);
         // A new time mostly comes after all others of its score.
         let is_below = |word: usize| probe.words.get(word).is_some_and(|&own| branch.column(word)[slot] < own);
