@@ -138,6 +138,15 @@ impl Ranking {
         self.main.put(&roster.names, tree, id, key, old)
     }
 
+    /// As `put`, for a ranked row that stays so on a plain board. `meanwhile` runs during a cache miss.
+    #[inline(always)]
+    pub(super) fn shift(&mut self, roster: &Roster, id: Id, key: &[u64; 2], old: Spot, meanwhile: &dyn Fn()) -> usize {
+        if roster.may_have_details() {
+            self.place_in_groups(roster, id, Some(key));
+        }
+        self.main.rows.relocate_usual_row(old, id, key, Tie::Name(&roster.names, id), meanwhile)
+    }
+
     #[inline(never)]
     fn place_in_groups(&mut self, roster: &Roster, id: Id, key: Option<&[u64]>) {
         self.groupings.iter().for_each(|grouping| grouping.ladder.rows.prefetch(id));

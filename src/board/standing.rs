@@ -3,7 +3,7 @@
 use super::ladder::Ladder;
 use super::ranking::{HIDDEN, RANKED};
 use super::{Board, Ranking, Roster, Ties};
-use crate::index::{Id, Key, Names, Probe, Sought, Spot, Tie};
+use crate::index::{Announced, Home, Id, Key, Names, Probe, Sought, Spot, Tie};
 
 /// Rows in rank order: a whole view, or one group in it.
 #[derive(Clone, Copy)]
@@ -33,13 +33,16 @@ impl<'a> Standing<'a> {
     /// The member's id, index and key.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<(Id, usize, Key)> {
-        self.names.seek(member).find_with(|id| self.locate(id).map(|(index, key)| (id, index, key)))?
+        let (id, spot, _) = SoughtRow { standing: *self, name: self.names.seek(member) }.find()?;
+        Some((id, spot.index, self.ladder.rows.key(spot)))
     }
 
     /// Begins to look for a member's row.
     #[inline(always)]
-    pub fn seek(self, member: &'a [u8]) -> SoughtRow<'a> {
-        SoughtRow { standing: self, name: self.names.seek(member) }
+    pub fn seek(self, member: Announced<'a>) -> SoughtRow<'a> {
+        let mut name = self.names.seek_announced(member);
+        name.peek().inspect(|&id| self.ladder.rows.prefetch(id));
+        SoughtRow { standing: self, name }
     }
 
     #[inline(always)]
@@ -101,6 +104,8 @@ impl SoughtRow<'_> {
         let (id, home) = name.find_with(
             #[inline(always)]
             |id| (id, rows.home(id)),
+            #[inline(always)]
+            |(id, home)| (id, home.map(Home::fetched)),
         )?;
         let (spot, word) = rows.first_word_in(home?)?;
         standing.counts(&spot).then_some((id, spot, word))

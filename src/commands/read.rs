@@ -11,7 +11,7 @@ use super::output::{Frame, reply_row};
 use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
 use crate::board::{Quoted, Result, Ties, ViewId, fail};
 use crate::host::{Access, Command, Context, Keys, Stored, config, handler};
-use crate::index::Key;
+use crate::index::{Announced, Key};
 use crate::merge::Place;
 use crate::score::{Bound, Position, Schema, TieBreak};
 
@@ -35,13 +35,14 @@ pub const ROWS: Command = Command { complexity: "O(log N + M) for M rows", fast:
 #[inline(always)]
 fn get(context: &Context) -> Result<()> {
     let member = Args::after_key(context).member()?;
+    let announced = Announced::new(member);
     let (value, plain) = context.read_and(
         1,
         #[inline(always)]
         |board| {
             let (ties, schema) = (board.settings().ties, &board.settings().schema);
             let is_plain = context.argument_count() == 3 && ties == Ties::Unique && schema.score_words() == 1;
-            Some((schema, board.all().filter(|_| is_plain)?.seek(member)))
+            Some((schema, board.all().filter(|_| is_plain)?.seek(announced)))
         },
     )?;
     let Some((schema, row)) = plain else { return get_with_options(context, &Sources::of(value), member) };

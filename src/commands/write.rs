@@ -5,13 +5,14 @@ use smallvec::SmallVec;
 use super::args::{Args, Word};
 use super::output::{reply_score, reply_value};
 use crate::board::{
-    Condition, Deadline, Editor, Error, FieldChange, Outcome, Placed, Quoted, Result, Rules, Settings, Status,
+    Condition, Deadline, Editor, Error, FieldChange, Outcome, Placed, Quoted, Result, Rules, Settings, Shift, Status,
     ViewName, Write, fail, limits,
 };
 use crate::calendar::{MILLISECOND, Period, SECOND};
 use crate::codec::Event;
 use crate::host::Element::{Bulk, Integer};
 use crate::host::{Access, Command, Context, Keys, Reply, WriteKey, clock, config, handler};
+use crate::index::Announced;
 use crate::score::Kind;
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
@@ -239,23 +240,26 @@ pub fn edit_or_create<T>(key: &mut WriteKey, event: Event, change: impl FnOnce(&
 
 #[inline(always)]
 fn write_one(context: &Context, event: Event) -> Result<()> {
+    let member = Announced::new(context.argument(2).unwrap_or_default());
     let mut key = context.write()?;
-    match try_shift(context, &mut key, event) {
-        Some((kind, placed)) => reply_placed(&context.reply, kind, &placed, &[]),
-        None => write_with_editor(context, &mut key, event)?,
-    }
+    let Some((kind, shift)) = plan_shift(context, &key, event, member) else {
+        return write_with_editor(context, &mut key, event);
+    };
+    let reply = &context.reply;
+    key.shift(event, member.name(), shift, &|| reply.map(OUTCOME_ENTRIES), |placed| {
+        reply_standing(reply, "applied", placed.rank, placed.previous);
+        reply_value(reply, (kind, placed.value));
+    });
     Ok(())
 }
 
 #[inline(always)]
-fn try_shift(context: &Context, key: &mut WriteKey, event: Event) -> Option<(Kind, Placed)> {
+fn plan_shift(context: &Context, key: &WriteKey, event: Event, member: Announced) -> Option<(Kind, Shift)> {
     let board = key.stored().filter(|_| context.argument_count() == 4)?.board();
-    let member = context.argument(2)?;
     let shifting = board.begin_shift(member)?;
     let kind = board.settings().schema.first_kind();
     let value = kind.parse(context.argument(3)?).ok()?;
-    let shift = shifting.plan(change(event == Event::Incr, value), clock::read_roughly())?;
-    Some((kind, key.shift(event, member, shift)))
+    Some((kind, shifting.plan(change(event == Event::Incr, value), clock::read_roughly())?))
 }
 
 #[inline(never)]
@@ -285,17 +289,20 @@ fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<(&'
 
 #[inline(always)]
 fn reply_placed(reply: &Reply, kind: Kind, placed: &Placed, missed: &[Period]) {
-    begin_outcome(reply, usize::from(!missed.is_empty()), "applied", placed.rank, placed.previous);
+    reply.map(OUTCOME_ENTRIES + usize::from(!missed.is_empty()));
+    reply_standing(reply, "applied", placed.rank, placed.previous);
     reply_value(reply, (kind, placed.value));
     if !missed.is_empty() {
         reply_missed(reply, missed);
     }
 }
 
-/// The reply of a write up to its score, after which `more` entries follow.
+/// The entries that every write's reply has.
+const OUTCOME_ENTRIES: usize = 4;
+
+/// Those entries, up to the score's value.
 #[inline(always)]
-fn begin_outcome(reply: &Reply, more: usize, status: &str, rank: Option<usize>, previous: Option<usize>) {
-    reply.map(4 + more);
+fn reply_standing(reply: &Reply, status: &str, rank: Option<usize>, previous: Option<usize>) {
     if let (Some(rank), Some(previous)) = (rank, previous) {
         let (status, rank, previous) = (Bulk(status.as_bytes()), Integer(rank as i64), Integer(previous as i64));
         return reply.all([Bulk(b"status"), status, Bulk(b"rank"), rank, Bulk(b"previous"), previous, Bulk(b"score")]);
@@ -341,7 +348,8 @@ fn reply_outcome(reply: &Reply, settings: &Settings, outcome: &Outcome, missed: 
     };
     let has_missed = is_written && !missed.is_empty();
     let more = usize::from(outcome.added.is_some()) + usize::from(has_missed);
-    begin_outcome(reply, more, status, outcome.rank, outcome.previous);
+    reply.map(OUTCOME_ENTRIES + more);
+    reply_standing(reply, status, outcome.rank, outcome.previous);
     reply_score(reply, &settings.schema, outcome.key.as_deref());
     if let Some(added) = &outcome.added {
         let texts: Vec<_> =

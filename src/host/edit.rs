@@ -145,12 +145,13 @@ impl<'a> WriteKey<'a> {
         result
     }
 
-    /// Carries out what was planned for `member` on this key's board, and passes it on.
+    /// Carries out what was planned for `member` on this key's board, and passes it on. The reply comes in two
+    /// parts, so that `begin` can hide a cache miss.
     #[inline(always)]
-    pub fn shift(&mut self, event: Event, member: &[u8], shift: Shift) -> Placed {
+    pub fn shift(&mut self, event: Event, member: &[u8], shift: Shift, begin: &dyn Fn(), end: impl FnOnce(Placed)) {
         let stored = self.stored_mut().expect("the board that planned it");
         stored.broken = true;
-        let placed = stored.board.shift(shift);
+        let placed = stored.board.shift(shift, begin);
         stored.broken = false;
         stored.drop_pages_below(placed.intact_rows());
         clock::set_stamp(shift.stamp);
@@ -160,8 +161,10 @@ impl<'a> WriteKey<'a> {
         } else {
             self.replicate_shift(member, shift, events);
         }
+        end(placed);
+        // Redis 7.0 would put a notification for this very client into the middle of the reply.
+        self.context.reply.flush();
         self.notify(events, shift.now);
-        placed
     }
 
     #[inline(never)]

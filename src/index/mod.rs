@@ -13,10 +13,10 @@ mod reclaim;
 mod shared;
 
 pub use column::Column;
-pub use forest::{Forest, Probe, Spot, Tie};
+pub use forest::{Forest, Home, Probe, Spot, Tie};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
-pub use names::{Names, Sought};
+pub use names::{Announced, Names, Sought};
 pub use reclaim::{discard, drain, freeing_in_place};
 pub use shared::Shared;
 

@@ -1,6 +1,6 @@
 //! Names and their ids, both ways.
 
-use super::lookup::{Candidates, Lookup, hash};
+use super::lookup::{Candidates, Lookup, guess, hash};
 use super::paged::Paged;
 use super::{Checked, Column, Id, MAX_NAMES, Shared, discard, ensure, heap_fields, prefetch};
 
@@ -39,6 +39,11 @@ impl Block {
     fn offset(&self, slot: u32) -> usize {
         let before = if self.present() == FULL { slot } else { (self.present() & ((1 << slot) - 1)).count_ones() };
         before as usize * self.stride()
+    }
+
+    #[inline(always)]
+    fn bytes_from(&self, id: Id) -> &[u8] {
+        &self.bytes[self.offset(id % BLOCK_IDS)..]
     }
 
     /// With `will_fill`, it takes all its room at once instead of growing by steps.
@@ -95,8 +100,7 @@ impl Texts {
     /// The bytes from `id`'s slot on, found without reading them.
     #[inline(always)]
     fn locate(&self, id: Id) -> &[u8] {
-        let block = self.blocks.at(id / BLOCK_IDS);
-        &block.bytes[block.offset(id % BLOCK_IDS)..]
+        self.blocks.at(id / BLOCK_IDS).bytes_from(id)
     }
 
     #[inline(always)]
@@ -134,6 +138,28 @@ fn same(a: &[u8], b: &[u8]) -> bool {
     }
 }
 
+/// A name that is about to be sought, in a set that is not known yet.
+#[derive(Clone, Copy)]
+pub struct Announced<'a> {
+    name: &'a [u8],
+    hash: u64,
+}
+
+impl<'a> Announced<'a> {
+    /// Starts fetching the name's slot in the set that the last few went to.
+    #[inline(always)]
+    pub fn new(name: &'a [u8]) -> Self {
+        let hash = hash(name);
+        guess::prefetch_slot(hash);
+        Self { name, hash }
+    }
+
+    #[inline(always)]
+    pub fn name(self) -> &'a [u8] {
+        self.name
+    }
+}
+
 /// A name whose slot is on its way into the cache.
 pub struct Sought<'a> {
     texts: &'a Texts,
@@ -142,17 +168,31 @@ pub struct Sought<'a> {
 }
 
 impl Sought<'_> {
-    /// What `follow` makes of the name's id. It runs while that id is still being confirmed, so that
-    /// their cache misses overlap, and so now and then for another id first.
     #[inline(always)]
-    pub fn find_with<T>(self, mut follow: impl FnMut(Id) -> T) -> Option<T> {
+    pub fn find(self) -> Option<Id> {
+        self.find_with(|id| id, |id| id)
+    }
+
+    /// The id that it probably has. Starts fetching what will confirm that.
+    #[inline(always)]
+    pub fn peek(&mut self) -> Option<Id> {
+        self.candidates.peek().inspect(|id| prefetch(self.texts.blocks.at(id / BLOCK_IDS)))
+    }
+
+    /// What `first` and `then` make of the name's id. Confirming an id takes two cache misses in a row,
+    /// and one of them runs during each; so now and then they run for another id before.
+    #[inline(always)]
+    pub fn find_with<T, U>(self, first: impl Fn(Id) -> T, then: impl Fn(T) -> U) -> Option<U> {
         let found = self.candidates.find(
             #[inline(always)]
             |id| {
-                let slot = self.texts.locate(id);
+                let block = self.texts.blocks.at(id / BLOCK_IDS);
+                prefetch(block);
+                let begun = first(id);
+                let slot = block.bytes_from(id);
                 prefetch(slot.as_ptr());
-                let followed = follow(id);
-                same(self.texts.read(id, slot), self.name).then_some(followed)
+                let done = then(begun);
+                same(self.texts.read(id, slot), self.name).then_some(done)
             },
         );
         found.map(|found| found.1)
@@ -207,13 +247,19 @@ impl Names {
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Id> {
-        self.seek(name).find_with(|id| id)
+        self.seek(name).find()
     }
 
     /// Begins to look for a name. Whatever is done before the result is used hides a cache miss.
     #[inline(always)]
     pub fn seek<'a>(&'a self, name: &'a [u8]) -> Sought<'a> {
         Sought { texts: &self.texts, name, candidates: self.lookup.seek(hash(name)) }
+    }
+
+    /// As `seek`, for a name that was announced.
+    #[inline(always)]
+    pub fn seek_announced<'a>(&'a self, Announced { name, hash }: Announced<'a>) -> Sought<'a> {
+        Sought { texts: &self.texts, name, candidates: self.lookup.seek_announced(hash) }
     }
 
     pub fn intern(&mut self, name: &[u8]) -> Id {
@@ -315,6 +361,27 @@ mod tests {
             for (names, model) in [(&names, &model), (&copy, &copied)] {
                 assert_eq!((names.check(), names.len()), (Ok(()), model.len()));
                 assert!(model.iter().all(|(name, &id)| names.get(id) == name));
+            }
+        }
+    }
+
+    #[test]
+    fn a_guess_that_is_out_of_date_changes_no_result() {
+        let mut sets = [70_000_u32, 140_000].map(|len| {
+            let mut names = Names::default();
+            (0..len).for_each(|number| _ = names.add(&number.to_le_bytes()));
+            names
+        });
+        for round in 0..4 {
+            for number in (0..150_000_u32).step_by(7) {
+                let (names, name) = (&sets[0], number.to_le_bytes());
+                let expected = ((number as usize) < names.len()).then_some(number);
+                assert_eq!(names.seek_announced(Announced::new(&name)).find(), expected);
+            }
+            // Another set now has the address from which the guesses came.
+            sets.swap(0, 1);
+            if round == 1 {
+                sets[1] = Names::default();
             }
         }
     }

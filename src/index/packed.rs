@@ -117,7 +117,8 @@ impl Packed {
         let (start, used) = (self.bytes.as_ptr(), self.used_bytes());
         if used <= LINES * 80 {
             // Some lines twice, which is cheaper than the mispredicted end of a loop.
-            (0..LINES).for_each(|step| prefetch(start.wrapping_add(step * (used / (LINES - 1)))));
+            let step = used / LINES;
+            (0..=LINES).for_each(|steps| prefetch(start.wrapping_add(steps * step)));
         } else {
             (0..used).step_by(64).for_each(|at| prefetch(start.wrapping_add(at)));
         }

@@ -173,6 +173,35 @@ fn a_change_is_signalled_in_every_way() {
     }
 }
 
+/// Moving a member of a plain board takes a way of its own.
+#[test]
+fn a_plain_move_is_signalled_in_every_way() {
+    let mut stage = Stage::new();
+    stage.client.ok("RANK.MSET plain 2 ann 1 bob 2");
+    for (line, event) in [("RANK.INCR plain ann 5", "incr"), ("RANK.SET plain bob 9", "set")] {
+        assert_eq!(stage.observe("plain", line).1, Noticed::change(&[event]), "{line}");
+        assert_in_step(&stage.primary, &stage.replica);
+    }
+    for line in ["RANK.INCR plain ann 0", "RANK.SET plain bob 9", "RANK.INCR plain ann 9223372036854775807"] {
+        assert_eq!(stage.observe("plain", line).1, Noticed::default(), "{line}");
+    }
+}
+
+#[test]
+fn a_writer_that_follows_its_own_key_gets_its_reply_whole() {
+    let server = Server::builder().config("notify-keyspace-events Kd").start();
+    let mut client = server.client();
+    client.ok_all(["RANK.MSET b 2 ann 1 bob 2", "CLIENT TRACKING ON"]);
+    client.subscribe("SUBSCRIBE __keyspace@0__:b");
+    for (line, rank, previous, score) in [("RANK.INCR b ann 5", 1, 2, "6"), ("RANK.SET b ann 0 META m", 2, 1, "0")] {
+        client.ok("RANK.TOP b");
+        let outcome = json!({"status": "applied", "rank": rank, "previous": previous, "score": score});
+        assert_eq!(client.ok(line), outcome, "{line}");
+        let pushes = client.take_pushes();
+        assert!(pushes.len() == 2 && pushes.contains(&json!(["invalidate", ["b"]])), "{line}: {pushes:?}");
+    }
+}
+
 #[test]
 fn a_command_that_changes_nothing_signals_nothing() {
     let mut stage = Stage::new();

@@ -9,7 +9,7 @@ use crate::board::ledger::{Entry, Fingerprint, Topic};
 use crate::board::ranking::{HIDDEN, RANKED};
 use crate::board::{Board, OpenId, limits};
 use crate::calendar::is_printable;
-use crate::index::{Checked, Forest, Id, Probe, Spot, Tie, ensure};
+use crate::index::{Checked, Forest, Home, Id, Probe, Sought, Spot, Tie, ensure};
 
 /// How many rows ahead a bulk load starts fetching.
 const LOOK_AHEAD: usize = 8;
@@ -18,17 +18,33 @@ impl Board {
     /// Looks a member up in order to change it.
     #[inline(never)]
     pub(in crate::board) fn find(&mut self, member: &[u8]) -> Option<Id> {
-        // In steps, so that the cache misses of the views overlap.
-        let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
-        let id = self.roster.names.seek(member).find_with(|id| {
-            if self.open.len() > 1 {
-                views().for_each(|rows| rows.prefetch(id));
-                views().for_each(|rows| rows.prefetch_leaf(id));
-            }
-            views().for_each(|rows| _ = rows.home(id));
-            id
-        })?;
+        let sought = self.roster.names.seek(member);
+        let id = match &self.open[..] {
+            [only] => sought.find_with(
+                |id| (id, only.ranking.rows().home(id)),
+                |(id, home)| {
+                    home.map(Home::fetched);
+                    id
+                },
+            )?,
+            _ => self.find_for_views(sought)?,
+        };
         if self.chores.is_empty() { Some(id) } else { self.settle(id) }
+    }
+
+    #[inline(never)]
+    fn find_for_views(&self, sought: Sought) -> Option<Id> {
+        let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
+        let first = |id| {
+            views().for_each(|rows| rows.prefetch(id));
+            let mut homes = [None; 6];
+            views().zip(&mut homes).for_each(|(rows, home)| *home = rows.home(id));
+            (id, homes)
+        };
+        sought.find_with(first, |(id, homes)| {
+            homes.into_iter().flatten().for_each(|home| _ = home.fetched());
+            id
+        })
     }
 
     pub(in crate::board) fn add(&mut self, member: &[u8]) -> Id {

@@ -5,10 +5,9 @@
 
 use super::plain::scores;
 use super::{Clock, FieldChange, Placed, clock_effect, next_stamp};
-use crate::board::ranking::RANKED;
 use crate::board::standing::SoughtRow;
 use crate::board::{Board, Journal};
-use crate::index::{Id, Spot};
+use crate::index::{Announced, Id, Spot};
 
 /// A member that is being looked for, on a board that takes shifts.
 pub struct Shifting<'a> {
@@ -32,16 +31,17 @@ pub struct Shift {
 impl Board {
     /// Whatever is done before `plan` hides a cache miss.
     #[inline(always)]
-    pub fn begin_shift<'a>(&'a self, member: &'a [u8]) -> Option<Shifting<'a>> {
+    pub fn begin_shift<'a>(&'a self, member: Announced<'a>) -> Option<Shifting<'a>> {
         let is_still = self.deadlines.is_none() && self.chores.is_empty() && self.agenda() == i64::MAX;
         let all = self.all().filter(|_| self.settings.plain && is_still)?;
         Some(Shifting { board: self, row: all.seek(member) })
     }
 
+    /// `meanwhile` runs during a cache miss, while the board is half changed.
     #[inline(always)]
-    pub fn shift(&mut self, shift: Shift) -> Placed {
+    pub fn shift(&mut self, shift: Shift, meanwhile: &dyn Fn()) -> Placed {
         let key = self.settings.schema.plain_key(shift.value, shift.stamp);
-        let index = self.open[0].ranking.put(&self.roster, RANKED, shift.id, &key, Some(shift.old));
+        let index = self.open[0].ranking.shift(&self.roster, shift.id, &key, shift.old, meanwhile);
         self.set_clock(shift.time, shift.stamp);
         Placed { rank: Some(index + 1), previous: Some(shift.old.index + 1), value: shift.value }
     }

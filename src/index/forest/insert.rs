@@ -1,7 +1,7 @@
 //! Adding rows, and splitting the nodes that fill up.
 
 use super::branch::{Branch, Child};
-use super::node::{Link, Node, Root};
+use super::node::{Hook, Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key, prefetch};
@@ -26,7 +26,12 @@ impl Forest {
             self.plant(tree);
         }
         let is_latest = self.note_key(probe.words);
-        let (leaf, before) = self.enter(tree, probe, is_latest);
+        let (mut node, mut before) = (self.root(tree).node, 0);
+        while node.leaf().is_none() {
+            self.branches.at(node.index()).prefetch();
+            (node, before) = self.enter(node, before, probe, is_latest);
+        }
+        let leaf = node.index();
         self.leaves.at(leaf).prefetch();
         self.recount_tree(tree, 1);
         if self.tracked {
@@ -38,37 +43,62 @@ impl Forest {
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
     #[inline(always)]
     pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        // As in `insert`, but as two functions, which keeps the usual one compact.
-        #[inline(never)]
-        fn usual(forest: &mut Forest, spot: Spot, id: Id, words: &[u64; 2], tie: Tie) -> usize {
-            forest.move_row(spot, id, Probe { words, tie })
-        }
         #[inline(never)]
         fn any(forest: &mut Forest, spot: Spot, id: Id, probe: Probe) -> usize {
-            forest.move_row(spot, id, probe)
+            forest.move_row(spot, id, probe, || {})
         }
+        // As in `insert`, but as two functions, which keeps the usual one compact.
         match probe.words.try_into() {
-            Ok(words) => usual(self, spot, id, words, probe.tie),
+            Ok(words) => self.relocate_usual_row(spot, id, words, probe.tie, &|| {}),
             Err(_) => any(self, spot, id, probe),
         }
     }
 
+    /// The same for a key of two words. `meanwhile` runs during a cache miss.
+    #[inline(never)]
+    pub fn relocate_usual_row(
+        &mut self,
+        spot: Spot,
+        id: Id,
+        words: &[u64; 2],
+        tie: Tie,
+        meanwhile: &dyn Fn(),
+    ) -> usize {
+        self.move_row(spot, id, Probe { words, tie }, meanwhile)
+    }
+
+    /// The way to the new place ends in three cache misses: the lowest branch, the leaf's entry and its
+    /// rows. Each is started early, and other work is done until it has come.
     #[inline(always)]
-    fn move_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+    fn move_row(&mut self, spot: Spot, id: Id, probe: Probe, meanwhile: impl FnOnce()) -> usize {
         let is_latest = self.note_key(probe.words);
-        let (leaf, before) = self.enter(spot.tree, probe, is_latest);
-        // The new leaf's entry, and then its rows, are on their way into the cache while other work is done.
-        prefetch(self.leaves.at(leaf));
+        let (mut node, mut before) = (self.root(spot.tree).node, 0);
+        for _ in 1..spot.depth {
+            (node, before) = self.enter(node, before, probe, is_latest);
+        }
+        // The old row is still counted in those branches.
+        before -= usize::from(spot.index < before);
+        if spot.depth > 0 {
+            self.branches.at(node.index()).prefetch();
+        }
         let (is_thin, from) = self.take_out(spot);
+        if let Link::Branch(parent) = from.link {
+            let branch = self.branches.edit(parent);
+            branch.recount(from.slot, -1);
+            let above = Hook::of_branch(branch);
+            (node, before) = self.enter(node, before, probe, is_latest);
+            prefetch(self.leaves.at(node.index()));
+            self.recount_branches(above, -1);
+        }
+        let leaf = node.index();
         self.leaves.at(leaf).prefetch();
         self.homes.update(id, leaf + 1);
-        self.recount_branches(from, -1);
+        meanwhile();
         let row = self.put_in(leaf, id, probe, is_latest);
         if is_thin && leaf != spot.leaf {
             self.rebalance(Node::of_leaf(spot.leaf));
         }
-        // The old row was still counted on the way down.
-        before - usize::from(spot.index < before) + row
+        before + row
     }
 
     /// Whether the key's second word is above all so far, as a new time is. Its first word then places it.
@@ -81,29 +111,22 @@ impl Forest {
         is_latest
     }
 
-    /// Goes down to the leaf in which `probe` lies, and counts one more row in each branch on the way.
-    /// Returns that leaf, and how many rows come before it.
+    /// Goes down from a branch with `before` rows before it to the child in which `probe` lies, and counts
+    /// one more row there. Returns that child, and the rows before it.
     #[inline(always)]
-    fn enter(&mut self, tree: u32, probe: Probe, is_latest: bool) -> (u32, usize) {
-        let (mut node, mut before) = (self.root(tree).node, 0);
-        while node.leaf().is_none() {
-            let (child, rows) = if is_latest {
-                let branch = self.branches.edit(node.index());
-                branch.prefetch();
-                branch.enter(branch.last_up_to(probe.words[0]))
-            } else {
-                self.enter_by_whole_key(node.index(), probe)
-            };
-            (node, before) = (child, before + rows);
-        }
-        (node.index(), before as usize)
+    fn enter(&mut self, branch: Node, before: usize, probe: Probe, is_latest: bool) -> (Node, usize) {
+        let (child, rows) = if is_latest {
+            let branch = self.branches.edit(branch.index());
+            branch.enter(branch.last_up_to(probe.words[0]))
+        } else {
+            self.enter_by_whole_key(branch.index(), probe)
+        };
+        (child, before + rows as usize)
     }
 
     #[inline(never)]
     fn enter_by_whole_key(&mut self, index: u32, probe: Probe) -> (Node, u32) {
-        let branch = self.branches.at(index);
-        branch.prefetch();
-        let slot = self.choose_child(branch, probe);
+        let slot = self.choose_child(self.branches.at(index), probe);
         self.branches.edit(index).enter(slot)
     }
 

@@ -66,7 +66,7 @@ impl Tie<'_> {
     }
 }
 
-/// The leaf of an id, with its rows on their way into the cache.
+/// The leaf of an id.
 #[derive(Clone, Copy)]
 pub struct Home<'a> {
     id: Id,
@@ -82,6 +82,8 @@ pub struct Spot {
     pub index: usize,
     leaf: u32,
     row: usize,
+    /// How many branches are above the leaf.
+    depth: u32,
 }
 
 #[derive(Clone)]

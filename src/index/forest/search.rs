@@ -27,6 +27,15 @@ impl Tie<'_> {
     }
 }
 
+impl Home<'_> {
+    /// Starts fetching the rows.
+    #[inline(always)]
+    pub fn fetched(self) -> Self {
+        self.rows.prefetch();
+        self
+    }
+}
+
 impl Forest {
     /// Starts fetching what `home` will read first.
     #[inline(always)]
@@ -34,22 +43,17 @@ impl Forest {
         self.homes.prefetch(id);
     }
 
-    /// Goes a step further, to the leaf's entry.
-    #[inline(always)]
-    pub fn prefetch_leaf(&self, id: Id) {
-        self.homes.get(id).inspect(|&home| prefetch(self.leaves.at(home - 1)));
-    }
-
+    /// Goes a step further, and starts fetching the leaf's entry.
     #[inline(always)]
     pub fn home(&self, id: Id) -> Option<Home<'_>> {
         let leaf = self.homes.get(id)? - 1;
         let rows = self.leaves.at(leaf);
-        rows.prefetch();
+        prefetch(rows);
         Some(Home { id, leaf, rows })
     }
 
     pub fn locate(&self, id: Id) -> Option<Spot> {
-        self.spot_in(self.home(id)?)
+        self.spot_in(self.home(id)?.fetched())
     }
 
     /// The spot of the home's id, and the first word of its key.
@@ -60,9 +64,9 @@ impl Forest {
 
     #[inline(always)]
     fn spot_in(&self, Home { id, leaf, rows }: Home) -> Option<Spot> {
-        let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
+        let (before, depth, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
         let row = rows.position_of(id);
-        Some(Spot { tree, index: before + row, leaf, row })
+        Some(Spot { tree, index: before + row, leaf, row, depth })
     }
 
     /// The tree that holds `id`, found without reading its leaf.
@@ -85,16 +89,16 @@ impl Forest {
     /// The row at `index`, which must be within the tree.
     #[inline]
     pub fn spot_at(&self, tree: u32, index: usize) -> Spot {
-        let (mut node, mut rest) = (self.root(tree).node, index as u32);
+        let (mut node, mut rest, mut depth) = (self.root(tree).node, index as u32, 0);
         loop {
             if let Some(leaf) = node.leaf() {
-                return Spot { tree, index, leaf, row: rest as usize };
+                return Spot { tree, index, leaf, row: rest as usize, depth };
             }
             let branch = self.branches.at(node.index());
             branch.prefetch_links();
             let slot = branch.slot_of_row(rest);
             rest -= branch.rows_before(slot);
-            node = branch.child(slot);
+            (node, depth) = (branch.child(slot), depth + 1);
         }
     }
 
@@ -168,16 +172,16 @@ impl Forest {
         }
     }
 
-    /// How many rows come before the node at `hook`, and what its tree hangs from.
+    /// How many rows come before the node at `hook`, how many branches are above it, and what its tree hangs from.
     #[inline(always)]
-    fn rows_before(&self, mut hook: Hook) -> (usize, Link) {
-        let mut before = 0;
+    fn rows_before(&self, mut hook: Hook) -> (usize, u32, Link) {
+        let (mut before, mut depth) = (0, 0);
         while let Link::Branch(index) = hook.link {
             let branch = self.branches.at(index);
             before += branch.rows_before(hook.slot);
-            hook = Hook::of_branch(branch);
+            (hook, depth) = (Hook::of_branch(branch), depth + 1);
         }
-        (before as usize, hook.link)
+        (before as usize, depth, hook.link)
     }
 
     #[inline(always)]

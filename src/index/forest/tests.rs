@@ -108,6 +108,25 @@ proptest! {
     }
 }
 
+/// A time above all others is placed by its score alone, and must mix with times that are not.
+#[test]
+fn equals_a_sorted_list_while_most_times_rise() {
+    let names = names();
+    for scores in [1, 40, 1 << 20, u64::MAX] {
+        let (mut random, mut time) = (Rng::with_seed(scores), 1_000);
+        let mut pair = Pair { forest: Forest::tracked(2), list: vec![], keys: vec![None; MEMBERS] };
+        for fill in [1.0, 0.9, 0.1, 1.0] {
+            for _ in 0..2 * MEMBERS {
+                time += random.u64(..3);
+                let score = u64::MAX - random.u64(..scores);
+                let key = vec![score, if random.u8(..10) == 0 { random.u64(..time) } else { time }];
+                pair.set(&names, random.u32(..MEMBERS as Id), (random.f64() < fill).then_some(key));
+            }
+            pair.verify(&names);
+        }
+    }
+}
+
 #[test]
 fn tied_scores_with_rising_times_pack_tightly() {
     let mut forest = Forest::tracked(2);

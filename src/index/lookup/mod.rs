@@ -3,6 +3,8 @@
 //! Linear hashing chooses a bucket, and each bucket is a small open-addressed table of its own
 //! size. Growing or shrinking rebuilds one or two buckets, so there is never a rehash of the whole.
 
+pub(super) mod guess;
+
 use std::hash::{BuildHasher, Hasher, RandomState};
 
 use foldhash::SharedSeed;
@@ -52,6 +54,13 @@ fn home(hash: u64, slots: usize) -> usize {
 }
 
 #[inline(always)]
+fn bucket_of(hash: u64, last_bucket: u32) -> u32 {
+    let mask = u32::MAX >> (last_bucket | 1).leading_zeros();
+    let bucket = hash as u32 & mask;
+    std::hint::select_unpredictable(bucket > last_bucket, bucket & (mask >> 1), bucket)
+}
+
+#[inline(always)]
 fn tag(hash: u64, id_mask: u32) -> u32 {
     (hash >> 32) as u32 & !id_mask
 }
@@ -65,23 +74,36 @@ pub(super) struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
-    /// The slot of the first that `wanted` accepts, and what it made of that id.
+    /// The next of them, at whose slot it stays.
     #[inline(always)]
-    pub(super) fn find<T>(self, mut wanted: impl FnMut(Id) -> Option<T>) -> Option<(usize, T)> {
-        let Self { slots, mut at, tag, id_mask } = self;
+    pub(super) fn peek(&mut self) -> Option<Id> {
         loop {
-            let slot = *slots.get(at)?;
+            let slot = *self.slots.get(self.at)?;
             // Out of range for another tag, and for a slot that is empty or deleted.
-            let id = (slot ^ tag).wrapping_sub(1);
-            if id < id_mask - 1
-                && let Some(found) = wanted(id)
-            {
-                return Some((at, found));
+            let id = (slot ^ self.tag).wrapping_sub(1);
+            if id < self.id_mask - 1 {
+                return Some(id);
             }
             if slot == EMPTY {
                 return None;
             }
-            at = if at + 1 == slots.len() { 0 } else { at + 1 };
+            self.advance();
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        self.at = if self.at + 1 == self.slots.len() { 0 } else { self.at + 1 };
+    }
+
+    /// The slot of the first that `wanted` accepts, and what it made of that id.
+    #[inline(always)]
+    pub(super) fn find<T>(mut self, wanted: impl Fn(Id) -> Option<T>) -> Option<(usize, T)> {
+        loop {
+            if let Some(found) = wanted(self.peek()?) {
+                return Some((self.at, found));
+            }
+            self.advance();
         }
     }
 }
@@ -197,9 +219,7 @@ impl Lookup {
 
     #[inline(always)]
     fn bucket_of(&self, hash: u64) -> u32 {
-        let mask = u32::MAX >> (self.last_bucket | 1).leading_zeros();
-        let bucket = hash as u32 & mask;
-        std::hint::select_unpredictable(bucket > self.last_bucket, bucket & (mask >> 1), bucket)
+        bucket_of(hash, self.last_bucket)
     }
 
     /// Starts fetching the first slot.
@@ -207,6 +227,14 @@ impl Lookup {
     pub(super) fn seek(&self, hash: u64) -> Candidates<'_> {
         let candidates = self.buckets.at(self.bucket_of(hash)).candidates(hash);
         prefetch(candidates.slots.as_ptr().wrapping_add(candidates.at));
+        candidates
+    }
+
+    /// As `seek`, and helps the next guess.
+    #[inline(always)]
+    pub(super) fn seek_announced(&self, hash: u64) -> Candidates<'_> {
+        let candidates = self.seek(hash);
+        guess::note(self, self.bucket_of(hash), candidates.slots);
         candidates
     }
 

@@ -1,0 +1,44 @@
+//! Fetching a name's slot before its index is known.
+//!
+//! Finding a key takes the server longer than a cache miss, and commands in a row mostly go to one
+//! board. So the addresses of that board's buckets are kept. They are only ever prefetched, never
+//! read, so one that is out of date costs a wasted fetch and no more.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use super::{Lookup, bucket_of, home};
+use crate::index::prefetch;
+
+/// An index with fewer buckets stays in the cache.
+const MIN_BUCKETS: u32 = 64;
+const ADDRESS_BITS: u32 = 48;
+
+/// For each bucket, the address of its slots, and their number above that.
+static BUCKETS: [AtomicU64; 1 << 14] = [const { AtomicU64::new(0) }; _];
+static LAST_INDEX: AtomicUsize = AtomicUsize::new(0);
+/// Of the index that the last two names went to; 0 if there is no guess.
+static LAST_BUCKET: AtomicU32 = AtomicU32::new(0);
+
+#[inline(always)]
+pub(in crate::index) fn prefetch_slot(hash: u64) {
+    let last_bucket = LAST_BUCKET.load(Relaxed);
+    if last_bucket != 0 {
+        let noted = BUCKETS[bucket_of(hash, last_bucket) as usize % BUCKETS.len()].load(Relaxed);
+        let slots = std::ptr::without_provenance::<u32>((noted % (1 << ADDRESS_BITS)) as usize);
+        prefetch(slots.wrapping_add(home(hash, (noted >> ADDRESS_BITS) as usize)));
+    }
+}
+
+#[inline(always)]
+pub(super) fn note(index: &Lookup, bucket: u32, slots: &[u32]) {
+    let address = std::ptr::from_ref(index).addr();
+    let is_fit = (MIN_BUCKETS..BUCKETS.len() as u32).contains(&index.last_bucket);
+    if is_fit && LAST_INDEX.load(Relaxed) == address {
+        let noted = slots.as_ptr().addr() as u64 | (slots.len() as u64) << ADDRESS_BITS;
+        BUCKETS[bucket as usize % BUCKETS.len()].store(noted, Relaxed);
+        LAST_BUCKET.store(index.last_bucket, Relaxed);
+    } else {
+        LAST_INDEX.store(address, Relaxed);
+        LAST_BUCKET.store(0, Relaxed);
+    }
+}
