@@ -1,9 +1,9 @@
 //! One command that replaces several: shards, periods and groups.
 
-use crate::Job;
 use crate::figure::{Row, Target};
+use crate::job::Job;
 use crate::measure::{Pace, Side, pipelined};
-use crate::pair::{fill_board, fill_zset, verify};
+use crate::pair::{Pair, fill_board, fill_zset, verify};
 use crate::players::{Players, Shape};
 use crate::rig::{HOUR_MS, Rig, coming_midnight_ms};
 
@@ -11,11 +11,6 @@ const SHARDS: usize = 10;
 const CITIES: usize = 100;
 /// A multiple of the cities, so that each district lies in one city.
 const DISTRICTS: usize = 1000;
-
-fn start(job: &Job) -> (Rig, Players) {
-    let players = Players::new(Shape::USUAL, job.members);
-    (Rig::start(job.options), players)
-}
 
 /// Spreads the members evenly over the sorted sets `prefix:0` and so on.
 fn fill_zsets(rig: &Rig, players: &Players, prefix: &str, parts: usize) {
@@ -26,24 +21,22 @@ fn fill_zsets(rig: &Rig, players: &Players, prefix: &str, parts: usize) {
 }
 
 pub fn shards(job: &mut Job) {
-    if !job.wants("shards") {
-        return;
-    }
-    let (mut rig, players) = start(job);
     let keys: Vec<_> = (0..SHARDS).map(|n| format!("board:{n}")).collect();
     let merge = format!("RANK.TOPSHARDS {SHARDS} {} 100", keys.join(" "));
-    if job.options.has(Side::Board) {
-        for (shard, key) in keys.iter().enumerate() {
-            fill_board(&rig, &players, key, (shard..job.members).step_by(SHARDS));
+    let mut pairs = Pair::each(job, Shape::USUAL, |Pair { rig, players, .. }, options| {
+        if options.has(Side::Board) {
+            for (shard, key) in keys.iter().enumerate() {
+                fill_board(rig, players, key, (shard..players.len()).step_by(SHARDS));
+            }
+            assert_eq!(rig.control.ok(&merge)[99][0], 100, "the last merged rank");
         }
-        assert_eq!(rig.control.ok(&merge)[99][0], 100, "the last merged rank");
-    }
-    if job.options.has(Side::Zset) {
-        fill_zsets(&rig, &players, "zset", SHARDS);
-    }
+        if options.has(Side::Zset) {
+            fill_zsets(rig, players, "zset", SHARDS);
+        }
+    });
     let work = "`RANK.TOPSHARDS`, top 100 of 10";
     let row = Row::new("shards", work, "ten `ZREVRANGE`s alone").target(Target::Faster(3.0, 6.0));
-    pipelined(job, &mut rig, row, Pace::BULKY, |to| {
+    pipelined(job, &mut pairs, row, Pace::BULKY, |_, to| {
         to.board.push(&merge);
         for shard in 0..SHARDS {
             to.zset.push(format_args!("ZREVRANGE zset:{shard} 0 99 WITHSCORES"));
@@ -53,24 +46,21 @@ pub fn shards(job: &mut Job) {
 
 pub fn periods(job: &mut Job) {
     const VIEWS: [&str; 3] = ["all", "day", "week"];
-    if !job.wants("periods") {
-        return;
-    }
-    let (mut rig, mut players) = start(job);
-    if job.options.has(Side::Board) {
-        // Early in a day, so that it does not turn while it is measured.
-        rig.set_clock(coming_midnight_ms() + HOUR_MS);
-        rig.control.ok("RANK.CREATE board PERIOD DAY PERIOD WEEK");
-        fill_board(&rig, &players, "board", 0..job.members);
-    }
-    if job.options.has(Side::Zset) {
-        for view in VIEWS {
-            fill_zset(&rig, &players, view, 0..job.members);
+    let mut pairs = Pair::each(job, Shape::USUAL, |Pair { rig, players, .. }, options| {
+        if options.has(Side::Board) {
+            // Early in a day, so that it does not turn while it is measured.
+            rig.set_clock(coming_midnight_ms() + HOUR_MS);
+            rig.control.ok("RANK.CREATE board PERIOD DAY PERIOD WEEK");
+            fill_board(rig, players, "board", 0..players.len());
         }
-    }
+        if options.has(Side::Zset) {
+            fill_zset(rig, players, "all", 0..players.len());
+            rig.control.ok_all(["COPY all day", "COPY all week"]);
+        }
+    });
     let work = "One write to all-time, day and week";
     let row = Row::new("periods", work, "three `ZINCRBY`s").target(Target::Faster(3.0, 6.0));
-    pipelined(job, &mut rig, row, Pace::SLOW, |to| {
+    pipelined(job, &mut pairs, row, Pace::SLOW, |players, to| {
         let id = players.pick();
         let (name, amount) = (players.name(id), players.write(id));
         to.board.push(format_args!("RANK.INCR board {name} {amount}"));
@@ -78,9 +68,10 @@ pub fn periods(job: &mut Job) {
             to.zset.push(format_args!("ZINCRBY {view} {amount} {name}"));
         }
     });
-    for view in VIEWS {
-        let within = format!("VIEW {view}");
-        verify(&job.options.sides, &mut rig, &players, &within, view, 1);
+    for Pair { rig, players, .. } in &mut pairs {
+        for view in VIEWS {
+            verify(&job.options.sides, rig, players, &format!("VIEW {view}"), view, 1);
+        }
     }
 }
 
@@ -92,31 +83,33 @@ fn group_write(players: &Players, id: usize, amount: u64) -> String {
 
 pub fn groups(job: &mut Job) {
     let parts = [("country", 1), ("city", CITIES), ("district", DISTRICTS)];
-    let (mut rig, mut players) = start(job);
-    if job.options.has(Side::Board) {
-        rig.control.ok("RANK.CREATE board GROUP city GROUP district");
-        let join = |id| group_write(&players, id, players.scores[id]);
-        rig.wire().stream((0..job.members).map(join));
-    }
-    if job.options.has(Side::Zset) {
-        for (group, count) in parts {
-            fill_zsets(&rig, &players, group, count);
+    let mut pairs = Pair::each(job, Shape::USUAL, |Pair { rig, players, .. }, options| {
+        if options.has(Side::Board) {
+            rig.control.ok("RANK.CREATE board GROUP city GROUP district");
+            let join = |id| group_write(players, id, players.scores[id]);
+            rig.wire().stream((0..players.len()).map(join));
         }
-    }
+        if options.has(Side::Zset) {
+            for (group, count) in parts {
+                fill_zsets(rig, players, group, count);
+            }
+        }
+    });
     let work = "One write to country, city and district";
     let row = Row::new("incr", work, "three `ZINCRBY`s");
-    pipelined(job, &mut rig, row, Pace::SLOW, |to| {
+    pipelined(job, &mut pairs, row, Pace::SLOW, |players, to| {
         let id = players.pick();
         let (name, amount) = (players.name(id), players.write(id));
-        to.board.push(group_write(&players, id, amount));
+        to.board.push(group_write(players, id, amount));
         for (group, count) in parts {
             let part = id % count;
             to.zset.push(format_args!("ZINCRBY {group}:{part} {amount} {name}"));
         }
     });
-    verify(&job.options.sides, &mut rig, &players, "", "country:0", 1);
+    let Pair { rig, players, .. } = &mut pairs[0];
+    verify(&job.options.sides, rig, players, "", "country:0", 1);
     for (group, count) in &parts[1..] {
         let (within, zset) = (format!("IN {group} 0"), format!("{group}:0"));
-        verify(&job.options.sides, &mut rig, &players, &within, &zset, *count);
+        verify(&job.options.sides, rig, players, &within, &zset, *count);
     }
 }

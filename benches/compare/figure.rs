@@ -33,6 +33,7 @@ pub enum Target {
     AtLeast(f64),
 }
 
+#[derive(Clone)]
 pub struct Row {
     pub name: String,
     pub work: String,
@@ -50,12 +51,20 @@ impl Row {
     }
 }
 
+/// How a row stands against the same one of the main table.
+#[derive(Clone, Copy)]
+pub struct Growth {
+    /// Above 1 where it is better.
+    pub share: f64,
+    /// Whether it is worse in every run. The two sizes take turns, so their runs can be compared.
+    pub is_always_worse: bool,
+}
+
 pub struct Figure {
     pub row: Row,
     pub unit: Unit,
     samples: Samples,
-    /// How much better (above 1) or worse this is than the same row of the main table.
-    pub growth: Option<f64>,
+    pub growth: Option<Growth>,
 }
 
 impl Figure {
@@ -98,21 +107,22 @@ impl Figure {
         }
     }
 
-    /// The least and the greatest advantage within one run: a measure of the noise.
+    /// The advantage within each run.
+    fn gains(&self) -> impl Iterator<Item = f64> {
+        self.samples.board.iter().zip(&self.samples.zset).map(|(&board, &zset)| self.gain(board, zset))
+    }
+
+    /// The least and the greatest of those: a measure of the noise.
     pub fn spread(&self) -> Option<(f64, f64)> {
-        let runs = self.samples.board.iter().zip(&self.samples.zset);
-        let gains = runs.map(|(&board, &zset)| self.gain(board, zset));
-        let least = gains.clone().reduce(f64::min)?;
-        (self.runs() > 1).then_some((least, gains.reduce(f64::max)?))
+        self.gains().reduce(f64::min).zip(self.gains().reduce(f64::max)).filter(|_| self.runs() > 1)
     }
 
     /// Ratios may not fall as the board grows, and its own bytes may not rise.
     pub fn compare_with(&mut self, smaller: &Figure) {
-        let merit = |figure: &Figure| match figure.unit {
-            Unit::Bytes => figure.median(Side::Board).map(f64::recip),
-            _ => figure.advantage(),
-        };
-        self.growth = merit(self).zip(merit(smaller)).map(|(now, was)| now / was);
+        let is_size = self.unit == Unit::Bytes;
+        let merit = |it: &Figure| if is_size { it.median(Side::Board).map(f64::recip) } else { it.advantage() };
+        let is_always_worse = is_size || self.gains().zip(smaller.gains()).all(|(now, was)| now < was);
+        self.growth = merit(self).zip(merit(smaller)).map(|(now, was)| Growth { share: now / was, is_always_worse });
     }
 
     pub fn goal(&self) -> String {

@@ -1,11 +1,13 @@
-//! The method: both sides in turn, run after run, on the same operations.
+//! The method: both sides in turn, run after run, on the same operations. Where a row is measured at two
+//! sizes, those take turns as well.
 
 use std::ops::{Index, IndexMut};
 
-use crate::Job;
 use crate::figure::{Figure, Row, Unit};
+use crate::job::Job;
 use crate::options::Options;
-use crate::rig::Rig;
+use crate::pair::Pair;
+use crate::players::Players;
 use crate::wire::Requests;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +46,7 @@ impl<T> IndexMut<Side> for Both<T> {
 pub type Samples = Both<Vec<f64>>;
 
 /// The sides take turns at going first.
-pub fn turns(options: &Options, run: usize) -> Vec<Side> {
+fn turns(options: &Options, run: usize) -> Vec<Side> {
     let mut sides = options.sides.clone();
     if run % 2 == 1 {
         sides.reverse();
@@ -52,14 +54,30 @@ pub fn turns(options: &Options, run: usize) -> Vec<Side> {
     sides
 }
 
-pub fn interleave(options: &Options, runs: usize, mut one: impl FnMut(Side) -> f64) -> Samples {
-    let mut samples = Samples::default();
-    for run in 0..runs {
-        for side in turns(options, run) {
-            samples[side].push(one(side));
+/// Adds a row of what `one` measures on a side of a pair.
+pub fn interleave(
+    job: &mut Job,
+    pairs: &mut [Pair],
+    row: Row,
+    unit: Unit,
+    mut one: impl FnMut(&mut Pair, Side) -> f64,
+) {
+    let mut samples = vec![Samples::default(); pairs.len()];
+    let _measuring = pairs[pairs.len() - 1].rig.begin(job.options, &row.name);
+    for run in 0..job.options.runs {
+        for (pair, samples) in pairs.iter_mut().zip(&mut samples) {
+            for side in turns(job.options, run) {
+                samples[side].push(one(pair, side));
+            }
         }
     }
-    samples
+    add_each(job, pairs, &row, unit, samples);
+}
+
+fn add_each(job: &mut Job, pairs: &[Pair], row: &Row, unit: Unit, samples: Vec<Samples>) {
+    for (pair, samples) in pairs.iter().zip(samples) {
+        job.add(pair.scale, Figure::new(row.clone(), unit, samples));
+    }
 }
 
 /// How a workload is sent. An operation is one command, or the several that it replaces.
@@ -82,35 +100,45 @@ impl Pace {
 /// to the next, and whole runs in turn would give each side a different machine.
 const STRETCHES: usize = 10;
 
-/// Adds a row of server CPU per operation. `operation` appends the same one to both sides.
-pub fn pipelined(job: &mut Job, rig: &mut Rig, row: Row, pace: Pace, mut operation: impl FnMut(&mut Both<Requests>)) {
+/// Adds a row of server CPU per operation, if it is wanted. `operation` appends the same one to both sides.
+pub fn pipelined(
+    job: &mut Job,
+    pairs: &mut [Pair],
+    row: Row,
+    pace: Pace,
+    mut operation: impl FnMut(&mut Players, &mut Both<Requests>),
+) {
+    if !job.wants(&row.name) {
+        return;
+    }
     let options = job.options;
     let rounds = options.ops / pace.slowness / pace.depth;
-    let stretch_count = STRETCHES.min(rounds);
-    let mut wire = rig.wire();
-    let mut samples = Samples::default();
-    let _profiler = rig.announce(options, &row.name);
+    let stretches = STRETCHES.min(rounds);
+    let mut wires: Vec<_> = pairs.iter().map(|pair| pair.rig.wire()).collect();
+    let mut samples = vec![Samples::default(); pairs.len()];
+    let _measuring = pairs[pairs.len() - 1].rig.begin(options, &row.name);
     // Run 0 warms up, and is not counted.
     for run in 0..=options.runs {
-        let mut stretches: Vec<_> = (0..stretch_count).map(|_| Both::<Requests>::default()).collect();
-        for round in 0..rounds {
-            let requests = &mut stretches[round * stretch_count / rounds];
-            (0..pace.depth).for_each(|_| operation(requests));
-            requests.board.end_round();
-            requests.zset.end_round();
-        }
-        let mut micros = Both::<f64>::default();
-        for (stretch, requests) in stretches.iter().enumerate() {
-            for side in turns(options, run + stretch) {
-                micros[side] += rig.cpu_during(|| {
-                    let nils = wire.run(&requests[side]);
-                    assert_eq!(nils, 0, "{}: members were missing", row.name);
-                });
+        let mut micros = vec![Both::<f64>::default(); pairs.len()];
+        for stretch in 0..stretches {
+            for ((pair, wire), micros) in pairs.iter_mut().zip(&mut wires).zip(&mut micros) {
+                let mut requests = Both::<Requests>::default();
+                for _ in rounds * stretch / stretches..rounds * (stretch + 1) / stretches {
+                    (0..pace.depth).for_each(|_| operation(&mut pair.players, &mut requests));
+                    requests.board.end_round();
+                    requests.zset.end_round();
+                }
+                for side in turns(options, run + stretch) {
+                    micros[side] += pair.rig.cpu_during(|| {
+                        let nils = wire.run(&requests[side]);
+                        assert_eq!(nils, 0, "{}: members were missing", row.name);
+                    });
+                }
             }
         }
-        for &side in options.sides.iter().filter(|_| run > 0) {
-            samples[side].push(micros[side] / (rounds * pace.depth) as f64);
+        for (samples, micros) in samples.iter_mut().zip(micros).filter(|_| run > 0) {
+            options.sides.iter().for_each(|&side| samples[side].push(micros[side] / (rounds * pace.depth) as f64));
         }
     }
-    job.add(Figure::new(row, Unit::Micros, samples));
+    add_each(job, pairs, &row, Unit::Micros, samples);
 }

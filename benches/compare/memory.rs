@@ -3,22 +3,17 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use crate::Job;
 use crate::figure::{Figure, Row, Target, Unit};
+use crate::job::Job;
 use crate::measure::{Samples, Side};
 use crate::pair::{Pair, batches, finish_rehash};
 use crate::players::{Players, Shape};
 use crate::rig::Rig;
 use crate::watch::wait_for_slices;
 
-pub fn per_member(job: &mut Job, pair: &Pair) {
-    let row = Row::new("bytes", "Bytes per member", "a sorted set");
-    built_size(job, pair, row.target(Target::Share(0.75, 0.45)));
-}
-
-pub fn built_size(job: &mut Job, pair: &Pair, row: Row) {
-    if job.wants(&row.name) {
-        job.add(Figure::new(row, Unit::Bytes, pair.bytes.clone()));
+pub fn built_size(job: &mut Job, pairs: &[Pair], row: Row) {
+    for pair in pairs {
+        job.add(pair.scale, Figure::new(row.clone(), Unit::Bytes, pair.bytes.clone()));
     }
 }
 
@@ -28,13 +23,13 @@ pub fn shrink(job: &mut Job, mut pair: Pair) {
         return;
     }
     let Pair { rig, players, .. } = &mut pair;
-    let mut leavers: Vec<_> = (0..job.members).collect();
+    let members = players.len();
+    let mut leavers: Vec<_> = (0..members).collect();
     players.rng.shuffle(&mut leavers);
-    leavers.truncate(job.members / 10 * 9);
-    let left = job.members - leavers.len();
+    leavers.truncate(members / 10 * 9);
+    let left = members - leavers.len();
     let name = |line: &mut String, id: &usize| write!(line, "{}", players.name(*id));
     let mut samples = Samples::default();
-    let _profiler = rig.announce(job.options, "shrink");
     for &side in &job.options.sides {
         let (count, key) = match side {
             Side::Board => {
@@ -48,7 +43,7 @@ pub fn shrink(job: &mut Job, mut pair: Pair) {
                 leavers.sort_unstable_by_key(|&id| Reverse(players.scores[id]));
                 let head = |_| "ZREM zset".to_owned();
                 rig.wire().stream(batches(&leavers, head, name));
-                finish_rehash(rig, "zset", job.members);
+                finish_rehash(rig, "zset", members);
                 ("ZCARD", "zset")
             }
         };
@@ -63,16 +58,13 @@ pub fn shrink(job: &mut Job, mut pair: Pair) {
     let limit = pair.bytes.board.first().map(|full| 2.0 * full);
     let row = Row::new("shrink", "Bytes per member after 90% left", "a sorted set");
     let row = row.target(limit.map_or(Target::None, |bytes| Target::AtMost(bytes, None)));
-    job.add(Figure::new(row, Unit::Bytes, samples));
+    job.add(pair.scale, Figure::new(row, Unit::Bytes, samples));
 }
 
 /// Boards of 20 members, filled one write at a time. The key and its name are counted.
 pub fn small_boards(job: &mut Job) {
     const SIZE: usize = 20;
-    if !job.wants("small") {
-        return;
-    }
-    let boards = (job.members / SIZE).min(20_000);
+    let boards = (job.scale().members / SIZE).min(20_000);
     let players = Players::new(Shape::USUAL, boards * SIZE);
     let mut samples = Samples::default();
     for &side in &job.options.sides {
@@ -90,5 +82,5 @@ pub fn small_boards(job: &mut Job) {
     }
     let row = Row::new("small", "A board of 20 members", "a sorted set");
     let row = row.target(Target::AtMost(2048.0, Some(600.0)));
-    job.add(Figure::new(row, Unit::Bytes, samples));
+    job.add(job.scale(), Figure::new(row, Unit::Bytes, samples));
 }

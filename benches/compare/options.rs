@@ -4,21 +4,19 @@ use std::path::PathBuf;
 
 use pico_args::Arguments;
 
+use crate::job::{SECTIONS, Section};
 use crate::measure::Side;
-use crate::{SECTIONS, Section};
 
 const HELP: &str = "\
 Usage: cargo bench --bench compare -- [SECTION[/ROW,...]]... [OPTIONS]
 
-With no section, all run. Growth is then left out and pauses uses --members, which saves most of
-the time, unless --large, --full or --write is given. Counts take k and m: 250k, 10m.
+With no section, all run. A row of growth brings that of main with it. Counts take k and m: 250k, 10m.
 
   --members N    members of a board (default 1m)
   --large N      members in growth and pauses (default 10m)
   --boards N     boards that turn at once in pauses/boards (default 100k)
   --ops N        operations in a run; slow ones get a share of it (default 50k)
   --runs N       runs whose median is reported (default 5)
-  --full         growth with shards and periods, and every run of snapshot and load
   --only SIDE    build and measure one side: board or zset
   --perf FILE    `perf record -g` the server while a row is measured (choose one row)
   --write        put the tables and the chart into docs/performance.md
@@ -38,12 +36,9 @@ pub struct Options {
     pub boards: usize,
     pub ops: usize,
     pub runs: usize,
-    pub full: bool,
     pub sides: Vec<Side>,
     pub perf: Option<PathBuf>,
     pub write: bool,
-    /// Nothing asked for a large board, so none is built.
-    brief: bool,
     chosen: Vec<Choice>,
 }
 
@@ -69,34 +64,27 @@ impl Options {
         for word in args.finish() {
             options.chosen.extend(choices(&word.to_string_lossy())?);
         }
-        options.brief &= options.chosen.is_empty() && !options.full && !options.write;
-        if options.brief {
-            options.large = options.members;
-        }
         options.check()?;
         Ok(Some(options))
     }
 
     fn flags(args: &mut Arguments) -> Result<Options, pico_args::Error> {
-        let large = args.opt_value_from_fn("--large", parse_count)?;
         let mut count = |name, default| {
             let given = args.opt_value_from_fn(name, parse_count);
             given.map(|given| given.unwrap_or(default))
         };
         Ok(Options {
             members: count("--members", 1_000_000)?,
-            large: large.unwrap_or(10_000_000),
+            large: count("--large", 10_000_000)?,
             boards: count("--boards", 100_000)?,
             ops: count("--ops", 50_000)?,
             runs: count("--runs", 5)?,
-            full: args.contains("--full"),
             sides: match args.opt_value_from_fn("--only", parse_side)? {
                 Some(side) => vec![side],
                 None => vec![Side::Board, Side::Zset],
             },
             perf: args.opt_value_from_str("--perf")?,
             write: args.contains("--write"),
-            brief: large.is_none(),
             chosen: Vec::new(),
         })
     }
@@ -123,19 +111,22 @@ impl Options {
         self.sides.contains(&side)
     }
 
-    pub fn wants(&self, section: &Section, row: &str) -> bool {
-        // Each of these would build several more large sorted sets.
-        let costly = matches!(row, "shards" | "periods");
-        let usual = section.name != "growth" || self.full || !(costly || self.brief);
-        let boards_only = matches!(section.name, "pauses" | "import");
-        let mut choices = self.chosen.iter().filter(|c| c.section == section.name);
-        let chosen = (self.chosen.is_empty() && usual)
-            || choices.any(|c| c.row.as_ref().map_or(usual, |name| stands_for(name, row)));
-        chosen && section.rows.split(' ').any(|known| known == row) && (self.has(Side::Board) || !boards_only)
+    pub fn members_in(&self, section: &str) -> usize {
+        if matches!(section, "growth" | "pauses") { self.large } else { self.members }
+    }
+
+    pub fn wants(&self, section: &str, row: &str) -> bool {
+        let is_known = SECTIONS.iter().any(|it| it.name == section && it.rows.split(' ').any(|known| known == row));
+        let boards_only = matches!(section, "pauses" | "import");
+        let mut choices = self.chosen.iter().filter(|choice| choice.section == section);
+        let chosen = self.chosen.is_empty()
+            || choices.any(|choice| choice.row.as_ref().is_none_or(|name| stands_for(name, row)))
+            || (section == "main" && self.wants("growth", row));
+        chosen && is_known && (self.has(Side::Board) || !boards_only)
     }
 
     pub fn runs_any(&self, section: &Section) -> bool {
-        section.rows.split(' ').any(|row| self.wants(section, row))
+        section.rows.split(' ').any(|row| self.wants(section.name, row))
     }
 }
 

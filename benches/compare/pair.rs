@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::iter;
 
-use crate::Job;
+use crate::job::{Job, Scale};
 use crate::measure::{Both, Samples, Side};
 use crate::options::Options;
 use crate::players::{Players, Scores, Shape};
@@ -13,6 +13,7 @@ const BATCH: usize = 1000;
 
 /// The keys `board` and `zset` in one server.
 pub struct Pair {
+    pub scale: Scale,
     pub rig: Rig,
     pub players: Players,
     /// What each took when it was built, per member.
@@ -20,37 +21,46 @@ pub struct Pair {
 }
 
 impl Pair {
+    /// A server with no keys yet.
+    pub fn blank(options: &Options, scale: Scale, shape: Shape) -> Pair {
+        Pair { scale, rig: Rig::start(options), players: Players::new(shape, scale.members), bytes: Samples::default() }
+    }
+
+    /// One for each of the job's scales, filled by `fill`.
+    pub fn each(job: &Job, shape: Shape, fill: impl Fn(&mut Pair, &Options)) -> Vec<Pair> {
+        let mut pairs: Vec<_> = job.scales.iter().map(|&scale| Pair::blank(job.options, scale, shape)).collect();
+        pairs.iter_mut().for_each(|pair| fill(pair, job.options));
+        pairs
+    }
+
     /// The board gets as many random writes as it has members. The sorted set's size does not
     /// depend on its past, so it gets the resulting scores directly, which saves minutes.
-    pub fn build(job: &Job, shape: Shape) -> Pair {
-        let options = job.options;
-        let mut rig = Rig::start(options);
+    pub fn fill(&mut self, options: &Options) {
+        let Pair { rig, players, bytes, .. } = self;
+        let (shape, members) = (players.shape, players.len());
         if shape.replica {
             rig.add_replica(options);
         }
-        let mut players = Players::new(shape, job.members);
         let mut marks = vec![rig.used_memory()];
         if options.has(Side::Board) {
             if shape.three_fields {
                 let fields = "FIELD points FIELD wins FIELD seconds ASC";
                 rig.control.ok(format!("RANK.CREATE board {fields}"));
             }
-            fill_board(&rig, &players, "board", 0..job.members);
+            fill_board(rig, players, "board", 0..members);
             if shape.scores != Scores::Equal {
-                churn(&rig, &mut players, "board", job.members);
+                churn(rig, players, "board", members);
             }
         }
         marks.push(rig.used_memory());
         if options.has(Side::Zset) {
-            fill_zset(&rig, &players, "zset", 0..job.members);
+            fill_zset(rig, players, "zset", 0..members);
         }
         marks.push(rig.used_memory());
         let taken = Both { board: marks[1] - marks[0], zset: marks[2] - marks[1] };
-        let mut bytes = Samples::default();
         for &side in &options.sides {
-            bytes[side].push(taken[side] / job.members as f64);
+            bytes[side].push(taken[side] / members as f64);
         }
-        Pair { rig, players, bytes }
     }
 
     pub fn verify(&mut self, options: &Options) {

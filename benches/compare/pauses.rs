@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use crate::Job;
 use crate::figure::grouped;
+use crate::job::Job;
 use crate::pair::{additions, churn, fill_board};
 use crate::players::{Players, Shape};
 use crate::rig::{HOUR_MS, Rig, coming_midnight_ms};
-use crate::table::pause_summary;
 use crate::watch::{Watch, wait_for_slices};
 
 /// The clock is set this far before an event, which then comes by itself.
@@ -15,22 +14,24 @@ const RUN_UP_MS: i64 = 500;
 /// Covers the run-up, and the second of `LATE` after which a period freezes.
 const LEAD: Duration = Duration::from_secs(2);
 
-pub fn all(job: &mut Job) {
-    if job.wants_any("grow snapshot after drop unlink trim") {
-        let mut scene = Scene::new(job);
-        scene.grow();
-        scene.snapshots();
-        scene.discards();
-    }
-    if job.wants("expiry") {
-        Scene::new(job).expiry();
-    }
-    if job.wants_any("rollover retire") {
-        Scene::new(job).rollover();
-    }
-    if job.wants("boards") {
-        Scene::new(job).many_boards();
-    }
+/// One board, from its first member to its trimming.
+pub fn life(job: &mut Job) {
+    let mut scene = Scene::new(job);
+    scene.grow();
+    scene.snapshots();
+    scene.discards();
+}
+
+pub fn expiry(job: &mut Job) {
+    Scene::new(job).expiry();
+}
+
+pub fn rollover(job: &mut Job) {
+    Scene::new(job).rollover();
+}
+
+pub fn many_boards(job: &mut Job) {
+    Scene::new(job).many_boards();
 }
 
 struct Scene<'a, 'b> {
@@ -44,10 +45,9 @@ struct Scene<'a, 'b> {
 
 impl<'a, 'b> Scene<'a, 'b> {
     fn new(job: &'a mut Job<'b>) -> Self {
-        job.members = job.options.large;
         Scene {
             rig: Rig::start(job.options),
-            players: Players::new(Shape::USUAL, job.members),
+            players: Players::new(Shape::USUAL, job.scale().members),
             job,
             traffic: |players| format!("RANK.INCR board {} 1", players.pick_name()),
             lead: Duration::ZERO,
@@ -55,18 +55,17 @@ impl<'a, 'b> Scene<'a, 'b> {
     }
 
     /// Measures `event` and what follows it, if the row is wanted.
-    fn observe(&mut self, row: &str, situation: &str, event: impl FnOnce(&mut Rig, &mut Players)) {
+    fn observe(&mut self, row: &'static str, situation: &str, event: impl FnOnce(&mut Rig, &mut Players)) {
         if !self.job.wants(row) {
             return;
         }
         let Scene { rig, players, .. } = self;
         wait_for_slices(rig);
-        let _profiler = rig.announce(self.job.options, row);
-        let watch = Watch::start(rig);
+        let _measuring = rig.begin(self.job.options, row);
+        let watch = Watch::start(rig, row);
         event(rig, players);
         let pause = watch.finish(rig, situation, self.lead, || (self.traffic)(players));
-        eprintln!("  pauses/{row}: {}", pause_summary(&pause));
-        self.job.table.pauses.push(pause);
+        self.job.add_pause(pause);
     }
 
     fn fill(&mut self) {
@@ -116,7 +115,7 @@ impl<'a, 'b> Scene<'a, 'b> {
         ] {
             if self.job.wants(row) {
                 self.rig.control.ok(copy);
-                churn(&self.rig, &mut self.players, "board", self.job.members / 20);
+                churn(&self.rig, &mut self.players, "board", self.job.scale().members / 20);
                 self.observe(row, situation, |rig, _| {
                     assert_eq!(rig.control.ok(discard), 1, "{discard}");
                 });

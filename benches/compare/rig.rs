@@ -7,6 +7,7 @@ use std::{env, fs, thread};
 use testkit::{Builder, Client, Server, Value, wait_until};
 
 use crate::figure::grouped;
+use crate::machine::{self, Alone};
 use crate::measure::Side;
 use crate::options::Options;
 use crate::wire::Wire;
@@ -68,11 +69,11 @@ impl Rig {
         self.control.ok(format!("RANK.DEBUG CLOCK {unix_ms}"));
     }
 
-    /// Says what is about to be measured, and profiles until the result is dropped if asked to.
-    pub fn announce(&self, options: &Options, row: &str) -> Profiler {
-        let pid = self.server.pid().to_string();
+    /// Begins a measurement, and profiles this server during it if asked to.
+    pub fn begin(&self, options: &Options, row: &str) -> Measuring {
+        let (_alone, pid) = (machine::alone(), self.server.pid().to_string());
         eprintln!("measuring {row}, server pid {pid}");
-        Profiler(options.perf.as_ref().map(|file| {
+        let perf = options.perf.as_ref().map(|file| {
             // perf records for as long as `cat` runs, and that is until its input is closed.
             let perf = Command::new("perf")
                 .args(["record", "-g", "-p", &pid, "-o"])
@@ -83,7 +84,8 @@ impl Rig {
                 .expect("--perf needs perf on the PATH");
             thread::sleep(Duration::from_secs(1));
             perf
-        }))
+        });
+        Measuring { perf, _alone }
     }
 
     pub fn describe(&mut self) -> Setup {
@@ -154,12 +156,15 @@ impl Setup {
     }
 }
 
-pub struct Profiler(Option<Child>);
+pub struct Measuring {
+    perf: Option<Child>,
+    _alone: Alone,
+}
 
-impl Drop for Profiler {
+impl Drop for Measuring {
     fn drop(&mut self) {
         // Waiting closes its input first. perf explains its own failures.
-        if let Some(perf) = &mut self.0 {
+        if let Some(perf) = &mut self.perf {
             let _ = perf.wait();
         }
     }

@@ -1,9 +1,10 @@
 //! Other kinds of data and traffic, so that nothing is tuned to one case.
 
 use crate::figure::Row;
+use crate::job::Job;
 use crate::pair::Pair;
 use crate::players::{Names, Scores, Shape};
-use crate::{Job, commands, memory};
+use crate::{commands, memory};
 
 pub fn all(job: &mut Job) {
     one(job, "uuid", "36-byte members", |s| s.names = Names::Uuid);
@@ -19,19 +20,19 @@ pub fn all(job: &mut Job) {
 }
 
 fn one(job: &mut Job, name: &str, title: &str, change: fn(&mut Shape)) {
-    if !job.wants_any(&format!("{name}-incr {name}-get {name}-bytes")) {
+    if !["incr", "get", "bytes"].iter().any(|suffix| job.wants(&format!("{name}-{suffix}"))) {
         return;
     }
     let mut shape = Shape::USUAL;
     change(&mut shape);
     let row = |suffix, work, beside| Row::new(&format!("{name}-{suffix}"), &format!("{title}: {work}"), beside);
-    let mut pair = Pair::build(job, shape);
-    memory::built_size(job, &pair, row("bytes", "bytes per member", "a sorted set"));
+    let pairs = &mut Pair::each(job, shape, Pair::fill);
+    memory::built_size(job, pairs, row("bytes", "bytes per member", "a sorted set"));
     // Reads come first, while a tie is still whole.
-    commands::get(job, &mut pair, row("get", "`RANK.GET`", "`ZREVRANK`"));
+    commands::get(job, pairs, row("get", "`RANK.GET`", "`ZREVRANK`"));
     let write = match shape.scores {
         Scores::Rising => row("incr", "`RANK.SET`", "`ZADD`"),
         _ => row("incr", "`RANK.INCR`", "`ZINCRBY`"),
     };
-    commands::write(job, &mut pair, write);
+    commands::write(job, pairs, write);
 }

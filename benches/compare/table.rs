@@ -1,6 +1,6 @@
 //! A section's results as a Markdown table, padded so that it also reads well in a terminal.
 
-use crate::figure::{Figure, Unit, rounded};
+use crate::figure::{Figure, Growth, Unit, rounded};
 use crate::measure::Side;
 use crate::watch::{Pause, Tail};
 
@@ -38,16 +38,17 @@ const PAUSE_COLUMNS: &[Column<Pause>] = &[
 ];
 
 /// Holds figures or pauses.
-#[derive(Default)]
 pub struct Table {
     pub figures: Vec<Figure>,
     pub pauses: Vec<Pause>,
 }
 
 impl Table {
-    /// Puts the figures in the order of `rows`, and holds each against its twin in `smaller`.
+    /// Puts everything in the order of `rows`, and holds each figure against its twin in `smaller`.
     pub fn arrange(&mut self, rows: &str, smaller: &[Figure]) {
-        self.figures.sort_by_key(|figure| rows.split(' ').position(|row| row == figure.row.name));
+        let place = |name: &str| rows.split(' ').position(|row| row == name);
+        self.figures.sort_by_key(|figure| place(&figure.row.name));
+        self.pauses.sort_by_key(|pause| place(pause.name));
         for figure in &mut self.figures {
             if let Some(twin) = smaller.iter().find(|it| it.row.work == figure.row.work) {
                 figure.compare_with(twin);
@@ -78,8 +79,9 @@ fn runs(figure: &Figure) -> String {
 fn growth(figure: &Figure) -> String {
     match figure.growth {
         None => String::new(),
-        Some(1.0..) => "no worse".into(),
-        Some(share) => format!("**{:.1}% worse**", 100.0 * (1.0 - share)),
+        Some(Growth { share: 1.0.., .. }) => "no worse".into(),
+        Some(Growth { share, is_always_worse: true }) => format!("**{:.1}% worse**", 100.0 * (1.0 - share)),
+        Some(Growth { share, .. }) => format!("{:.1}% lower, within the noise", 100.0 * (1.0 - share)),
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use testkit::Value;
 
+use crate::machine::give_way;
 use crate::rig::{Rig, info_field};
 
 /// With no slice for this long, the background work is taken to be over.
@@ -20,6 +21,7 @@ pub struct Tail {
 }
 
 pub struct Pause {
+    pub name: &'static str,
     pub situation: String,
     /// Of whichever command did worst.
     pub commands: Tail,
@@ -33,14 +35,15 @@ pub struct Pause {
 
 /// An observation in progress.
 pub struct Watch {
+    name: &'static str,
     used_before: f64,
     slices_before: u64,
 }
 
 impl Watch {
-    pub fn start(rig: &mut Rig) -> Watch {
+    pub fn start(rig: &mut Rig, name: &'static str) -> Watch {
         rig.control.ok_all(["CONFIG RESETSTAT", "RANK.DEBUG RESETSTATS"]);
-        Watch { used_before: rig.used_memory(), slices_before: slices(rig) }
+        Watch { name, used_before: rig.used_memory(), slices_before: slices(rig) }
     }
 
     /// Sends a command from `traffic` every millisecond, for at least `lead`, until all is quiet.
@@ -57,6 +60,7 @@ impl Watch {
         let sliced = slices(rig) > self.slices_before;
         let mut number = |field| rig.control.info_number("rank", field) as f64;
         Pause {
+            name: self.name,
             situation: situation.to_owned(),
             slices: sliced.then(|| Tail { p999: number("rank_slice_p999_us"), max: number("rank_slice_max_us") }),
             commands: command_tail(rig),
@@ -94,6 +98,7 @@ fn follow(rig: &mut Rig, lead: Duration, mut read: impl FnMut(&mut Rig) -> Value
         }
         assert!(now < PATIENCE, "the background work does not end");
         thread::sleep(Duration::from_millis(1));
+        give_way();
     }
 }
 

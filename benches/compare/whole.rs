@@ -2,18 +2,19 @@
 
 use std::fs;
 
-use crate::Job;
-use crate::figure::{Figure, Row, Target, Unit};
+use crate::figure::{Row, Target, Unit};
+use crate::job::Job;
+use crate::machine::give_way;
 use crate::measure::{Both, Side, interleave};
 use crate::pair::{Pair, verify};
-use crate::rig::Rig;
+use crate::players::Shape;
 
-pub fn snapshot(job: &mut Job, Pair { rig, players, .. }: &mut Pair) {
+pub fn snapshot(job: &mut Job, pairs: &mut [Pair]) {
     if !job.wants("snapshot") {
         return;
     }
-    let _profiler = rig.announce(job.options, "snapshot");
-    let samples = interleave(job.options, job.slow_runs, |side| {
+    let row = Row::new("snapshot", "Full `RANK.SNAPSHOT`", "`COPY`").target(Target::Faster(500.0, 5000.0));
+    interleave(job, pairs, row, Unit::Micros, |Pair { rig, players, .. }, side| {
         let (copy, discard) = match side {
             Side::Board => ("RANK.SNAPSHOT board copy", "RANK.DROP board copy"),
             Side::Zset => ("COPY zset copy", "UNLINK copy"),
@@ -30,34 +31,32 @@ pub fn snapshot(job: &mut Job, Pair { rig, players, .. }: &mut Pair) {
         assert_eq!(rig.control.ok(discard), 1, "{discard}");
         micros
     });
-    let row = Row::new("snapshot", "Full `RANK.SNAPSHOT`", "`COPY`");
-    let row = row.target(Target::Faster(500.0, 5000.0));
-    job.add(Figure::new(row, Unit::Micros, samples));
 }
 
 /// A load replaces all keys, so a second server gets a file for each side, and loads them in turn.
-pub fn load(job: &mut Job, pair: &mut Pair) {
+pub fn load(job: &mut Job, pairs: &mut [Pair]) {
+    const KEYS: Both<&str> = Both { board: "board", zset: "zset" };
     if !job.wants("load") {
         return;
     }
-    let keys = Both { board: "board", zset: "zset" };
-    let mut rig = Rig::start(job.options);
-    let (port, dir) = (rig.server.port(), rig.server.dir().to_owned());
-    let dump = dir.join("dump.rdb");
-    for &side in &job.options.sides {
-        let migrate = format!("MIGRATE 127.0.0.1 {port} {} 0 600000 COPY", keys[side]);
-        pair.rig.control.ok(migrate);
-        rig.control.ok_all(["SAVE", "FLUSHALL"]);
-        fs::rename(&dump, dir.join(keys[side])).expect("keeping the RDB");
+    let mut loaders = Pair::each(job, Shape::USUAL, |_, _| {});
+    for (Pair { rig, players, .. }, source) in loaders.iter_mut().zip(pairs) {
+        players.scores.clone_from(&source.players.scores);
+        let (port, dir) = (rig.server.port(), rig.server.dir().to_owned());
+        for &side in &job.options.sides {
+            source.rig.control.ok(format!("MIGRATE 127.0.0.1 {port} {} 0 600000 COPY", KEYS[side]));
+            give_way();
+            rig.control.ok_all(["SAVE", "FLUSHALL"]);
+            fs::rename(dir.join("dump.rdb"), dir.join(KEYS[side])).expect("keeping the RDB");
+        }
     }
-    let _profiler = rig.announce(job.options, "load");
-    let samples = interleave(job.options, job.slow_runs, |side| {
-        fs::copy(dir.join(keys[side]), &dump).expect("placing the RDB");
-        rig.control.ok("FLUSHALL");
+    let row = Row::new("load", "Loading an RDB", "a sorted set").target(Target::Faster(1.5, 4.0));
+    interleave(job, &mut loaders, row, Unit::Micros, |Pair { rig, players, .. }, side| {
+        let dir = rig.server.dir();
+        fs::copy(dir.join(KEYS[side]), dir.join("dump.rdb")).expect("placing the RDB");
         let micros = rig.cpu_of("DEBUG RELOAD NOSAVE");
-        verify(&[side], &mut rig, &pair.players, "", "zset", 1);
+        verify(&[side], rig, players, "", "zset", 1);
+        rig.control.ok("FLUSHALL");
         micros
     });
-    let row = Row::new("load", "Loading an RDB", "a sorted set").target(Target::Faster(1.5, 4.0));
-    job.add(Figure::new(row, Unit::Micros, samples));
 }

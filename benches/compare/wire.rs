@@ -4,6 +4,8 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
+use crate::machine::give_way;
+
 /// Encoded commands, cut into rounds. A round is sent whole, and answered before the next.
 #[derive(Default)]
 pub struct Requests {
@@ -80,6 +82,7 @@ impl Wire {
             }
             requests.end_round();
             self.run(&requests);
+            give_way();
         }
     }
 

@@ -1,0 +1,105 @@
+//! The report's sections, and the independent parts that they are measured in.
+
+use crate::figure::Figure;
+use crate::options::Options;
+use crate::table::pause_summary;
+use crate::watch::Pause;
+use crate::{commands, fanout, memory, pauses, shapes, tools};
+
+/// A table of the report, and the names by which its rows are chosen.
+pub struct Section {
+    pub name: &'static str,
+    pub rows: &'static str,
+}
+
+pub const SECTIONS: &[Section] = &[
+    Section { name: "main", rows: "incr get near page top json shards periods snapshot load bytes small" },
+    Section { name: "groups", rows: "incr" },
+    Section {
+        name: "shapes",
+        rows: "uuid-incr uuid-get uuid-bytes fields-incr fields-get fields-bytes \
+               ties-incr ties-get ties-bytes rising-incr rising-get rising-bytes \
+               hot-incr hot-get replica-incr",
+    },
+    Section { name: "throughput", rows: "incr json" },
+    Section { name: "import", rows: "csv" },
+    Section { name: "growth", rows: "incr get near page top json shards periods snapshot load bytes shrink" },
+    Section { name: "pauses", rows: "grow snapshot after drop unlink trim expiry rollover retire boards" },
+];
+
+/// Rows that share their servers. Those of `main` and `growth` are measured together.
+pub struct Part {
+    sections: &'static [&'static str],
+    rows: &'static str,
+    run: fn(&mut Job),
+}
+
+const BOTH_SIZES: &[&str] = &["main", "growth"];
+
+/// The longest set-ups come first, so that both threads have work to the end.
+pub const PARTS: &[Part] = &[
+    Part { sections: BOTH_SIZES, rows: "incr get near page top json snapshot load bytes shrink", run: commands::all },
+    Part { sections: BOTH_SIZES, rows: "periods", run: fanout::periods },
+    Part { sections: BOTH_SIZES, rows: "shards", run: fanout::shards },
+    Part { sections: &["pauses"], rows: "expiry", run: pauses::expiry },
+    Part { sections: &["pauses"], rows: "rollover retire", run: pauses::rollover },
+    Part { sections: &["shapes"], rows: SECTIONS[2].rows, run: shapes::all },
+    Part { sections: &["groups"], rows: "incr", run: fanout::groups },
+    Part { sections: &["pauses"], rows: "grow snapshot after drop unlink trim", run: pauses::life },
+    Part { sections: &["pauses"], rows: "boards", run: pauses::many_boards },
+    Part { sections: &["throughput"], rows: "incr json", run: tools::throughput },
+    Part { sections: &["main"], rows: "small", run: memory::small_boards },
+    Part { sections: &["import"], rows: "csv", run: tools::import },
+];
+
+/// A section, and the members of a board in it.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    pub section: &'static str,
+    pub members: usize,
+}
+
+/// One part in progress.
+pub struct Job<'a> {
+    pub options: &'a Options,
+    /// Smallest first.
+    pub scales: Vec<Scale>,
+    pub figures: Vec<(&'static str, Figure)>,
+    pub pauses: Vec<Pause>,
+}
+
+impl Part {
+    /// Does nothing if none of its rows is wanted.
+    pub fn measure<'a>(&self, options: &'a Options) -> Job<'a> {
+        let wanted = self.sections.iter().filter(|section| self.rows.split(' ').any(|row| options.wants(section, row)));
+        let scales = wanted.map(|section| Scale { section, members: options.members_in(section) }).collect();
+        let mut job = Job { options, scales, figures: Vec::new(), pauses: Vec::new() };
+        if !job.scales.is_empty() {
+            (self.run)(&mut job);
+        }
+        job
+    }
+}
+
+impl Job<'_> {
+    /// The only one, or the largest.
+    pub fn scale(&self) -> Scale {
+        *self.scales.last().expect("a part that is wanted")
+    }
+
+    pub fn wants(&self, row: &str) -> bool {
+        self.scales.iter().any(|scale| self.options.wants(scale.section, row))
+    }
+
+    pub fn add(&mut self, scale: Scale, figure: Figure) {
+        if self.options.wants(scale.section, &figure.row.name) {
+            eprintln!("  {}/{}", scale.section, figure.summary());
+            self.figures.push((scale.section, figure));
+        }
+    }
+
+    pub fn add_pause(&mut self, pause: Pause) {
+        eprintln!("  pauses/{}: {}", pause.name, pause_summary(&pause));
+        self.pauses.push(pause);
+    }
+}
