@@ -132,14 +132,15 @@ impl Board {
 
     /// One step. False after the last.
     fn release_some(&mut self, release: &mut Release) -> bool {
-        let ids: Vec<Id> = release.rows.iter_from(RANKED, release.next).take(STEP_ROWS).map(|row| row.0).collect();
+        let mut ids: Vec<Id> = release.rows.iter_from(RANKED, release.next).take(STEP_ROWS).map(|row| row.0).collect();
         release.next += ids.len();
+        ids.retain(|&id| self.roster.names.holds(id));
+        self.fetch_homes(&ids);
+        self.fetch_leavers(ids.iter().copied().filter(|&id| !self.exists(id)));
         for id in ids {
-            if self.roster.names.holds(id) {
-                match release.verdict(id) {
-                    Some(until) => self.remove_id(id, 0, until),
-                    None => self.release_if_bare(id),
-                }
+            match release.verdict(id) {
+                Some(until) => self.remove_id(id, 0, until),
+                None => self.release_if_bare(id),
             }
         }
         release.next < release.rows.len(RANKED)

@@ -12,6 +12,7 @@ mod edit;
 mod effect;
 mod error;
 mod export;
+mod fetch;
 mod frozen;
 mod ladder;
 mod ledger;

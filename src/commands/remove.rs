@@ -65,10 +65,7 @@ fn mrem(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let members = args.members()?;
     let removal = Removal { view: args.only_view()?, ..Removal::default() };
-    // The only error is about the view, so it comes with the first member or not at all.
-    count_change(context, Event::Rem, |editor| {
-        members.iter().map(|member| editor.remove(member, &removal).map(usize::from)).sum()
-    })
+    count_change(context, Event::Rem, |editor| editor.remove_all(&members, &removal))
 }
 
 pub const PURGE: Command = Command {

@@ -229,6 +229,21 @@ impl Names {
         self.texts.get_many(ids, into);
     }
 
+    /// Starts fetching the name of an id that is in use.
+    #[inline(always)]
+    pub fn prefetch(&self, id: Id) {
+        prefetch(self.texts.locate(id).as_ptr());
+    }
+
+    /// Starts fetching all that `remove` will touch for each id.
+    pub fn fetch_for_removal(&self, ids: &[Id]) {
+        ids.iter().for_each(|id| prefetch(self.texts.blocks.at(id / BLOCK_IDS)));
+        for &id in ids {
+            self.texts.locate(id).iter().step_by(64).take(8).for_each(|byte| prefetch(byte));
+        }
+        ids.iter().for_each(|&id| _ = self.seek(self.get(id)));
+    }
+
     pub fn holds(&self, id: Id) -> bool {
         let block = self.texts.blocks.get(id / BLOCK_IDS);
         block.is_some_and(|block| block.present() >> (id % BLOCK_IDS) & 1 == 1)

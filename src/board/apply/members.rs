@@ -42,7 +42,9 @@ impl Board {
             (id, homes)
         };
         sought.find_with(first, |(id, homes)| {
-            homes.into_iter().flatten().for_each(|home| _ = home.fetched());
+            for (rows, home) in views().zip(homes) {
+                home.inspect(|home| rows.prefetch_parent(home.fetched()));
+            }
             id
         })
     }

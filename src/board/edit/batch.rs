@@ -1,11 +1,10 @@
 //! `RANK.MINCR` and `RANK.MSET`: many writes, or after an error none.
 
 use super::{Clock, Editor, FieldChange, Route, Rules, Status, Write};
+use crate::board::fetch::GROUP;
+use crate::board::ranking::{HIDDEN, RANKED};
 use crate::board::{Effect, Result, fail};
-use crate::index::MAX_NAMES;
-
-/// How many members ahead a batch starts fetching.
-const LOOK_AHEAD: usize = 4;
+use crate::index::{Forest, Key, MAX_NAMES};
 
 impl Editor<'_> {
     /// `changes` has one for each field of each member. Returns how many members were written.
@@ -36,17 +35,17 @@ impl Editor<'_> {
     ) -> Result<usize> {
         let mut written = 0;
         let is_plain = self.board.settings.plain && route.at.is_none() && *rules == Rules::default();
-        for (at, changes) in changes.chunks(self.board.settings.fields.len()).enumerate() {
-            if let Some(ahead) = members.get(at + LOOK_AHEAD) {
-                self.board.roster.names.seek(ahead);
+        let fields = self.board.settings.fields.len();
+        for (members, changes) in members.chunks(GROUP).zip(changes.chunks(GROUP * fields)) {
+            self.board.fetch_writes(members, changes, &route.views);
+            for (member, changes) in members.iter().zip(changes.chunks(fields)) {
+                let status = if is_plain {
+                    self.write_plain(member, changes[0], route).map(|_| Status::Applied)?
+                } else {
+                    self.write(Write { member, changes, rules }, route)?.status
+                };
+                written += usize::from(matches!(status, Status::Applied | Status::Capped));
             }
-            if is_plain {
-                self.write_plain(members[at], changes[0], route)?;
-                written += 1;
-                continue;
-            }
-            let outcome = self.write(Write { member: members[at], changes, rules }, route)?;
-            written += usize::from(matches!(outcome.status, Status::Applied | Status::Capped));
         }
         Ok(written)
     }
@@ -63,17 +62,29 @@ impl Editor<'_> {
                 FieldChange::Set(value) => largest[field] = largest[field].max(fields[field].kind.magnitude(value)),
             }
         }
-        if added.iter().any(|&sum| sum > 0.0) {
-            members.iter().take(256).for_each(|member| _ = names.seek(member));
-            for id in members.iter().filter_map(|member| names.find(member)) {
-                for (_, key) in route.views.iter().filter_map(|&view| self.row(view, Some(id))) {
-                    for (field, value) in schema.values(&key).into_iter().enumerate() {
-                        largest[field] = largest[field].max(fields[field].kind.magnitude(value));
-                    }
-                }
+        let fits_with = |keys: &mut dyn Iterator<Item = Key>| {
+            let mut largest = largest.clone();
+            for (field, value) in keys.flat_map(|key| schema.values(&key).into_iter().enumerate()) {
+                largest[field] = largest[field].max(fields[field].kind.magnitude(value));
             }
-        }
-        largest.iter_mut().zip(added).for_each(|(size, sum)| *size += sum);
-        names.len() + members.len() <= MAX_NAMES && schema.surely_holds(&largest)
+            largest.iter_mut().zip(&added).for_each(|(size, sum)| *size += sum);
+            schema.surely_holds(&largest)
+        };
+        let views = || route.views.iter().filter_map(|&view| Some(self.board.open_view(view)?.ranking.rows()));
+        let ids = members.iter().filter_map(|member| names.find(member));
+        let mut own_keys = ids.flat_map(|id| views().filter_map(move |rows| Some(rows.key(rows.locate(id)?))));
+        // With one field, the largest scores are at the ends, which saves looking every member up twice.
+        let ends_tell = schema.score_words() == 1;
+        let fits = if added.iter().all(|&sum| sum == 0.0) {
+            fits_with(&mut std::iter::empty())
+        } else {
+            (ends_tell && fits_with(&mut views().flat_map(keys_at_ends))) || fits_with(&mut own_keys)
+        };
+        fits && names.len() + members.len() <= MAX_NAMES
     }
+}
+
+fn keys_at_ends(rows: &Forest) -> impl Iterator<Item = Key> {
+    let trees = [RANKED, HIDDEN].into_iter().filter(|&tree| rows.len(tree) > 0);
+    trees.flat_map(|tree| [0, rows.len(tree) - 1].map(|index| rows.key(rows.spot_at(tree, index))))
 }

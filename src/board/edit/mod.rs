@@ -177,9 +177,7 @@ impl<'a> Editor<'a> {
     #[inline(never)]
     fn unless_overdue(&mut self, member: &[u8], id: Id) -> Option<Id> {
         if self.is_overdue(id) {
-            let changed = self.changed;
-            self.remove_everywhere(member, 0);
-            (self.changed, self.expired) = (changed, self.expired + 1);
+            self.expire(member);
             return self.board.find(member);
         }
         Some(id)

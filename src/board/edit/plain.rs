@@ -32,7 +32,7 @@ impl Placed {
 impl FieldChange {
     /// `None` if it overflows.
     #[inline(always)]
-    pub(super) fn applied(self, kind: Kind, before: i64) -> Option<i64> {
+    pub(in crate::board) fn applied(self, kind: Kind, before: i64) -> Option<i64> {
         match self {
             Self::Keep => Some(before),
             Self::Set(value) => Some(value),
@@ -60,6 +60,9 @@ impl Editor<'_> {
         let mut steps = SmallVec::<[Step; 6]>::new();
         for &view in &route.views {
             steps.push(self.plan_step(member, id, change, view)?);
+        }
+        if steps.len() > 1 {
+            self.board.fetch_places(steps.iter().map(|step| (step.view, step.value)));
         }
         Ok(self.take_steps(member, id, &steps, time))
     }

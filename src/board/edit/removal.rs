@@ -1,9 +1,11 @@
 //! Taking members out: removing, purging, hiding, trimming and expiring.
 
 use serde_bytes::Bytes;
+use smallvec::SmallVec;
 
 use super::Editor;
 use crate::board::effect::Details;
+use crate::board::fetch::GROUP;
 use crate::board::ranking::RANKED;
 use crate::board::{Effect, OpenId, Result, ViewName};
 use crate::index::Id;
@@ -54,6 +56,18 @@ impl Editor<'_> {
             self.report(watch, member);
         }
         Ok(row.is_some())
+    }
+
+    /// Returns how many of the members were there. The only error is about the view, and comes first.
+    pub fn remove_all(&mut self, members: &[&[u8]], removal: &Removal) -> Result<usize> {
+        let mut removed = 0;
+        for members in members.chunks(GROUP) {
+            self.board.fetch_named_leavers(members);
+            for member in members {
+                removed += usize::from(self.remove(member, removal)?);
+            }
+        }
+        Ok(removed)
     }
 
     /// Whether a `RANK.REM` with a version would have to store something new.
@@ -144,8 +158,23 @@ impl Editor<'_> {
     /// Removes the member whose deadline is furthest past. False if none has passed.
     pub fn expire_one(&mut self) -> bool {
         let Some((id, _)) = self.board.first_deadline().filter(|first| first.1 <= self.now) else { return false };
-        let member = self.board.roster.names.get(id).to_vec();
-        self.member(&member);
+        if self.expired.is_multiple_of(GROUP as u64) {
+            let deadlines = self.board.deadlines.iter().flat_map(|deadlines| deadlines.iter(0)).take(GROUP);
+            self.board.fetch_leavers(deadlines.take_while(|(_, key)| key[0] as i64 <= self.now).map(|row| row.0));
+        }
+        let member = SmallVec::<[u8; 64]>::from_slice(self.board.roster.names.get(id));
+        // A trim may have claimed the member already, which only looking it up shows.
+        if self.board.chores.is_empty() {
+            self.expire(&member)
+        } else {
+            _ = self.member(&member)
+        }
         true
+    }
+
+    pub(super) fn expire(&mut self, member: &[u8]) {
+        let changed = self.changed;
+        self.remove_everywhere(member, 0);
+        (self.changed, self.expired) = (changed, self.expired + 1);
     }
 }

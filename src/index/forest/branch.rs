@@ -119,6 +119,12 @@ impl Branch {
         (0..7).for_each(|line| prefetch(self.links.as_ptr().wrapping_add(16 * line)));
     }
 
+    /// Fetches what `rows_before` reads.
+    #[inline(always)]
+    pub(super) fn prefetch_counts(&self, slot: usize) {
+        [0, child_at(slot)].into_iter().for_each(|at| prefetch(self.links.as_ptr().wrapping_add(at)));
+    }
+
     /// Fetches what a search by key reads first.
     #[inline(always)]
     pub(super) fn prefetch(&self) {

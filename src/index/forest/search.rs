@@ -1,5 +1,7 @@
 //! Finding rows: by id, by index and by key.
 
+use smallvec::SmallVec;
+
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
 use super::{Forest, Home, Probe, Spot, Tie};
@@ -34,6 +36,11 @@ impl Home<'_> {
         self.rows.prefetch();
         self
     }
+
+    /// Of the id's key, even if its row has been cut off.
+    pub fn first_word(self) -> u64 {
+        self.rows.word(self.rows.position_of(self.id), 0)
+    }
 }
 
 impl Forest {
@@ -50,6 +57,38 @@ impl Forest {
         let rows = self.leaves.at(leaf);
         prefetch(rows);
         Some(Home { id, leaf, rows })
+    }
+
+    /// Starts fetching the counts above a home's leaf.
+    #[inline(always)]
+    pub fn prefetch_parent(&self, home: Home) {
+        if let Hook { link: Link::Branch(index), slot } = Hook::of_leaf(home.rows) {
+            self.branches.at(index).prefetch_counts(slot);
+        }
+    }
+
+    /// Starts fetching where a new key with the given first word would go in each forest's `tree`. They go
+    /// down together, a level at a time.
+    pub fn fetch_places<'a>(tree: u32, places: impl Iterator<Item = (&'a Self, u64)>) {
+        let mut ways = SmallVec::<[_; 32]>::new();
+        for (forest, word) in places.filter(|(forest, _)| forest.len(tree) > 0) {
+            ways.push((forest, word, forest.root(tree).node));
+        }
+        let mut is_down = false;
+        while !std::mem::replace(&mut is_down, true) {
+            for (forest, word, node) in ways.iter_mut().filter(|way| way.2.leaf().is_none()) {
+                let branch = forest.branches.at(node.index());
+                *node = branch.child(branch.last_up_to(*word));
+                match node.leaf() {
+                    Some(leaf) => prefetch(forest.leaves.at(leaf)),
+                    None => {
+                        forest.branches.at(node.index()).prefetch();
+                        is_down = false;
+                    }
+                }
+            }
+        }
+        ways.iter().for_each(|(forest, _, node)| forest.leaves.at(node.index()).prefetch());
     }
 
     pub fn locate(&self, id: Id) -> Option<Spot> {
