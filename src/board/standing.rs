@@ -33,14 +33,18 @@ impl<'a> Standing<'a> {
     /// The member's id, index and key.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<(Id, usize, Key)> {
-        let (id, spot, _) = SoughtRow { standing: *self, name: self.names.seek(member) }.find()?;
+        let (id, spot, _) = self.seek_row(self.names.seek(member)).find()?;
         Some((id, spot.index, self.ladder.rows.key(spot)))
     }
 
     /// Begins to look for a member's row.
     #[inline(always)]
     pub fn seek(self, member: Announced<'a>) -> SoughtRow<'a> {
-        let mut name = self.names.seek_announced(member);
+        self.seek_row(self.names.seek_announced(member))
+    }
+
+    #[inline(always)]
+    fn seek_row(self, mut name: Sought<'a>) -> SoughtRow<'a> {
         name.peek().inspect(|&id| self.ladder.rows.prefetch(id));
         SoughtRow { standing: self, name }
     }

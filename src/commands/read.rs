@@ -45,7 +45,7 @@ fn get(context: &Context) -> Result<()> {
             Some((schema, board.all().filter(|_| is_plain)?.seek(announced)))
         },
     )?;
-    let Some((schema, row)) = plain else { return get_with_options(context, &Sources::of(value), member) };
+    let Some((schema, row)) = plain else { return get_with_options(context, &Sources::of(value), announced) };
     match row.find() {
         Some((_, spot, word)) => reply_row(&context.reply, schema, spot.index + 1, member, word),
         None => context.reply.nil(),
@@ -54,11 +54,11 @@ fn get(context: &Context) -> Result<()> {
 }
 
 #[inline(never)]
-fn get_with_options(context: &Context, sources: &Sources, member: &[u8]) -> Result<()> {
+fn get_with_options(context: &Context, sources: &Sources, member: Announced) -> Result<()> {
     sources.expect(member);
     sources.read(context, &Options::parse(&mut Args::new(context, 3))?, |reader| {
         let mut rows = reader.no_rows();
-        if reader.merged.find(member, &mut rows)?.is_some() {
+        if reader.merged.find(member.name(), &mut rows)?.is_some() {
             reader.send(&rows, Frame::Single)
         } else {
             reader.send_nil()
@@ -211,8 +211,9 @@ impl<'a> Window<'a> {
 }
 
 fn near(context: &Context) -> Result<()> {
-    let (sources, mut args) = (Sources::one(context)?, Args::after_key(context));
-    sources.expect(args.peek().unwrap_or_default());
+    let mut args = Args::after_key(context);
+    let (member, sources) = (Announced::new(args.peek().unwrap_or_default()), Sources::one(context)?);
+    sources.expect(member);
     let window = Window::parse(&mut args)?;
     sources.read(context, &window.options, |reader| window.send(reader))
 }

@@ -4,7 +4,7 @@ use super::args::{Args, Word};
 use super::extras::Extra;
 use crate::board::{Quoted, Result, Settings, Standing, Ties, View, ViewName, fail, limits};
 use crate::host::{Context, Stored, Value, Zset, clock};
-use crate::index::{Id, Key};
+use crate::index::{Announced, Id, Key};
 use crate::merge::{Merged, PerShard, Place, Ranked, Rows, Shape};
 use crate::score::Schema;
 
@@ -179,7 +179,7 @@ impl<'a> Sources<'a> {
 
     /// Starts fetching a member that is about to be looked up.
     #[inline(always)]
-    pub fn expect(&self, member: &[u8]) {
+    pub fn expect(&self, member: Announced) {
         self.boards.iter().for_each(|stored| stored.board().expect(member));
     }
 

@@ -243,6 +243,7 @@ fn write_one(context: &Context, event: Event) -> Result<()> {
     let member = Announced::new(context.argument(2).unwrap_or_default());
     let mut key = context.write()?;
     let Some((kind, shift)) = plan_shift(context, &key, event, member) else {
+        key.stored().inspect(|stored| stored.board().expect(member));
         return write_with_editor(context, &mut key, event);
     };
     let reply = &context.reply;
@@ -281,7 +282,6 @@ fn as_plain<'a>(context: &Context<'a>, key: &WriteKey, adds: bool) -> Option<(&'
     let board = key.stored().filter(|_| context.argument_count() == 4)?.board();
     let settings = board.settings();
     let member = context.argument(2).filter(|member| settings.plain && member.len() <= limits::MEMBER_BYTES)?;
-    board.expect(member);
     let kind = settings.schema.first_kind();
     let value = kind.parse(context.argument(3)?).ok()?;
     (adds || !has_several_views(settings)).then_some((member, kind, change(adds, value)))
@@ -322,7 +322,6 @@ fn reply_missed(reply: &Reply, missed: &[Period]) {
 fn write_with_rules(context: &Context, key: &mut WriteKey, event: Event) -> Result<()> {
     let mut args = Args::after_key(context);
     let member = args.member()?;
-    key.stored().inspect(|stored| stored.board().expect(member));
     // The reply needs the schema after other modules have heard of the change, and may have deleted the key.
     let settings = key.settings().unwrap_or(Settings::plain()).clone();
     let (outcome, missed) = edit_or_create(key, event, |editor| {

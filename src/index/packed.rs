@@ -21,7 +21,7 @@ const COLUMN_BYTES: usize = 10;
 const SPARE_BYTES: usize = 8;
 
 /// Unpacked rows, one after the other: the id, then the key's words.
-pub(super) type Words = SmallVec<[u64; 200]>;
+pub(super) type Words = SmallVec<[u64; 400]>;
 
 /// One column of a leaf that has rows.
 #[derive(Clone, Copy)]
@@ -113,7 +113,7 @@ impl Packed {
     /// Fetches the whole leaf at once, for about the price of one miss.
     #[inline(always)]
     pub(super) fn prefetch(&self) {
-        const LINES: usize = 8;
+        const LINES: usize = 14;
         let (start, used) = (self.bytes.as_ptr(), self.used_bytes());
         if used <= LINES * 80 {
             // Some lines twice, which is cheaper than the mispredicted end of a loop.

@@ -31,7 +31,7 @@ use super::paged::Paged;
 use super::{Column, Id, Names, heap_fields};
 
 /// A leaf splits when it reaches this many rows.
-const LEAF_ROWS: usize = 64;
+const LEAF_ROWS: usize = 128;
 /// A branch splits when it reaches this many children.
 const BRANCH_CHILDREN: usize = 63;
 

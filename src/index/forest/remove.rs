@@ -2,12 +2,15 @@
 
 use super::branch::Child;
 use super::node::{Hook, Link, Node, Root};
-use super::{Forest, LEAF_ROWS, Spot};
+use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Spot};
 use crate::index::discard;
 
-/// A node with fewer entries than this joins a neighbour, if together they have at most `MERGED`.
-const THIN: usize = LEAF_ROWS / 3;
-const MERGED: usize = LEAF_ROWS * 7 / 8;
+/// A node that is less than a third full joins a neighbour, if an eighth is then still free.
+#[inline(always)]
+fn limits(node: Node) -> (usize, usize) {
+    let room = if node.leaf().is_some() { LEAF_ROWS } else { BRANCH_CHILDREN + 1 };
+    (room / 3, room * 7 / 8)
+}
 
 impl Forest {
     pub fn remove(&mut self, spot: Spot) {
@@ -28,7 +31,7 @@ impl Forest {
     pub(super) fn take_out(&mut self, spot: Spot) -> (bool, Hook) {
         let leaf = self.leaves.edit(spot.leaf);
         leaf.remove(spot.row);
-        (leaf.len() < THIN, Hook::of_leaf(leaf))
+        (leaf.len() < limits(Node::of_leaf(spot.leaf)).0, Hook::of_leaf(leaf))
     }
 
     fn reset_if_empty(&mut self) {
@@ -57,15 +60,15 @@ impl Forest {
     pub(super) fn rebalance(&mut self, mut node: Node) {
         while let Link::Branch(parent) = self.parent(node) {
             let (entries, branch) = (self.entries(node), self.branches.at(parent));
-            let slot = self.slot(node);
-            let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= MERGED;
+            let (slot, (thin, merged)) = (self.slot(node), limits(node));
+            let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
             if entries == 0 {
                 self.branches.edit(parent).remove(slot);
                 self.adopt(parent, slot);
                 self.free(node);
-            } else if entries < THIN && slot > 0 && fits(slot - 1) {
+            } else if entries < thin && slot > 0 && fits(slot - 1) {
                 self.merge(parent, slot - 1);
-            } else if entries < THIN && fits(slot + 1) {
+            } else if entries < thin && fits(slot + 1) {
                 self.merge(parent, slot);
             } else {
                 return;

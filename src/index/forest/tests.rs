@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::index::Heap;
 
-const MEMBERS: usize = 9_000;
+const MEMBERS: usize = 12_000;
 
 #[derive(Clone)]
 struct Pair {
