@@ -31,7 +31,12 @@ pub fn shards(job: &mut Job) {
             assert_eq!(rig.control.ok(&merge)[99][0], 100, "the last merged rank");
         }
         if options.has(Side::Zset) {
-            fill_zsets(rig, players, "zset", SHARDS);
+            for shard in 0..SHARDS {
+                // Much quicker to fill in order, which also lays the rows that are read side by side.
+                let mut ids: Vec<_> = (shard..players.len()).step_by(SHARDS).collect();
+                ids.sort_unstable_by_key(|&id| players.scores[id]);
+                fill_zset(rig, players, &format!("zset:{shard}"), ids);
+            }
         }
     });
     let work = "`RANK.TOPSHARDS`, top 100 of 10";

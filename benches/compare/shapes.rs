@@ -6,25 +6,31 @@ use crate::pair::Pair;
 use crate::players::{Names, Scores, Shape};
 use crate::{commands, memory};
 
-pub fn all(job: &mut Job) {
-    one(job, "uuid", "36-byte members", |s| s.names = Names::Uuid);
-    one(job, "fields", "Three fields", |s| s.three_fields = true);
-    one(job, "ties", "All on one score", |s| {
-        s.scores = Scores::Equal;
-    });
-    one(job, "rising", "Rising scores", |s| {
-        s.scores = Scores::Rising;
-    });
-    one(job, "hot", "A hot 1%", |s| s.hot = true);
-    one(job, "replica", "With a replica", |s| s.replica = true);
+pub fn long_names(job: &mut Job) {
+    one(job, "uuid", "36-byte members", Shape { names: Names::Uuid, ..Shape::USUAL });
 }
 
-fn one(job: &mut Job, name: &str, title: &str, change: fn(&mut Shape)) {
-    if !["incr", "get", "bytes"].iter().any(|suffix| job.wants(&format!("{name}-{suffix}"))) {
-        return;
-    }
-    let mut shape = Shape::USUAL;
-    change(&mut shape);
+pub fn three_fields(job: &mut Job) {
+    one(job, "fields", "Three fields", Shape { three_fields: true, ..Shape::USUAL });
+}
+
+pub fn one_score(job: &mut Job) {
+    one(job, "ties", "All on one score", Shape { scores: Scores::Equal, ..Shape::USUAL });
+}
+
+pub fn rising_scores(job: &mut Job) {
+    one(job, "rising", "Rising scores", Shape { scores: Scores::Rising, ..Shape::USUAL });
+}
+
+pub fn hot_members(job: &mut Job) {
+    one(job, "hot", "A hot 1%", Shape { hot: true, ..Shape::USUAL });
+}
+
+pub fn with_replica(job: &mut Job) {
+    one(job, "replica", "With a replica", Shape { replica: true, ..Shape::USUAL });
+}
+
+fn one(job: &mut Job, name: &str, title: &str, shape: Shape) {
     let row = |suffix, work, beside| Row::new(&format!("{name}-{suffix}"), &format!("{title}: {work}"), beside);
     let pairs = &mut Pair::each(job, shape, Pair::fill);
     memory::built_size(job, pairs, row("bytes", "bytes per member", "a sorted set"));

@@ -63,7 +63,7 @@ impl Wire {
         let (mut start, mut nils) = (0, 0);
         for &(end, commands) in &requests.rounds {
             let sent = self.stream.get_mut().write_all(&requests.bytes[start..end]);
-            nils += sent.and_then(|()| self.skip(commands)).unwrap_or_else(|error| panic!("the server: {error}"));
+            nils += answered(sent.and_then(|()| self.skip(commands)));
             start = end;
         }
         nils
@@ -72,17 +72,19 @@ impl Wire {
     /// Sends any number of commands, in constant memory.
     pub fn stream(&mut self, commands: impl IntoIterator<Item = impl Display>) {
         const ROUND_BYTES: usize = 1 << 16;
-        let mut commands = commands.into_iter().peekable();
-        while commands.peek().is_some() {
+        let (mut commands, mut pending) = (commands.into_iter().peekable(), 0);
+        while pending > 0 || commands.peek().is_some() {
+            // While the server works on the round before.
             let mut requests = Requests::default();
             while requests.bytes.len() < ROUND_BYTES
                 && let Some(command) = commands.next()
             {
                 requests.push(command);
             }
-            requests.end_round();
-            self.run(&requests);
+            answered(self.skip(pending));
             give_way();
+            answered(self.stream.get_mut().write_all(&requests.bytes));
+            pending = requests.open;
         }
     }
 
@@ -110,6 +112,10 @@ impl Wire {
         }
         Ok(nils)
     }
+}
+
+fn answered<T>(outcome: io::Result<T>) -> T {
+    outcome.unwrap_or_else(|error| panic!("the server: {error}"))
 }
 
 fn length(digits: &[u8]) -> usize {
