@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 
 use super::ranking::RANKED;
 use super::{Board, FieldChange, OpenId};
-use crate::index::{Forest, Id};
+use crate::index::{Announced, Forest, Id};
 
 /// Members that are fetched together. Many more would push each other out of the cache.
 pub(super) const GROUP: usize = 32;
-/// A board with fewer members stays in the cache.
-const MIN_MEMBERS: usize = 1 << 14;
+/// A board with fewer members stays in the cache. Tests fetch on small ones too.
+const MIN_MEMBERS: usize = if cfg!(any(test, fuzzing)) { 1 } else { 1 << 14 };
 
 type Group<T> = SmallVec<[T; GROUP]>;
 
@@ -23,6 +23,14 @@ impl Board {
 
     fn forests(&self) -> impl Iterator<Item = &Forest> {
         self.open.iter().take(6).map(|open| open.ranking.rows()).chain(self.deadlines.as_deref())
+    }
+
+    /// Starts fetching one member that is about to be looked up.
+    #[inline(always)]
+    pub fn expect(&self, member: Announced) {
+        if let Some(id) = self.roster.names.seek_announced(member).peek() {
+            self.open.iter().take(6).for_each(|open| open.ranking.rows().prefetch(id));
+        }
     }
 
     /// What tells whether these ids have rows, but not the rows themselves.

@@ -47,7 +47,7 @@ pub use standing::{Standing, View};
 pub use view::{OpenId, ViewId, ViewName};
 
 use crate::calendar::{DAY, Span};
-use crate::index::{Announced, Forest, Heap, Mover, heap_fields, size_class};
+use crate::index::{Forest, Heap, Mover, heap_fields, size_class};
 
 /// A view that takes writes. It shares the board's roster.
 #[derive(Clone)]
@@ -118,12 +118,6 @@ impl Board {
     #[inline(always)]
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
-    }
-
-    /// Starts fetching a member that is about to be looked up.
-    #[inline(always)]
-    pub fn expect(&self, member: Announced) {
-        self.roster.names.seek_announced(member);
     }
 
     pub fn stamp(&self) -> i64 {

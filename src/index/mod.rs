@@ -11,6 +11,7 @@ mod packed;
 mod paged;
 mod reclaim;
 mod shared;
+mod texts;
 
 pub use column::Column;
 pub use forest::{Forest, Home, Probe, Spot, Tie};

@@ -188,7 +188,7 @@ impl Shared<u8> {
     /// A block of at least `len` bytes that begins with `start`. Faster than `resize`.
     #[inline(never)]
     pub(super) fn starting_with(start: &[u8], len: usize) -> Self {
-        static ZEROS: [u8; 24 << 10] = [0; 24 << 10];
+        static ZEROS: [u8; 32 << 10] = [0; 32 << 10];
         let mut block = Self::copy_of(&ZEROS[..Self::capacity_for(len)]);
         block.writable()[..start.len()].copy_from_slice(start);
         block

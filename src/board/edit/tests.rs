@@ -1,4 +1,4 @@
-//! The short ways of a plain write against the general one.
+//! The short ways of a plain write, and batches, against the general way.
 
 use fastrand::Rng;
 
@@ -77,6 +77,13 @@ fn change(board: &mut Board, clock: Clock, mut random: Rng, way: Way) -> (String
     (format!("{seen} {stamp} {intact_rows:?} {effects:?}"), false)
 }
 
+fn contents(board: &Board) -> Vec<String> {
+    assert_eq!(board.check(), Ok(()));
+    let mut effects = Vec::new();
+    board.export(false, &mut |effect: &Effect| effects.push(format!("{effect:?}")));
+    effects
+}
+
 /// Returns how many of the writes were shifts.
 fn hold_to_the_general_way(way: Way) -> usize {
     let mut shifts = 0;
@@ -94,12 +101,7 @@ fn hold_to_the_general_way(way: Way) -> usize {
             assert_eq!(seen, expected, "seed {seed}, step {step}");
             shifts += usize::from(is_shift);
         }
-        let contents = [&short, &general].map(|board| {
-            let mut effects = Vec::new();
-            board.export(false, &mut |effect: &Effect| effects.push(format!("{effect:?}")));
-            (board.check(), effects)
-        });
-        assert_eq!((contents[0].0, &contents[0].1), (Ok(()), &contents[1].1), "seed {seed}");
+        assert_eq!(contents(&short), contents(&general), "seed {seed}");
     }
     shifts
 }
@@ -113,4 +115,48 @@ fn a_plain_write_has_the_outcome_and_effects_of_the_general_one() {
 fn so_has_a_shift() {
     let shifts = hold_to_the_general_way(Way::Shift);
     assert!(shifts > 1_000, "{shifts}");
+}
+
+#[test]
+fn a_batch_is_its_single_writes_or_if_one_overflows_nothing() {
+    let (mut applied, mut refused) = (0, 0);
+    for seed in 0..12 {
+        let mut random = Rng::with_seed(seed);
+        let mut board = Board::new(settings(&mut random));
+        let kind = board.settings.fields[0].kind;
+        let huge =
+            |sign: i64| if kind == Kind::Float { Kind::float_value(sign as f64 * 1.7e308) } else { sign * i64::MAX };
+        for step in 0..150 {
+            let clock = Clock { now: 1_900_000_000 * SECOND + step * 100 * SECOND, stamp: 0 };
+            // Among other things, this leaves members hidden, or cut off but not yet freed.
+            (0..8).for_each(|_| _ = change(&mut board, clock, random.fork(), Way::General));
+            let names: Vec<_> = (0..random.usize(1..80)).map(|_| random.u8(..150).to_string()).collect();
+            let members: Vec<_> = names.iter().map(String::as_bytes).collect();
+            let amount = |_| match random.u8(..100) {
+                0 => huge(-1),
+                1 => huge(1) / 2,
+                _ => kind.parse(random.i8(-9..9).to_string().as_bytes()).unwrap(),
+            };
+            let changes: Vec<_> = members.iter().map(amount).map(FieldChange::Add).collect();
+            let edit = |board: &mut Board, change: &dyn Fn(&mut Editor, &Route) -> Result<()>| {
+                let mut journal = |_: &Effect| {};
+                let mut editor = Editor::new(board, &mut journal, clock);
+                let route = editor.route(&ViewName::Default, None).unwrap();
+                change(&mut editor, &route).map(|()| _ = editor.finish()).is_ok()
+            };
+            let (rules, mut singly) = (&Rules::default(), board.clone());
+            let fits = edit(&mut singly, &|editor, route| {
+                let mut writes = members.iter().zip(changes.chunks(1));
+                writes.try_for_each(|(member, changes)| editor.write(Write { member, changes, rules }, route).map(drop))
+            });
+            let expected = contents(if fits { &singly } else { &board });
+            let done = edit(&mut board, &|editor, route| editor.write_all(&members, &changes, rules, route).map(drop));
+            assert_eq!((done, contents(&board)), (fits, expected), "seed {seed}, step {step}");
+            (applied, refused) = (applied + usize::from(fits), refused + usize::from(!fits));
+            if !fits {
+                edit(&mut board, &|editor, _| editor.remove_all(&members, &Removal::default()).map(drop));
+            }
+        }
+    }
+    assert!(applied > 200 && refused > 200, "{applied} and {refused}");
 }

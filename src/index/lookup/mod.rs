@@ -11,8 +11,8 @@ use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 use lazy_static::lazy_static;
 
-use super::names::Texts;
 use super::paged::Paged;
+use super::texts::Texts;
 use super::{Id, Shared, heap_fields, prefetch};
 
 /// A bucket is added above this many names for each, and one is removed below a quarter of it.

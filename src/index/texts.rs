@@ -1,0 +1,268 @@
+//! The name of each id.
+//!
+//! Names lie in blocks of consecutive ids, each in a cell of the block's stride: a length byte, then the
+//! text. Blocks are large so that the table of them stays in the cache, and a name is then one miss away.
+
+use super::paged::Paged;
+use super::{Column, Id, Shared, heap_fields, prefetch};
+
+/// Ids in a word of a block's map. The nine bits above count the cells before them.
+const WORD_IDS: usize = 55;
+const MAP_WORDS: usize = 8;
+const MAP_BYTES: usize = 8 * MAP_WORDS;
+/// Blocks of names of 8 and of 36 bytes just fit the allocator's sizes.
+const BLOCK_IDS: u32 = (WORD_IDS * MAP_WORDS) as u32;
+/// A set with more blocks than this does not notice the spare room in its last.
+const SMALL_BLOCKS: u32 = 8;
+/// Longer names are always stored apart.
+const INLINE_BYTES: usize = 63;
+/// About what storing a name apart costs.
+const APART_BYTES: usize = 72;
+/// In place of a length: the name is stored apart, or the id is free.
+const APART: u8 = u8::MAX;
+const FREE: u8 = u8::MAX - 1;
+
+/// A removed name leaves its cell behind. Once a third are such they are dropped, and a map in front
+/// of the cells tells which ids have one.
+#[derive(Clone, Default)]
+struct Block {
+    bytes: Shared<u8>,
+    len: u16,
+    cells: u16,
+    /// No slot before this is free.
+    full_to: u16,
+    stride: u8,
+    /// Without a map, the first `cells` slots have one.
+    has_map: bool,
+}
+
+heap_fields!(Block: bytes);
+
+impl Block {
+    /// How many cells come before the slot's, and whether it has one.
+    #[inline(always)]
+    fn cell(&self, slot: usize) -> (usize, bool) {
+        if !self.has_map {
+            return (slot, slot < self.cells.into());
+        }
+        let (word, bit) = (u64::from_le_bytes(self.bytes.as_chunks().0[slot / WORD_IDS]), slot % WORD_IDS);
+        ((word >> WORD_IDS) as usize + (word & ((1 << bit) - 1)).count_ones() as usize, word >> bit & 1 == 1)
+    }
+
+    #[inline(always)]
+    fn offset(&self, cell: usize) -> usize {
+        usize::from(self.has_map) * MAP_BYTES + cell * usize::from(self.stride)
+    }
+
+    #[inline(always)]
+    fn bytes_from(&self, slot: usize) -> &[u8] {
+        #[inline(never)]
+        fn mapped(block: &Block, slot: usize) -> usize {
+            block.offset(block.cell(slot).0)
+        }
+        &self.bytes[if self.has_map { mapped(self, slot) } else { slot * usize::from(self.stride) }..]
+    }
+
+    fn holds(&self, slot: usize) -> bool {
+        let (cell, exists) = self.cell(slot);
+        exists && (self.len == self.cells || self.bytes[self.offset(cell)] != FREE)
+    }
+
+    fn first_free(&self) -> usize {
+        if !self.has_map && self.len == self.cells {
+            return self.len.into();
+        }
+        (self.full_to.into()..BLOCK_IDS as usize).find(|&slot| !self.holds(slot)).expect("a block with room")
+    }
+
+    /// Whether to take a name inline. A rare long one must not widen every cell, so those go apart until
+    /// that has cost as much.
+    #[inline(always)]
+    fn takes(&self, name: &[u8]) -> bool {
+        let Some(lacking) = name.len().checked_sub(self.stride.into()) else { return true };
+        let apart = || (0..self.cells.into()).filter(|&cell| self.bytes[self.offset(cell)] == APART).count();
+        name.len() <= INLINE_BYTES && (lacking + 1) * usize::from(self.len) <= (apart() + 2) * APART_BYTES
+    }
+
+    /// Returns the slot. With `will_fill`, it takes all its room at once instead of growing by steps.
+    #[inline(always)]
+    fn insert(&mut self, length: u8, text: &[u8], will_fill: bool) -> usize {
+        if text.len() >= self.stride.into() {
+            self.rebuild(text.len() + 1);
+        }
+        let slot = self.first_free();
+        let (cell, exists) = self.cell(slot);
+        let (at, used, stride) = (self.offset(cell), self.offset(self.cells.into()), usize::from(self.stride));
+        let needed = match exists {
+            true => self.bytes.len(),
+            false if will_fill => (BLOCK_IDS as usize * stride).max(used + stride),
+            false => used + stride,
+        };
+        let bytes = self.bytes.refit(used, needed);
+        if !exists && self.has_map {
+            bytes.copy_within(at..used, at + stride);
+            mark(bytes, slot);
+        }
+        bytes[at] = length;
+        bytes[at + 1..][..text.len()].copy_from_slice(text);
+        (self.len, self.cells, self.full_to) = (self.len + 1, self.cells + u16::from(!exists), slot as u16 + 1);
+        if self.has_map && (self.full_to == self.cells || u32::from(self.len) == BLOCK_IDS) {
+            self.rebuild(stride);
+        }
+        slot
+    }
+
+    fn remove(&mut self, slot: usize) {
+        let (at, room) = (self.offset(self.cell(slot).0), self.bytes.len());
+        self.bytes.refit(room, room)[at] = FREE;
+        (self.len, self.full_to) = (self.len - 1, self.full_to.min(slot as u16));
+        if self.len == 0 {
+            *self = Self::default();
+        } else if self.len * 3 + 8 < self.cells * 2 {
+            self.rebuild(self.stride.into());
+        }
+    }
+
+    /// Drops the free cells, and gives the others a stride that is no smaller.
+    #[inline(never)]
+    fn rebuild(&mut self, stride: usize) {
+        let has_map = (0..self.len.into()).any(|slot| !self.holds(slot));
+        let mut new = Self { bytes: Shared::default(), cells: self.len, stride: stride as u8, has_map, ..*self };
+        let (start, old_stride) = (new.offset(0), usize::from(self.stride));
+        new.bytes = Shared::starting_with(&[], new.offset(self.len.into()));
+        let (bytes, slots) = (new.bytes.unshared(), (0..BLOCK_IDS as usize).filter(|&slot| self.holds(slot)));
+        for (cell, slot) in slots.take(self.len.into()).enumerate() {
+            bytes[start + cell * stride..][..old_stride].copy_from_slice(&self.bytes_from(slot)[..old_stride]);
+            if has_map {
+                mark(bytes, slot);
+            }
+        }
+        *self = new;
+    }
+}
+
+/// Enters a new cell in a map.
+#[inline(always)]
+fn mark(map: &mut [u8], slot: usize) {
+    for (after, word) in map[..MAP_BYTES].as_chunks_mut().0[slot / WORD_IDS..].iter_mut().enumerate() {
+        let bit = if after == 0 { slot % WORD_IDS } else { WORD_IDS };
+        *word = (u64::from_le_bytes(*word) + (1 << bit)).to_le_bytes();
+    }
+}
+
+#[inline(always)]
+fn split(id: Id) -> (u32, usize) {
+    (id / BLOCK_IDS, (id % BLOCK_IDS) as usize)
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Texts {
+    blocks: Paged<Block>,
+    apart: Option<Box<Column<Shared<u8>>>>,
+    /// A stack of the blocks that have a free id.
+    vacant: Paged<u32>,
+    vacant_len: u32,
+    blocks_len: u32,
+}
+
+heap_fields!(Texts: blocks, apart, vacant);
+
+impl Texts {
+    #[inline(always)]
+    pub(super) fn get(&self, id: Id) -> &[u8] {
+        self.read(id, self.locate(id))
+    }
+
+    /// The bytes from `id`'s cell on, found without reading them, and now on their way.
+    #[inline(always)]
+    pub(super) fn fetch(&self, id: Id) -> &[u8] {
+        let cell = self.locate(id);
+        prefetch(cell.as_ptr());
+        cell
+    }
+
+    #[inline(always)]
+    fn locate(&self, id: Id) -> &[u8] {
+        let (block, slot) = split(id);
+        self.blocks.at(block).bytes_from(slot)
+    }
+
+    /// The name in what `fetch` gave.
+    #[inline(always)]
+    pub(super) fn read<'a>(&'a self, id: Id, cell: &'a [u8]) -> &'a [u8] {
+        match cell[0] {
+            APART => self.apart(id),
+            length => &cell[1..1 + usize::from(length)],
+        }
+    }
+
+    #[inline(never)]
+    fn apart(&self, id: Id) -> &[u8] {
+        self.apart.as_ref().and_then(|apart| apart.get(id)).expect("a name that is stored apart")
+    }
+
+    /// Starts fetching what `fetch` will read.
+    #[inline(always)]
+    pub(super) fn prefetch_block(&self, id: Id) {
+        prefetch(self.blocks.at(split(id).0));
+    }
+
+    #[inline(always)]
+    pub(super) fn get_many<'a>(&'a self, ids: impl Iterator<Item = Id> + Clone, into: &mut [&'a [u8]]) {
+        // Three short passes keep more misses in flight than one long one.
+        ids.clone().for_each(|id| self.prefetch_block(id));
+        ids.clone().zip(into.iter_mut()).for_each(|(id, cell)| *cell = self.fetch(id));
+        ids.zip(into).for_each(|(id, cell)| *cell = self.read(id, cell));
+    }
+
+    pub(super) fn holds(&self, id: Id) -> bool {
+        let (block, slot) = split(id);
+        self.blocks.get(block).is_some_and(|block| block.holds(slot))
+    }
+
+    pub(super) fn shares(&self, other: &Self, id: Id) -> bool {
+        let [ours, theirs] = [self, other].map(|texts| texts.blocks.at(split(id).0));
+        ours.bytes.same_block(&theirs.bytes)
+    }
+
+    /// One past the highest id that it may have given out. Exact while none has been removed.
+    pub(super) fn end(&self) -> Id {
+        let Some(last) = self.blocks_len.checked_sub(1) else { return 0 };
+        let block = self.blocks.at(last);
+        last * BLOCK_IDS + if block.has_map { BLOCK_IDS } else { block.cells.into() }
+    }
+
+    pub(super) fn add(&mut self, name: &[u8]) -> Id {
+        if self.vacant_len == 0 {
+            *self.vacant.edit(0) = self.blocks_len;
+            self.vacant_len = 1;
+            self.blocks_len += 1;
+        }
+        let index = *self.vacant.at(self.vacant_len - 1);
+        let will_fill = index >= SMALL_BLOCKS && index + 1 == self.blocks_len;
+        let block = self.blocks.edit(index);
+        let (length, text) = if block.takes(name) { (name.len() as u8, name) } else { (APART, &[][..]) };
+        let id = index * BLOCK_IDS + block.insert(length, text, will_fill) as Id;
+        if length == APART {
+            self.apart.get_or_insert_default().set(id, Shared::copy_of(name));
+        }
+        if u32::from(block.len) == BLOCK_IDS {
+            self.vacant_len -= 1;
+            self.vacant.pop(self.vacant_len);
+        }
+        id
+    }
+
+    pub(super) fn remove(&mut self, id: Id) {
+        if let Some(apart) = &mut self.apart {
+            apart.set(id, Shared::default());
+        }
+        let (index, slot) = split(id);
+        let block = self.blocks.edit(index);
+        if u32::from(block.len) == BLOCK_IDS {
+            *self.vacant.edit(self.vacant_len) = index;
+            self.vacant_len += 1;
+        }
+        block.remove(slot);
+    }
+}
