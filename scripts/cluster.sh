@@ -32,8 +32,13 @@ data=${DATA:-$root/data/cluster-${ports[0]}}
 
 pids=()
 stop_nodes() {
-  kill "${pids[@]}" 2>/dev/null || true
-  wait
+  local running
+  # A node refuses to stop while it writes its first AOF, as a replica does after a sync, so ask again.
+  while running=$(jobs -pr) && [[ -n $running ]]; do
+    # shellcheck disable=SC2086
+    kill $running 2>/dev/null || true
+    sleep 0.2
+  done
 }
 
 start_node() {

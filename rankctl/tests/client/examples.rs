@@ -74,6 +74,12 @@ fn the_cluster_script_starts_stops_and_resumes() {
         assert_eq!(board.client().primaries().unwrap().len(), 3);
         let outcome = board.confirmed_by(1, PATIENCE).write(&Write::incr("ann", [1]));
         assert_eq!(outcome.unwrap().score, [score]);
+        if score == "2" {
+            // A node refuses the first request to stop while it writes a new AOF.
+            let slow_aof = ["appendonly no", "rdb-key-save-delay 100000", "appendonly yes"];
+            let mut node = testkit::Client::connect(ports[0].number()).unwrap();
+            node.ok_all(slow_aof.map(|setting| format!("CONFIG SET {setting}")));
+        }
         drop(script);
         assert!(ports.iter().all(|port| testkit::Client::connect(port.number()).is_err()));
     }
