@@ -51,13 +51,16 @@ impl Row {
     }
 }
 
+/// Two servers with the same work differ by about this share.
+const NOISE: f64 = 0.05;
+
 /// How a row stands against the same one of the main table.
 #[derive(Clone, Copy)]
 pub struct Growth {
     /// Above 1 where it is better.
     pub share: f64,
-    /// Whether it is worse in every run. The two sizes take turns, so their runs can be compared.
-    pub is_always_worse: bool,
+    /// Whether a fall is small, and not there in every run. The sizes take turns, so their runs compare.
+    pub is_noise: bool,
 }
 
 pub struct Figure {
@@ -122,7 +125,8 @@ impl Figure {
         let is_size = self.unit == Unit::Bytes;
         let merit = |it: &Figure| if is_size { it.median(Side::Board).map(f64::recip) } else { it.advantage() };
         let is_always_worse = is_size || self.gains().zip(smaller.gains()).all(|(now, was)| now < was);
-        self.growth = merit(self).zip(merit(smaller)).map(|(now, was)| Growth { share: now / was, is_always_worse });
+        let growth = |share| Growth { share, is_noise: share > 1.0 - NOISE && !is_always_worse };
+        self.growth = merit(self).zip(merit(smaller)).map(|(now, was)| growth(now / was));
     }
 
     pub fn goal(&self) -> String {

@@ -9,6 +9,8 @@ use std::thread;
 const THREADS: usize = 2;
 
 static MACHINE: RwLock<()> = RwLock::new(());
+/// Held while waiting for the machine, so that a thread which gives way cannot take it straight back.
+static QUEUE: Mutex<()> = Mutex::new(());
 
 thread_local! {
     /// Held by a thread that is setting something up.
@@ -16,6 +18,7 @@ thread_local! {
 }
 
 fn take_share() {
+    let _first = QUEUE.lock();
     SHARE.set(Some(MACHINE.read().expect("another measurement has failed")));
 }
 
@@ -50,6 +53,7 @@ pub struct Alone(Option<RwLockWriteGuard<'static, ()>>);
 
 pub fn alone() -> Alone {
     SHARE.take();
+    let _first = QUEUE.lock();
     Alone(Some(MACHINE.write().expect("another measurement has failed")))
 }
 

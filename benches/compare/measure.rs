@@ -68,6 +68,8 @@ pub fn interleave(
         for (pair, samples) in pairs.iter_mut().zip(&mut samples) {
             for side in turns(job.options, run) {
                 samples[side].push(one(pair, side));
+                // The next may be on another server, which would not wait for this one.
+                pair.rig.settle();
             }
         }
     }

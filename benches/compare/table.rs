@@ -80,7 +80,7 @@ fn growth(figure: &Figure) -> String {
     match figure.growth {
         None => String::new(),
         Some(Growth { share: 1.0.., .. }) => "no worse".into(),
-        Some(Growth { share, is_always_worse: true }) => format!("**{:.1}% worse**", 100.0 * (1.0 - share)),
+        Some(Growth { share, is_noise: false }) => format!("**{:.1}% worse**", 100.0 * (1.0 - share)),
         Some(Growth { share, .. }) => format!("{:.1}% lower, within the noise", 100.0 * (1.0 - share)),
     }
 }

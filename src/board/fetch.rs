@@ -11,6 +11,8 @@ use crate::index::{Announced, Forest, Id};
 
 /// Members that are fetched together. Many more would push each other out of the cache.
 pub(super) const GROUP: usize = 32;
+/// So many open views are fetched: `all`, and one of each unit.
+pub(super) const VIEWS: usize = 6;
 /// A board with fewer members stays in the cache. Tests fetch on small ones too.
 const MIN_MEMBERS: usize = if cfg!(any(test, fuzzing)) { 1 } else { 1 << 14 };
 
@@ -21,15 +23,20 @@ impl Board {
         self.roster.names.len() >= MIN_MEMBERS
     }
 
+    #[inline(always)]
+    pub(super) fn fetched_views(&self) -> impl Iterator<Item = &Forest> {
+        self.open.iter().take(VIEWS).map(|open| open.ranking.rows())
+    }
+
     fn forests(&self) -> impl Iterator<Item = &Forest> {
-        self.open.iter().take(6).map(|open| open.ranking.rows()).chain(self.deadlines.as_deref())
+        self.fetched_views().chain(self.deadlines.as_deref())
     }
 
     /// Starts fetching one member that is about to be looked up.
     #[inline(always)]
     pub fn expect(&self, member: Announced) {
         if let Some(id) = self.roster.names.seek_announced(member).peek() {
-            self.open.iter().take(6).for_each(|open| open.ranking.rows().prefetch(id));
+            self.fetched_views().for_each(|rows| rows.prefetch(id));
         }
     }
 

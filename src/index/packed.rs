@@ -291,6 +291,7 @@ impl Packed {
         self.pack(&words, key.len() + 1);
     }
 
+    /// The only row stays readable after it is removed.
     #[inline(always)]
     pub(super) fn remove(&mut self, row: usize) {
         let (used, stride) = (self.used_bytes(), usize::from(self.stride));

@@ -7,7 +7,7 @@ use super::{check_details, check_member, checked_key};
 use crate::board::effect::{Details, Score};
 use crate::board::ledger::{Entry, Fingerprint, Topic};
 use crate::board::ranking::{HIDDEN, RANKED};
-use crate::board::{Board, OpenId, limits};
+use crate::board::{Board, OpenId, fetch, limits};
 use crate::calendar::is_printable;
 use crate::index::{Checked, Forest, Home, Id, Probe, Sought, Spot, Tie, ensure};
 
@@ -34,10 +34,10 @@ impl Board {
 
     #[inline(never)]
     fn find_for_views(&self, sought: Sought) -> Option<Id> {
-        let views = || self.open.iter().take(6).map(|open| open.ranking.rows());
+        let views = || self.fetched_views();
         let first = |id| {
             views().for_each(|rows| rows.prefetch(id));
-            let mut homes = [None; 6];
+            let mut homes = [None; fetch::VIEWS];
             views().zip(&mut homes).for_each(|(rows, home)| *home = rows.home(id));
             (id, homes)
         };

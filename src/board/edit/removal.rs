@@ -158,17 +158,17 @@ impl Editor<'_> {
     /// Removes the member whose deadline is furthest past. False if none has passed.
     pub fn expire_one(&mut self) -> bool {
         let Some((id, _)) = self.board.first_deadline().filter(|first| first.1 <= self.now) else { return false };
+        let member = SmallVec::<[u8; 64]>::from_slice(self.board.roster.names.get(id));
+        if !self.board.chores.is_empty() {
+            // A trim may have claimed the member already, which only looking it up shows.
+            self.member(&member);
+            return true;
+        }
         if self.expired.is_multiple_of(GROUP as u64) {
             let deadlines = self.board.deadlines.iter().flat_map(|deadlines| deadlines.iter(0)).take(GROUP);
             self.board.fetch_leavers(deadlines.take_while(|(_, key)| key[0] as i64 <= self.now).map(|row| row.0));
         }
-        let member = SmallVec::<[u8; 64]>::from_slice(self.board.roster.names.get(id));
-        // A trim may have claimed the member already, which only looking it up shows.
-        if self.board.chores.is_empty() {
-            self.expire(&member)
-        } else {
-            _ = self.member(&member)
-        }
+        self.expire(&member);
         true
     }
 

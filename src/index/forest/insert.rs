@@ -92,7 +92,9 @@ impl Forest {
         }
         let leaf = node.index();
         self.leaves.at(leaf).prefetch();
-        self.homes.update(id, leaf + 1);
+        if leaf != spot.leaf {
+            self.homes.update(id, leaf + 1);
+        }
         meanwhile();
         let row = self.put_in(leaf, id, probe, is_latest);
         if is_thin && leaf != spot.leaf {

@@ -245,7 +245,8 @@ impl Forest {
         end - 1
     }
 
-    /// Settles a tie with a separator by the first row under it.
+    /// Settles a tie with a separator by the first row under it. A leaf that a move has just emptied still
+    /// shows the row that left, which keeps its place among the others.
     #[inline(never)]
     fn starts_before(&self, mut node: Node, probe: Probe) -> bool {
         while node.leaf().is_none() {
