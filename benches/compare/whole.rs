@@ -46,7 +46,7 @@ pub fn load(job: &mut Job, pairs: &mut [Pair]) {
         for &side in &job.options.sides {
             source.rig.control.ok(format!("MIGRATE 127.0.0.1 {port} {} 0 600000 COPY", KEYS[side]));
             give_way();
-            rig.control.ok_all(["SAVE", "FLUSHALL"]);
+            rig.control.ok_all(["SAVE", "FLUSHALL SYNC", "MEMORY PURGE"]);
             fs::rename(dir.join("dump.rdb"), dir.join(KEYS[side])).expect("keeping the RDB");
         }
     }
@@ -56,7 +56,8 @@ pub fn load(job: &mut Job, pairs: &mut [Pair]) {
         fs::copy(dir.join(KEYS[side]), dir.join("dump.rdb")).expect("placing the RDB");
         let micros = rig.cpu_of("DEBUG RELOAD NOSAVE");
         verify(&[side], rig, players, "", "zset", 1);
-        rig.control.ok("FLUSHALL");
+        // A server that starts has no freed pages to use again.
+        rig.control.ok_all(["FLUSHALL SYNC", "MEMORY PURGE"]);
         micros
     });
 }

@@ -9,6 +9,7 @@ use super::carrier::MAX_BYTES;
 /// The most that a value takes apart from its text: `$20`, a signed 64-bit number and two line ends.
 const FRAME_BYTES: usize = 27;
 const SHORT_NUMBERS: u32 = 100_000_000;
+const AS_TEXT: u64 = u64::from_le_bytes([b'0'; 8]);
 
 #[derive(Clone, Copy)]
 pub enum Element<'a> {
@@ -153,18 +154,22 @@ unsafe fn line(to: *mut u8, kind: u8, number: i64) -> *mut u8 {
     }
 }
 
-/// Prints all digits at once in one word, which spares the copy out of an `itoa` buffer. It
-/// needs eight bytes of room however short the number is.
+/// All eight digits at once in one word, which spares the copy out of an `itoa` buffer. Not yet text.
 #[inline(always)]
-unsafe fn short_number(to: *mut u8, number: u32) -> *mut u8 {
+fn eight_digits(number: u32) -> u64 {
     let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
     let hundreds = (fours * 10_486) >> 20 & 0x7F_0000_007F;
     let twos = hundreds | (fours - hundreds * 100) << 16;
     let tens = (twos * 103) >> 10 & 0x000F_000F_000F_000F;
-    let digits = tens | (twos - tens * 10) << 8;
+    tens | (twos - tens * 10) << 8
+}
+
+/// Needs eight bytes of room however short the number is.
+#[inline(always)]
+unsafe fn short_number(to: *mut u8, number: u32) -> *mut u8 {
+    let digits = eight_digits(number);
     let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
-    unsafe { put(to, &text.to_le_bytes()).sub(zeros as usize) }
+    unsafe { put(to, &((digits | AS_TEXT) >> (8 * zeros)).to_le_bytes()).sub(zeros as usize) }
 }
 
 #[inline(never)]
@@ -174,6 +179,17 @@ unsafe fn long_line(to: *mut u8, kind: u8, number: i64) -> *mut u8 {
 
 #[inline(never)]
 unsafe fn long_digits(to: *mut u8, value: i64) -> *mut u8 {
+    let short = i64::from(SHORT_NUMBERS);
+    if let Ok(high @ 1..SHORT_NUMBERS) = u32::try_from(value / short) {
+        let low = (eight_digits((value % short) as u32) | AS_TEXT).to_le_bytes();
+        return unsafe {
+            let text = match high.ilog10() as u8 {
+                0 => put(to, b"$9\r\n"),
+                more => put(to, &[b'$', b'1', b'0' + more - 1, b'\r', b'\n']),
+            };
+            put(put(short_number(text, high), &low), b"\r\n")
+        };
+    }
     let mut cursor = Cursor(to);
     unsafe { cursor.add(Element::Bulk(itoa::Buffer::new().format(value).as_bytes())) };
     cursor.0
