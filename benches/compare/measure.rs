@@ -54,7 +54,7 @@ fn turns(options: &Options, run: usize) -> Vec<Side> {
     sides
 }
 
-/// Adds a row of what `one` measures on a side of a pair.
+/// Adds a row of what `one` measures on a side of a pair, if it is wanted.
 pub fn interleave(
     job: &mut Job,
     pairs: &mut [Pair],
@@ -62,6 +62,9 @@ pub fn interleave(
     unit: Unit,
     mut one: impl FnMut(&mut Pair, Side) -> f64,
 ) {
+    if !job.wants(&row.name) {
+        return;
+    }
     let mut samples = vec![Samples::default(); pairs.len()];
     let _measuring = pairs[pairs.len() - 1].rig.begin(job.options, &row.name);
     for run in 0..job.options.runs {

@@ -21,16 +21,15 @@ pub struct Pair {
 }
 
 impl Pair {
-    /// A server with no keys yet.
-    pub fn blank(options: &Options, scale: Scale, shape: Shape) -> Pair {
-        Pair { scale, rig: Rig::start(options), players: Players::new(shape, scale.members), bytes: Samples::default() }
-    }
-
     /// One for each of the job's scales, filled by `fill`.
     pub fn each(job: &Job, shape: Shape, fill: impl Fn(&mut Pair, &Options)) -> Vec<Pair> {
-        let mut pairs: Vec<_> = job.scales.iter().map(|&scale| Pair::blank(job.options, scale, shape)).collect();
-        pairs.iter_mut().for_each(|pair| fill(pair, job.options));
-        pairs
+        let build = |&scale: &Scale| {
+            let (rig, players) = (Rig::start(job.options), Players::new(shape, scale.members));
+            let mut pair = Pair { scale, rig, players, bytes: Samples::default() };
+            fill(&mut pair, job.options);
+            pair
+        };
+        job.scales.iter().map(build).collect()
     }
 
     /// The board gets as many random writes as it has members. The sorted set's size does not

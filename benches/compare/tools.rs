@@ -30,9 +30,6 @@ pub fn throughput(job: &mut Job) {
 }
 
 fn rate(job: &mut Job, pairs: &mut [Pair], row: Row, commands: Both<&str>) {
-    if !job.wants(&row.name) {
-        return;
-    }
     let beside_server = server_program().with_file_name("redis-benchmark");
     let program = match beside_server.is_file() {
         true => beside_server,

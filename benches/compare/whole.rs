@@ -10,9 +10,6 @@ use crate::pair::{Pair, verify};
 use crate::players::Shape;
 
 pub fn snapshot(job: &mut Job, pairs: &mut [Pair]) {
-    if !job.wants("snapshot") {
-        return;
-    }
     let row = Row::new("snapshot", "Full `RANK.SNAPSHOT`", "`COPY`").target(Target::Faster(500.0, 5000.0));
     interleave(job, pairs, row, Unit::Micros, |Pair { rig, players, .. }, side| {
         let (copy, discard) = match side {

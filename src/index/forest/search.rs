@@ -74,17 +74,13 @@ impl Forest {
         for (forest, word) in places.filter(|(forest, _)| forest.len(tree) > 0) {
             ways.push((forest, word, forest.root(tree).node));
         }
-        let mut is_down = false;
-        while !std::mem::replace(&mut is_down, true) {
+        while ways.iter().any(|way| way.2.leaf().is_none()) {
             for (forest, word, node) in ways.iter_mut().filter(|way| way.2.leaf().is_none()) {
                 let branch = forest.branches.at(node.index());
                 *node = branch.child(branch.last_up_to(*word));
                 match node.leaf() {
                     Some(leaf) => prefetch(forest.leaves.at(leaf)),
-                    None => {
-                        forest.branches.at(node.index()).prefetch();
-                        is_down = false;
-                    }
+                    None => forest.branches.at(node.index()).prefetch(),
                 }
             }
         }
