@@ -71,14 +71,17 @@ impl Editor<'_> {
             schema.surely_holds(&largest)
         };
         let views = || route.views.iter().filter_map(|&view| Some(self.board.open_view(view)?.ranking.rows()));
-        let ids = members.iter().filter_map(|member| names.find(member));
-        let mut own_keys = ids.flat_map(|id| views().filter_map(move |rows| Some(rows.key(rows.locate(id)?))));
+        let own_keys = || {
+            members.iter().take(256).for_each(|member| _ = names.seek(member));
+            let ids = members.iter().filter_map(|member| names.find(member));
+            ids.flat_map(|id| views().filter_map(move |rows| Some(rows.key(rows.locate(id)?))))
+        };
         // With one field, the largest scores are at the ends, which saves looking every member up twice.
         let ends_tell = schema.score_words() == 1;
         let fits = if added.iter().all(|&sum| sum == 0.0) {
             fits_with(&mut std::iter::empty())
         } else {
-            (ends_tell && fits_with(&mut views().flat_map(keys_at_ends))) || fits_with(&mut own_keys)
+            (ends_tell && fits_with(&mut views().flat_map(keys_at_ends))) || fits_with(&mut own_keys())
         };
         fits && names.len() + members.len() <= MAX_NAMES
     }
