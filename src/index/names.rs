@@ -4,6 +4,9 @@ use super::lookup::{Candidates, Lookup, guess, hash};
 use super::texts::Texts;
 use super::{Checked, Id, MAX_NAMES, discard, ensure, heap_fields};
 
+/// Up to so many names are searched one by one, which spares a small set its index.
+const FEW: usize = 32;
+
 /// As `==`, but with no call for the names of usual length.
 #[inline(always)]
 fn same(a: &[u8], b: &[u8]) -> bool {
@@ -38,9 +41,10 @@ impl<'a> Announced<'a> {
 
 /// A name whose slot is on its way into the cache.
 pub struct Sought<'a> {
-    texts: &'a Texts,
+    names: &'a Names,
     name: &'a [u8],
-    candidates: Candidates<'a>,
+    /// `None` in a set without an index.
+    candidates: Option<Candidates<'a>>,
 }
 
 impl Sought<'_> {
@@ -52,21 +56,24 @@ impl Sought<'_> {
     /// The id that it probably has. Starts fetching what will confirm that.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<Id> {
-        self.candidates.peek().inspect(|&id| self.texts.prefetch_block(id))
+        self.candidates.as_mut()?.peek().inspect(|&id| self.names.texts.prefetch_block(id))
     }
 
     /// What `first` and `then` make of the name's id. Confirming an id takes two cache misses in a row,
     /// and one of them runs during each; so now and then they run for another id before.
     #[inline(always)]
     pub fn find_with<T, U>(self, first: impl Fn(Id) -> T, then: impl Fn(T) -> U) -> Option<U> {
-        let found = self.candidates.find(
+        let (texts, Some(candidates)) = (&self.names.texts, self.candidates) else {
+            return self.names.search(self.name).map(first).map(then);
+        };
+        let found = candidates.find(
             #[inline(always)]
             |id| {
-                self.texts.prefetch_block(id);
+                texts.prefetch_block(id);
                 let begun = first(id);
-                let cell = self.texts.fetch(id);
+                let cell = texts.fetch(id);
                 let done = then(begun);
-                same(self.texts.read(id, cell), self.name).then_some(done)
+                same(texts.read(id, cell), self.name).then_some(done)
             },
         );
         found.map(|found| found.1)
@@ -77,14 +84,15 @@ impl Sought<'_> {
 #[derive(Clone, Default)]
 pub struct Names {
     texts: Texts,
-    lookup: Lookup,
+    lookup: Option<Box<Lookup>>,
 }
 
 heap_fields!(Names: texts, lookup);
 
 impl Names {
+    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.lookup.len()
+        self.texts.len()
     }
 
     /// The name of an id that is in use.
@@ -130,16 +138,21 @@ impl Names {
         self.seek(name).find()
     }
 
+    #[inline(never)]
+    fn search(&self, name: &[u8]) -> Option<Id> {
+        self.ids().take(self.len()).find(|&id| same(self.get(id), name))
+    }
+
     /// Begins to look for a name. Whatever is done before the result is used hides a cache miss.
     #[inline(always)]
     pub fn seek<'a>(&'a self, name: &'a [u8]) -> Sought<'a> {
-        Sought { texts: &self.texts, name, candidates: self.lookup.seek(hash(name)) }
+        Sought { names: self, name, candidates: self.lookup.as_ref().map(|lookup| lookup.seek(hash(name))) }
     }
 
     /// As `seek`, for a name that was announced.
     #[inline(always)]
     pub fn seek_announced<'a>(&'a self, Announced { name, hash }: Announced<'a>) -> Sought<'a> {
-        Sought { texts: &self.texts, name, candidates: self.lookup.seek_announced(hash) }
+        Sought { names: self, name, candidates: self.lookup.as_ref().map(|lookup| lookup.seek_announced(hash)) }
     }
 
     pub fn intern(&mut self, name: &[u8]) -> Id {
@@ -149,7 +162,12 @@ impl Names {
     /// Adds a name that is not there.
     pub fn add(&mut self, name: &[u8]) -> Id {
         let id = self.texts.add(name);
-        self.lookup.insert(hash(name), id, &self.texts);
+        match &mut self.lookup {
+            Some(lookup) => lookup.insert(hash(name), id, &self.texts),
+            // Free ids are used lowest first, so a set that has never been this large has no gaps.
+            None if self.texts.len() > FEW => _ = self.index_all(),
+            None => {}
+        }
         id
     }
 
@@ -161,7 +179,11 @@ impl Names {
 
     /// False, with none indexed, if two of the names are the same.
     pub fn index_all(&mut self) -> bool {
-        Lookup::of(self.texts.end(), &self.texts).map(|lookup| self.lookup = lookup).is_some()
+        if self.len() <= FEW {
+            return self.ids().all(|id| self.search(self.get(id)) == Some(id));
+        }
+        self.lookup = Lookup::of(self.len() as u32, &self.texts).map(Box::new);
+        self.lookup.is_some()
     }
 
     /// Frees an id that is in use.
@@ -170,7 +192,9 @@ impl Names {
             // The tables are still as long as they ever were.
             return discard(self.texts.end() as usize / 64, std::mem::take(self));
         }
-        self.lookup.remove(hash(self.get(id)), id, &self.texts);
+        if let Some(lookup) = &mut self.lookup {
+            lookup.remove(hash(self.texts.get(id)), id, &self.texts);
+        }
         self.texts.remove(id);
     }
 
@@ -191,10 +215,10 @@ mod tests {
     fn equals_a_map_while_growing_and_shrinking() {
         let mut random = fastrand::Rng::with_seed(2);
         let (mut names, mut model) = (Names::default(), HashMap::new());
-        for fill in [0.9, 0.5, 0.02, 0.9, 0.0] {
+        for (fill, range) in [(0.4, 50), (0.9, 8_000), (0.5, 8_000), (0.02, 8_000), (0.9, 8_000), (0.0, 8_000)] {
             let (copy, copied) = (names.clone(), model.clone());
             for _ in 0..40_000 {
-                let number = random.usize(..8_000);
+                let number = random.usize(..range);
                 let name = number.to_string().repeat(number % 23).into_bytes();
                 assert_eq!(names.find(&name), model.get(&name).copied());
                 if random.f64() < fill {

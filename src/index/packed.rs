@@ -161,9 +161,9 @@ impl Packed {
         }
     }
 
-    /// The row of an id that is in the leaf.
+    /// The row of an id, in a leaf that has rows.
     #[inline(always)]
-    pub(super) fn position_of(&self, id: Id) -> usize {
+    pub(super) fn position_of(&self, id: Id) -> Option<usize> {
         let Column { cells, stride, base, mask } = self.column(0);
         let (wanted, mask) = (u64::from(id).wrapping_sub(base) as u32, mask as u32);
         assert!(self.len > 0 && self.row_offset(self.len() - 1) + 4 <= cells.len());
@@ -176,7 +176,7 @@ impl Packed {
         {
             from += 4;
         }
-        (from..self.len()).find(|&row| cell(row) & mask == wanted).expect("a row in its home leaf")
+        (from..self.len()).find(|&row| cell(row) & mask == wanted)
     }
 
     /// How many rows have a key whose first word is at most `word`.

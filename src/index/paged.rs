@@ -15,7 +15,7 @@ pub struct Paged<T> {
     first: T,
     /// So is the first book, which spares a board of up to a million members a step in every access.
     near: Book<T>,
-    far: Shared<Book<T>>,
+    far: Option<Box<Shared<Book<T>>>>,
 }
 
 /// The page and the slot of an entry after the first.
@@ -26,8 +26,13 @@ fn address(index: u32) -> (usize, usize) {
 
 impl<T> Paged<T> {
     #[inline(always)]
+    fn far(&self) -> &[Book<T>] {
+        self.far.as_deref().map_or(&[], |far| far)
+    }
+
+    #[inline(always)]
     fn book_of(&self, page: usize) -> Option<&Book<T>> {
-        if page < BOOK { Some(&self.near) } else { self.far.get(page / BOOK - 1) }
+        if page < BOOK { Some(&self.near) } else { self.far().get(page / BOOK - 1) }
     }
 
     /// The entry, or `None` (as good as the default) where nothing was ever written nearby.
@@ -51,7 +56,7 @@ impl<T> Paged<T> {
 
     /// One past the last index that can hold anything.
     pub fn end(&self) -> u32 {
-        let number = self.far.iter().rposition(Shared::exists).map_or(0, |last| last + 1);
+        let number = self.far().iter().rposition(Shared::exists).map_or(0, |last| last + 1);
         let book = self.book_of(number * BOOK).expect("a book that exists");
         let page = book.iter().rposition(Shared::exists).unwrap_or(0);
         (1 + (number * BOOK + page) * PAGE + book.get(page).map_or(0, |page| page.len())) as u32
@@ -64,7 +69,7 @@ impl<T: Clone + Default> Paged<T> {
         if page < BOOK {
             self.near.reach(page, BOOK)
         } else {
-            self.far.reach(page / BOOK - 1, usize::MAX).reach(page % BOOK, BOOK)
+            self.far.get_or_insert_default().reach(page / BOOK - 1, usize::MAX).reach(page % BOOK, BOOK)
         }
     }
 
@@ -93,7 +98,8 @@ impl<T: Heap> Heap for Paged<T> {
     fn weigh(&self, samples: usize) -> f64 {
         let entries = self.end() as usize - 1;
         let table = |book: &Book<T>| book.block_bytes() * book.share();
-        let far_tables = self.far.block_bytes() + self.far.iter().map(table).sum::<f64>();
+        let (far_block, far_share) = self.far.as_ref().map_or((0.0, 0.0), |far| (far.block_bytes(), far.share()));
+        let far_tables = far_block + self.far().iter().map(table).sum::<f64>();
         let taken = entries.min(samples);
         // Entries that hold sampled tables themselves get what is left of the allowance.
         let inner = if taken < entries { 1 } else { samples / taken.max(1) };
@@ -103,21 +109,21 @@ impl<T: Heap> Heap for Paged<T> {
             let index = from + step.wrapping_mul(2_654_435_761) % (to - from);
             let (page, slot) = address(index as u32 + 1);
             let book = self.book_of(page).expect("a book before the end");
-            let share = book.share() * if page < BOOK { 1.0 } else { self.far.share() };
+            let share = book.share() * if page < BOOK { 1.0 } else { far_share };
             if let Some(page) = book.get(page % BOOK).filter(|page| slot < page.len()) {
                 let bytes = page.block_bytes() / page.len() as f64 + page[slot].weigh(inner);
                 sampled += bytes * page.share() * share * (to - from) as f64;
             }
         }
-        self.first.weigh(samples) + table(&self.near) + far_tables * self.far.share() + sampled
+        self.first.weigh(samples) + table(&self.near) + far_tables * far_share + sampled
     }
 
     fn relocate(&mut self, mover: &mut Mover) {
         if mover.enter_page() {
             self.first.relocate(mover);
-            self.far.relocate_block(mover);
+            self.far.iter_mut().for_each(|far| far.relocate_block(mover));
         }
-        for book in std::iter::once(&mut self.near).chain(self.far.unshared()) {
+        for book in std::iter::once(&mut self.near).chain(self.far.iter_mut().flat_map(|far| far.unshared())) {
             if mover.enter_page() {
                 book.relocate_block(mover);
             }

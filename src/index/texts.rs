@@ -155,19 +155,33 @@ fn split(id: Id) -> (u32, usize) {
     (id / BLOCK_IDS, (id % BLOCK_IDS) as usize)
 }
 
+/// What few small sets need.
+#[derive(Clone, Default)]
+struct Rare {
+    apart: Column<Shared<u8>>,
+    /// A stack of the blocks that were full and now have a free id.
+    vacant: Paged<u32>,
+    vacant_len: u32,
+}
+
+heap_fields!(Rare: apart, vacant);
+
 #[derive(Clone, Default)]
 pub(super) struct Texts {
     blocks: Paged<Block>,
-    apart: Option<Box<Column<Shared<u8>>>>,
-    /// A stack of the blocks that have a free id.
-    vacant: Paged<u32>,
-    vacant_len: u32,
+    rare: Option<Box<Rare>>,
     blocks_len: u32,
+    len: u32,
 }
 
-heap_fields!(Texts: blocks, apart, vacant);
+heap_fields!(Texts: blocks, rare);
 
 impl Texts {
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.len as usize
+    }
+
     #[inline(always)]
     pub(super) fn get(&self, id: Id) -> &[u8] {
         self.read(id, self.locate(id))
@@ -198,7 +212,7 @@ impl Texts {
 
     #[inline(never)]
     fn apart(&self, id: Id) -> &[u8] {
-        self.apart.as_ref().and_then(|apart| apart.get(id)).expect("a name that is stored apart")
+        self.rare.as_ref().and_then(|rare| rare.apart.get(id)).expect("a name that is stored apart")
     }
 
     /// Starts fetching what `fetch` will read.
@@ -232,37 +246,41 @@ impl Texts {
         last * BLOCK_IDS + if block.has_map { BLOCK_IDS } else { block.cells.into() }
     }
 
+    /// The lowest free id of a block that had a removal, or else of the last block.
     pub(super) fn add(&mut self, name: &[u8]) -> Id {
-        if self.vacant_len == 0 {
-            *self.vacant.edit(0) = self.blocks_len;
-            self.vacant_len = 1;
+        let is_full = |block: &Block| u32::from(block.len) == BLOCK_IDS;
+        let vacant = self.rare.as_ref().and_then(|rare| Some(*rare.vacant.at(rare.vacant_len.checked_sub(1)?)));
+        if vacant.is_none() && self.blocks_len.checked_sub(1).is_none_or(|last| is_full(self.blocks.at(last))) {
             self.blocks_len += 1;
         }
-        let index = *self.vacant.at(self.vacant_len - 1);
+        let index = vacant.unwrap_or(self.blocks_len - 1);
         let will_fill = index >= SMALL_BLOCKS && index + 1 == self.blocks_len;
         let block = self.blocks.edit(index);
         let (length, text) = if block.takes(name) { (name.len() as u8, name) } else { (APART, &[][..]) };
         let id = index * BLOCK_IDS + block.insert(length, text, will_fill) as Id;
         if length == APART {
-            self.apart.get_or_insert_default().set(id, Shared::copy_of(name));
+            self.rare.get_or_insert_default().apart.set(id, Shared::copy_of(name));
         }
-        if u32::from(block.len) == BLOCK_IDS {
-            self.vacant_len -= 1;
-            self.vacant.pop(self.vacant_len);
+        if let Some(rare) = self.rare.as_mut().filter(|_| vacant.is_some() && is_full(block)) {
+            rare.vacant_len -= 1;
+            rare.vacant.pop(rare.vacant_len);
         }
+        self.len += 1;
         id
     }
 
     pub(super) fn remove(&mut self, id: Id) {
-        if let Some(apart) = &mut self.apart {
-            apart.set(id, Shared::default());
+        if let Some(rare) = &mut self.rare {
+            rare.apart.set(id, Shared::default());
         }
         let (index, slot) = split(id);
         let block = self.blocks.edit(index);
         if u32::from(block.len) == BLOCK_IDS {
-            *self.vacant.edit(self.vacant_len) = index;
-            self.vacant_len += 1;
+            let rare = self.rare.get_or_insert_default();
+            *rare.vacant.edit(rare.vacant_len) = index;
+            rare.vacant_len += 1;
         }
         block.remove(slot);
+        self.len -= 1;
     }
 }

@@ -29,7 +29,7 @@ impl Forest {
         ensure(total == self.rows, "the forest's length is wrong")?;
         let homed = self.ids_from(0).filter(|&id| self.tree_of(id).is_some()).count();
         ensure(homed == if self.tracked { self.total() } else { 0 }, "an id has a home but no row")?;
-        ensure(self.needs_sweep() || homed == self.homes.len(), "a swept id still has a home")
+        ensure(self.needs_sweep() || homed == self.ids_from(0).count(), "a swept id still has a home")
     }
 
     fn check_node(&self, node: Node, link: Link, depth: usize, walk: &mut Walk) -> Result<u32, &'static str> {
@@ -38,7 +38,7 @@ impl Forest {
             ensure(*walk.leaf_depth.get_or_insert(depth) == depth, "leaves differ in depth")?;
             return self.check_leaf(leaf, walk);
         }
-        let branch = self.branches.at(node.index());
+        let branch = self.branch(node.index());
         ensure((1..BRANCH_CHILDREN).contains(&branch.len()), "a branch is empty or overfull")?;
         for slot in 0..branch.len() {
             let child = branch.get(slot);
@@ -60,7 +60,7 @@ impl Forest {
             let (key, id) = (rows.key(row), rows.id(row));
             ensure(walk.floor <= key, "rows are out of order")?;
             ensure(key.get(1).is_none_or(|&word| word <= self.latest), "a key is later than the latest")?;
-            ensure(!self.tracked || self.homes.value(id) == leaf + 1, "a row is not at its id's home")?;
+            ensure(!self.tracked || self.leaf_of(id) == Some(leaf), "a row is not at its id's home")?;
             if let Some(names) = walk.names {
                 ensure(names.holds(id), "a row has no name")?;
                 let tied = walk.previous.take().filter(|previous| previous.0 == key);
@@ -74,7 +74,7 @@ impl Forest {
 
     #[cfg(test)]
     pub(super) fn levels(&self, tree: u32) -> usize {
-        let first_child = |node: &Node| node.leaf().is_none().then(|| self.branches.at(node.index()).child(0));
+        let first_child = |node: &Node| node.leaf().is_none().then(|| self.branch(node.index()).child(0));
         std::iter::successors(Some(self.root(tree).node), first_child).count()
     }
 }

@@ -28,14 +28,14 @@ impl Forest {
         let is_latest = self.note_key(probe.words);
         let (mut node, mut before) = (self.root(tree).node, 0);
         while node.leaf().is_none() {
-            self.branches.at(node.index()).prefetch();
+            self.branch(node.index()).prefetch();
             (node, before) = self.enter(node, before, probe, is_latest);
         }
         let leaf = node.index();
         self.leaves.at(leaf).prefetch();
         self.recount_tree(tree, 1);
-        if self.tracked {
-            self.homes.set(id, leaf + 1);
+        if let Some(homes) = self.homes_mut() {
+            homes.set(id, leaf + 1);
         }
         before + self.put_in(leaf, id, probe, is_latest)
     }
@@ -79,11 +79,11 @@ impl Forest {
         // The old row is still counted in those branches.
         before -= usize::from(spot.index < before);
         if spot.depth > 0 {
-            self.branches.at(node.index()).prefetch();
+            self.branch(node.index()).prefetch();
         }
         let (is_thin, from) = self.take_out(spot);
         if let Link::Branch(parent) = from.link {
-            let branch = self.branches.edit(parent);
+            let branch = self.branch_mut(parent);
             branch.recount(from.slot, -1);
             let above = Hook::of_branch(branch);
             (node, before) = self.enter(node, before, probe, is_latest);
@@ -92,8 +92,8 @@ impl Forest {
         }
         let leaf = node.index();
         self.leaves.at(leaf).prefetch();
-        if leaf != spot.leaf {
-            self.homes.update(id, leaf + 1);
+        if let Some(homes) = self.homes_mut().filter(|_| leaf != spot.leaf) {
+            homes.update(id, leaf + 1);
         }
         meanwhile();
         let row = self.put_in(leaf, id, probe, is_latest);
@@ -118,7 +118,7 @@ impl Forest {
     #[inline(always)]
     fn enter(&mut self, branch: Node, before: usize, probe: Probe, is_latest: bool) -> (Node, usize) {
         let (child, rows) = if is_latest {
-            let branch = self.branches.edit(branch.index());
+            let branch = self.branch_mut(branch.index());
             branch.enter(branch.last_up_to(probe.words[0]))
         } else {
             self.enter_by_whole_key(branch.index(), probe)
@@ -128,8 +128,8 @@ impl Forest {
 
     #[inline(never)]
     fn enter_by_whole_key(&mut self, index: u32, probe: Probe) -> (Node, u32) {
-        let slot = self.choose_child(self.branches.at(index), probe);
-        self.branches.edit(index).enter(slot)
+        let slot = self.choose_child(self.branch(index), probe);
+        self.branch_mut(index).enter(slot)
     }
 
     /// Adds a row that has been counted. Returns its place in the leaf, which may then have been split.
@@ -167,6 +167,7 @@ impl Forest {
             let leaf = match self.len(tree).checked_sub(1) {
                 None => self.plant(tree),
                 Some(last) => {
+                    self.upper_mut();
                     let (left, leaf) = (self.spot_at(tree, last).leaf, self.leaves.add(Packed::default()));
                     let separator = Key::from_slice(&words[1..columns]);
                     self.attach(Node::of_leaf(left), Child { node: Node::of_leaf(leaf), rows: 0, separator });
@@ -181,14 +182,20 @@ impl Forest {
     }
 
     fn plant(&mut self, tree: u32) -> u32 {
+        if tree != 0 {
+            self.upper_mut();
+        }
         let leaf = self.leaves.add(Packed::default());
         self.leaves.edit(leaf).parent = Link::Root(tree).encode();
-        *self.roots.edit(tree) = Root { node: Node::of_leaf(leaf), len: 0 };
+        if let Some(upper) = &mut self.upper {
+            *upper.roots.edit(tree) = Root { node: Node::of_leaf(leaf), len: 0 };
+        }
         leaf
     }
 
     /// Moves the rows after the first `keep` to a new leaf just behind.
     pub(super) fn split_leaf(&mut self, leaf: u32, keep: usize) {
+        self.upper_mut();
         let columns = self.width() + 1;
         let kept = self.leaves.edit(leaf);
         let moved = kept.split_off(keep);
@@ -211,7 +218,7 @@ impl Forest {
             Link::Cut(_) => unreachable!("a cut-off node is never split"),
         };
         let slot = self.slot(left);
-        let branch = self.branches.edit(index);
+        let branch = self.branch_mut(index);
         branch.recount(slot, -(child.rows as i32));
         branch.insert(slot + 1, &child);
         let (len, at_end) = (branch.len(), slot + 2 == branch.len());
@@ -226,27 +233,28 @@ impl Forest {
         let root = self.root(tree);
         let mut branch = Branch::new(self.width(), Link::Root(tree));
         branch.insert(0, &Child { node: root.node, rows: root.len, separator: any_key.clone() });
-        let index = self.branches.add(branch);
+        let index = self.upper_mut().branches.add(branch);
         self.adopt(index, 0);
-        self.roots.edit(tree).node = Node::of_branch(index);
+        self.upper_mut().roots.edit(tree).node = Node::of_branch(index);
         index
     }
 
     fn split_branch(&mut self, index: u32, keep: usize) {
-        let new = self.branches.add(Branch::new(self.width(), Link::Branch(0)));
-        let separator = self.branches.at(index).get(keep).separator;
+        let branch = Branch::new(self.width(), Link::Branch(0));
+        let new = self.upper_mut().branches.add(branch);
+        let separator = self.branch(index).get(keep).separator;
         self.move_children(index, keep, new);
-        let branch = self.branches.at(new);
+        let branch = self.branch(new);
         let child = Child { node: Node::of_branch(new), rows: branch.rows_before(branch.len()), separator };
         self.attach(Node::of_branch(index), child);
     }
 
     /// Moves the children of `from`, from `slot` on, to the end of `to`.
     pub(super) fn move_children(&mut self, from: u32, slot: usize, to: u32) {
-        let first = self.branches.at(to).len();
-        while slot < self.branches.at(from).len() {
-            let child = self.branches.edit(from).remove(slot);
-            let branch = self.branches.edit(to);
+        let first = self.branch(to).len();
+        while slot < self.branch(from).len() {
+            let child = self.branch_mut(from).remove(slot);
+            let branch = self.branch_mut(to);
             branch.insert(branch.len(), &child);
         }
         self.adopt(to, first);

@@ -11,6 +11,8 @@
 //!    therefore a walk up with no comparisons.
 //! 6. Nodes that `truncate` cut off lead up to [`Link::Cut`] until `sweep` frees them. Their rows
 //!    count as absent, and their ids may already live elsewhere.
+//! 7. A forest that has only ever needed leaf 0, in tree 0, has no [`Upper`]. An id is then found by
+//!    searching that leaf.
 //!
 //! Links are indexes, not pointers, so they survive the copying of a shared block.
 
@@ -86,15 +88,23 @@ pub struct Spot {
     depth: u32,
 }
 
-#[derive(Clone)]
-pub struct Forest {
+/// All that leads to the leaves.
+#[derive(Clone, Default)]
+struct Upper {
     roots: Paged<Root>,
-    leaves: Slab<Packed>,
     branches: Slab<Branch>,
     /// Each id's leaf, plus one.
     homes: Column<u32>,
     /// The top of the stack of cut-off nodes, which is threaded through their links.
     cut: Node,
+}
+
+heap_fields!(Upper: roots, branches, homes);
+
+#[derive(Clone)]
+pub struct Forest {
+    leaves: Slab<Packed>,
+    upper: Option<Box<Upper>>,
     /// In all trees together.
     rows: u32,
     /// At least the second word of every key that it has held.
@@ -103,22 +113,12 @@ pub struct Forest {
     tracked: bool,
 }
 
-heap_fields!(Forest: roots, leaves, branches, homes);
+heap_fields!(Forest: leaves, upper);
 
 impl Forest {
     /// A forest with keys of `width` words, in which an id stands at most once and can be located.
     pub fn tracked(width: usize) -> Self {
-        Self {
-            roots: Paged::default(),
-            leaves: Slab::default(),
-            branches: Slab::default(),
-            homes: Column::default(),
-            cut: Node::NONE,
-            rows: 0,
-            latest: 0,
-            width: width as u8,
-            tracked: true,
-        }
+        Self { leaves: Slab::default(), upper: None, rows: 0, latest: 0, width: width as u8, tracked: true }
     }
 
     /// A forest of keys alone.
@@ -143,25 +143,60 @@ impl Forest {
 
     /// One past the highest tree that can have rows.
     pub fn trees_end(&self) -> u32 {
-        self.roots.end()
+        self.upper.as_ref().map_or(1, |upper| upper.roots.end())
     }
 
     #[inline(always)]
     fn root(&self, tree: u32) -> Root {
-        self.roots.get(tree).copied().unwrap_or_default()
+        match &self.upper {
+            Some(upper) => upper.roots.get(tree).copied().unwrap_or_default(),
+            None if tree == 0 && self.leaves.end() > 0 => Root { node: Node::of_leaf(0), len: self.rows },
+            None => Root::default(),
+        }
+    }
+
+    #[inline(always)]
+    fn branch(&self, index: u32) -> &Branch {
+        self.upper.as_ref().expect("a forest with branches").branches.at(index)
+    }
+
+    #[inline(always)]
+    fn branch_mut(&mut self, index: u32) -> &mut Branch {
+        self.upper.as_mut().expect("a forest with branches").branches.edit(index)
+    }
+
+    /// Builds it if need be, from a leaf whose rows are all counted.
+    fn upper_mut(&mut self) -> &mut Upper {
+        if self.upper.is_none() {
+            let root = self.root(0);
+            *self.upper.insert(Box::default()).roots.edit(0) = root;
+            self.rehome(&self.leaves.at(0).unpack(), 0);
+        }
+        self.upper.as_mut().expect("just built")
+    }
+
+    /// The column from ids to leaves, if the forest keeps one.
+    #[inline(always)]
+    fn homes_mut(&mut self) -> Option<&mut Column<u32>> {
+        self.upper.as_mut().filter(|_| self.tracked).map(|upper| &mut upper.homes)
+    }
+
+    /// An empty one of the same kind.
+    pub fn blank(&self) -> Self {
+        Self { tracked: self.tracked, ..Self::tracked(self.width()) }
     }
 
     #[inline(always)]
     fn parent(&self, node: Node) -> Link {
         Link::decode(match node.leaf() {
             Some(leaf) => self.leaves.at(leaf).parent,
-            None => self.branches.at(node.index()).parent,
+            None => self.branch(node.index()).parent,
         })
     }
 
     /// Which child of its parent the node is.
     fn slot(&self, node: Node) -> usize {
-        usize::from(node.leaf().map_or_else(|| self.branches.at(node.index()).slot, |leaf| self.leaves.at(leaf).slot))
+        usize::from(node.leaf().map_or_else(|| self.branch(node.index()).slot, |leaf| self.leaves.at(leaf).slot))
     }
 
     fn hang(&mut self, node: Node, link: Link, slot: usize) {
@@ -171,7 +206,7 @@ impl Forest {
                 (&mut leaf.parent, &mut leaf.slot)
             }
             None => {
-                let branch = self.branches.edit(node.index());
+                let branch = self.branch_mut(node.index());
                 (&mut branch.parent, &mut branch.slot)
             }
         };
@@ -180,8 +215,8 @@ impl Forest {
 
     /// Links a branch's children to it, from `slot` on, after they have moved.
     fn adopt(&mut self, index: u32, slot: usize) {
-        for slot in slot..self.branches.at(index).len() {
-            self.hang(self.branches.at(index).child(slot), Link::Branch(index), slot);
+        for slot in slot..self.branch(index).len() {
+            self.hang(self.branch(index).child(slot), Link::Branch(index), slot);
         }
     }
 
@@ -197,7 +232,7 @@ impl Forest {
     #[inline(always)]
     fn recount_branches(&mut self, mut hook: Hook, change: i32) -> Link {
         while let Link::Branch(index) = hook.link {
-            let branch = self.branches.edit(index);
+            let branch = self.branch_mut(index);
             branch.recount(hook.slot, change);
             hook = Hook::of_branch(branch);
         }
@@ -206,17 +241,19 @@ impl Forest {
 
     #[inline(always)]
     fn recount_tree(&mut self, tree: u32, change: i32) {
-        let root = self.roots.edit(tree);
-        root.len = root.len.wrapping_add_signed(change);
+        if let Some(upper) = &mut self.upper {
+            let root = upper.roots.edit(tree);
+            root.len = root.len.wrapping_add_signed(change);
+        }
         self.rows = self.rows.wrapping_add_signed(change);
     }
 
     /// Points the ids of unpacked rows at `leaf`.
     fn rehome(&mut self, words: &[u64], leaf: u32) {
-        if self.tracked {
-            let ids = words.iter().step_by(self.width() + 1).map(|&id| id as Id);
-            ids.clone().for_each(|id| self.homes.prefetch(id));
-            ids.for_each(|id| _ = self.homes.set(id, leaf + 1));
+        let ids = words.iter().step_by(self.width() + 1).map(|&id| id as Id);
+        if let Some(homes) = self.homes_mut() {
+            ids.clone().for_each(|id| homes.prefetch(id));
+            ids.for_each(|id| _ = homes.set(id, leaf + 1));
         }
     }
 }

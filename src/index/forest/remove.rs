@@ -14,15 +14,15 @@ fn limits(node: Node) -> (usize, usize) {
 
 impl Forest {
     pub fn remove(&mut self, spot: Spot) {
-        if self.tracked {
-            self.homes.set(self.id(spot), 0);
+        let id = self.id(spot);
+        if let Some(homes) = self.homes_mut() {
+            homes.set(id, 0);
         }
         let (is_thin, hook) = self.take_out(spot);
         self.recount_branches(hook, -1);
         self.recount_tree(spot.tree, -1);
-        if is_thin {
+        if is_thin && !self.reset_if_empty() {
             self.rebalance(Node::of_leaf(spot.leaf));
-            self.reset_if_empty();
         }
     }
 
@@ -34,36 +34,38 @@ impl Forest {
         (leaf.len() < limits(Node::of_leaf(spot.leaf)).0, Hook::of_leaf(leaf))
     }
 
-    fn reset_if_empty(&mut self) {
-        if self.rows == 0 && self.cut == Node::NONE {
+    /// Returns whether it was.
+    fn reset_if_empty(&mut self) -> bool {
+        let is_empty = self.rows == 0 && !self.needs_sweep();
+        if is_empty {
             // The slabs are still as long as they ever were.
-            let blank = Self { tracked: self.tracked, ..Self::tracked(self.width()) };
-            discard(self.leaves.end() as usize, std::mem::replace(self, blank));
+            discard(self.leaves.end() as usize, std::mem::replace(self, self.blank()));
         }
+        is_empty
     }
 
     fn entries(&self, node: Node) -> usize {
         match node.leaf() {
             Some(leaf) => self.leaves.at(leaf).len(),
-            None => self.branches.at(node.index()).len(),
+            None => self.branch(node.index()).len(),
         }
     }
 
     fn free(&mut self, node: Node) {
         match node.leaf() {
             Some(leaf) => drop(self.leaves.take(leaf)),
-            None => drop(self.branches.take(node.index())),
+            None => drop(self.upper_mut().branches.take(node.index())),
         }
     }
 
     /// Drops or merges `node` if it is thin, and then its ancestors in turn.
     pub(super) fn rebalance(&mut self, mut node: Node) {
         while let Link::Branch(parent) = self.parent(node) {
-            let (entries, branch) = (self.entries(node), self.branches.at(parent));
+            let (entries, branch) = (self.entries(node), self.branch(parent));
             let (slot, (thin, merged)) = (self.slot(node), limits(node));
             let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
             if entries == 0 {
-                self.branches.edit(parent).remove(slot);
+                self.branch_mut(parent).remove(slot);
                 self.adopt(parent, slot);
                 self.free(node);
             } else if entries < thin && slot > 0 && fits(slot - 1) {
@@ -82,7 +84,7 @@ impl Forest {
 
     /// Moves everything in the child behind `slot` into the child at `slot`.
     fn merge(&mut self, parent: u32, slot: usize) {
-        let branch = self.branches.edit(parent);
+        let branch = self.branch_mut(parent);
         let (left, right) = (branch.child(slot), branch.remove(slot + 1));
         branch.recount(slot, right.rows as i32);
         self.adopt(parent, slot + 1);
@@ -94,7 +96,7 @@ impl Forest {
             self.rehome(&moved, leaf);
         } else {
             // The first child's own separator was unused, and may be stale.
-            let from = self.branches.edit(right.node.index());
+            let from = self.branch_mut(right.node.index());
             let first = Child { separator: right.separator, ..from.remove(0) };
             from.insert(0, &first);
             self.move_children(right.node.index(), 0, left.index());
@@ -106,13 +108,13 @@ impl Forest {
     fn lower_root(&mut self, tree: u32) {
         let mut node = self.root(tree).node;
         while node.leaf().is_none() && self.entries(node) == 1 {
-            node = self.branches.take(node.index()).child(0);
+            node = self.upper_mut().branches.take(node.index()).child(0);
             self.hang(node, Link::Root(tree), 0);
-            self.roots.edit(tree).node = node;
+            self.upper_mut().roots.edit(tree).node = node;
         }
         if self.entries(node) == 0 {
             self.free(node);
-            *self.roots.edit(tree) = Root::default();
+            *self.upper_mut().roots.edit(tree) = Root::default();
         }
     }
 
@@ -122,9 +124,15 @@ impl Forest {
         if keep >= root.len as usize {
             return;
         }
+        if self.upper.is_none() {
+            self.leaves.edit(0).split_off(keep);
+            self.rows = keep as u32;
+            self.reset_if_empty();
+            return;
+        }
         if keep == 0 {
             self.rows -= root.len;
-            *self.roots.edit(tree) = Root::default();
+            *self.upper_mut().roots.edit(tree) = Root::default();
             return self.push_cut(root.node);
         }
         let last = self.spot_at(tree, keep - 1);
@@ -134,8 +142,8 @@ impl Forest {
         let mut node = Node::of_leaf(last.leaf);
         while let Link::Branch(index) = self.parent(node) {
             let slot = self.slot(node);
-            for behind in (slot + 1..self.branches.at(index).len()).rev() {
-                let child = self.branches.edit(index).remove(behind);
+            for behind in (slot + 1..self.branch(index).len()).rev() {
+                let child = self.branch_mut(index).remove(behind);
                 self.recount(Node::of_branch(index), -(child.rows as i32));
                 self.push_cut(child.node);
             }
@@ -145,30 +153,30 @@ impl Forest {
     }
 
     fn push_cut(&mut self, node: Node) {
-        self.hang(node, Link::Cut(self.cut), 0);
-        self.cut = node;
+        let next = std::mem::replace(&mut self.upper_mut().cut, node);
+        self.hang(node, Link::Cut(next), 0);
     }
 
     pub fn needs_sweep(&self) -> bool {
-        self.cut != Node::NONE
+        self.upper.as_ref().is_some_and(|upper| upper.cut != Node::NONE)
     }
 
     /// Frees one cut-off node.
     pub fn sweep(&mut self) {
-        let node = self.cut;
+        let node = self.upper.as_ref().map_or(Node::NONE, |upper| upper.cut);
         let Some(Link::Cut(next)) = self.needs_sweep().then(|| self.parent(node)) else { return };
-        self.cut = next;
+        self.upper_mut().cut = next;
         if let Some(leaf) = node.leaf() {
-            let rows = self.leaves.take(leaf);
+            let (rows, homes) = (self.leaves.take(leaf), &mut self.upper_mut().homes);
             let ids = (0..rows.len()).map(|row| rows.id(row));
-            ids.clone().for_each(|id| self.homes.prefetch(id));
+            ids.clone().for_each(|id| homes.prefetch(id));
             for id in ids {
-                if self.homes.value(id) == leaf + 1 {
-                    self.homes.set(id, 0);
+                if homes.value(id) == leaf + 1 {
+                    homes.set(id, 0);
                 }
             }
         } else {
-            let branch = self.branches.take(node.index());
+            let branch = self.upper_mut().branches.take(node.index());
             (0..branch.len()).for_each(|slot| self.push_cut(branch.child(slot)));
         }
         self.reset_if_empty();

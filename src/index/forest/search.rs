@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
-use super::{Forest, Home, Probe, Spot, Tie};
+use super::{Forest, Home, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::bisect::{equal_range, partition};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key, prefetch};
@@ -39,7 +39,7 @@ impl Home<'_> {
 
     /// Of the id's key, even if its row has been cut off.
     pub fn first_word(self) -> u64 {
-        self.rows.word(self.rows.position_of(self.id), 0)
+        self.rows.word(self.rows.position_of(self.id).expect("a row in its home leaf"), 0)
     }
 }
 
@@ -47,13 +47,25 @@ impl Forest {
     /// Starts fetching what `home` will read first.
     #[inline(always)]
     pub fn prefetch(&self, id: Id) {
-        self.homes.prefetch(id);
+        self.upper.iter().for_each(|upper| upper.homes.prefetch(id));
+    }
+
+    #[inline(always)]
+    pub(super) fn leaf_of(&self, id: Id) -> Option<u32> {
+        #[inline(never)]
+        fn in_only_leaf(forest: &Forest, id: Id) -> Option<u32> {
+            (forest.tracked && forest.rows > 0 && forest.leaves.at(0).position_of(id).is_some()).then_some(0)
+        }
+        match &self.upper {
+            Some(upper) => Some(upper.homes.get(id)? - 1),
+            None => in_only_leaf(self, id),
+        }
     }
 
     /// Goes a step further, and starts fetching the leaf's entry.
     #[inline(always)]
     pub fn home(&self, id: Id) -> Option<Home<'_>> {
-        let leaf = self.homes.get(id)? - 1;
+        let leaf = self.leaf_of(id)?;
         let rows = self.leaves.at(leaf);
         prefetch(rows);
         Some(Home { id, leaf, rows })
@@ -63,7 +75,7 @@ impl Forest {
     #[inline(always)]
     pub fn prefetch_parent(&self, home: Home) {
         if let Hook { link: Link::Branch(index), slot } = Hook::of_leaf(home.rows) {
-            self.branches.at(index).prefetch_counts(slot);
+            self.branch(index).prefetch_counts(slot);
         }
     }
 
@@ -76,11 +88,11 @@ impl Forest {
         }
         while ways.iter().any(|way| way.2.leaf().is_none()) {
             for (forest, word, node) in ways.iter_mut().filter(|way| way.2.leaf().is_none()) {
-                let branch = forest.branches.at(node.index());
+                let branch = forest.branch(node.index());
                 *node = branch.child(branch.last_up_to(*word));
                 match node.leaf() {
                     Some(leaf) => prefetch(forest.leaves.at(leaf)),
-                    None => forest.branches.at(node.index()).prefetch(),
+                    None => forest.branch(node.index()).prefetch(),
                 }
             }
         }
@@ -100,13 +112,13 @@ impl Forest {
     #[inline(always)]
     fn spot_in(&self, Home { id, leaf, rows }: Home) -> Option<Spot> {
         let (before, depth, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
-        let row = rows.position_of(id);
+        let row = rows.position_of(id).expect("a row in its home leaf");
         Some(Spot { tree, index: before + row, leaf, row, depth })
     }
 
     /// The tree that holds `id`, found without reading its leaf.
     pub fn tree_of(&self, id: Id) -> Option<u32> {
-        let mut node = Node::of_leaf(self.homes.get(id)? - 1);
+        let mut node = Node::of_leaf(self.leaf_of(id)?);
         loop {
             match self.parent(node) {
                 Link::Branch(index) => node = Node::of_branch(index),
@@ -118,7 +130,10 @@ impl Forest {
 
     /// Ids ascending from `from`: all that are in a tree, and some that were cut off.
     pub fn ids_from(&self, from: Id) -> impl Iterator<Item = Id> {
-        self.homes.ids_from(from)
+        let only_leaf = self.iter(0).take(if self.upper.is_none() && self.tracked { LEAF_ROWS } else { 0 });
+        let mut few: Vec<_> = only_leaf.map(|row| row.0).filter(|&id| id >= from).collect();
+        few.sort_unstable();
+        self.upper.iter().flat_map(move |upper| upper.homes.ids_from(from)).chain(few)
     }
 
     /// The row at `index`, which must be within the tree.
@@ -129,7 +144,7 @@ impl Forest {
             if let Some(leaf) = node.leaf() {
                 return Spot { tree, index, leaf, row: rest as usize, depth };
             }
-            let branch = self.branches.at(node.index());
+            let branch = self.branch(node.index());
             branch.prefetch_links();
             let slot = branch.slot_of_row(rest);
             rest -= branch.rows_before(slot);
@@ -201,7 +216,7 @@ impl Forest {
             if let Some(leaf) = node.leaf() {
                 return leaf;
             }
-            let branch = self.branches.at(node.index());
+            let branch = self.branch(node.index());
             branch.prefetch();
             node = branch.child(self.choose_child(branch, probe));
         }
@@ -212,7 +227,7 @@ impl Forest {
     fn rows_before(&self, mut hook: Hook) -> (usize, u32, Link) {
         let (mut before, mut depth) = (0, 0);
         while let Link::Branch(index) = hook.link {
-            let branch = self.branches.at(index);
+            let branch = self.branch(index);
             before += branch.rows_before(hook.slot);
             (hook, depth) = (Hook::of_branch(branch), depth + 1);
         }
@@ -246,7 +261,7 @@ impl Forest {
     #[inline(never)]
     fn starts_before(&self, mut node: Node, probe: Probe) -> bool {
         while node.leaf().is_none() {
-            node = self.branches.at(node.index()).child(0);
+            node = self.branch(node.index()).child(0);
         }
         let rows = self.leaves.at(node.index());
         rows.compare(0, probe.words).is_eq() && probe.tie.follows(|| rows.id(0))

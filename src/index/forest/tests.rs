@@ -128,6 +128,28 @@ fn equals_a_sorted_list_while_most_times_rise() {
 }
 
 #[test]
+fn a_single_leaf_needs_nothing_above_it_until_another_comes() {
+    let (mut random, names) = (Rng::with_seed(5), names());
+    for round in 0..40 {
+        let (mut forest, mut keys) = (Forest::tracked(1), std::collections::BTreeMap::new());
+        for _ in 0..600 {
+            let (id, key) = (random.u32(..100), random.u64(..50));
+            assert_eq!(forest.locate(id).map(|spot| forest.key(spot)[0]), keys.remove(&id));
+            forest.locate(id).into_iter().for_each(|spot| forest.remove(spot));
+            if random.u8(..4) > 0 {
+                forest.insert(0, id, Probe { words: &[key], tie: Tie::Name(&names, id) });
+                keys.insert(id, key);
+            }
+        }
+        forest.iter_from(0, round).for_each(|(id, _)| _ = keys.remove(&id));
+        forest.truncate(0, round);
+        assert!(forest.upper.is_none() && forest.ids_from(0).eq(keys.keys().copied()));
+        forest.insert(1, 100, Probe { words: &[0], tie: Tie::Last });
+        assert_eq!((forest.check(Some(&names)), forest.ids_from(0).count()), (Ok(()), round + 1));
+    }
+}
+
+#[test]
 fn tied_scores_with_rising_times_pack_tightly() {
     let mut forest = Forest::tracked(2);
     for id in 0..100_000 {

@@ -213,10 +213,6 @@ impl Lookup {
         Some(lookup)
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.len as usize
-    }
-
     #[inline(always)]
     fn bucket_of(&self, hash: u64) -> u32 {
         bucket_of(hash, self.last_bucket)
