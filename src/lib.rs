@@ -1,17 +1,18 @@
 //! Leaderboards as a native data type for Redis and Valkey.
 //!
-//! Each layer imports only from those below it, and only the first two know of the server.
+//! Each layer imports only from those below it.
 //!
 //! | Layer | Job |
 //! |---|---|
 //! | `commands` | The `RANK.*` commands: their metadata, arguments and replies. |
-//! | `host` | The server: calls into it, the data type, replication, the timer, settings. |
+//! | `runtime` | Boards in the server: the data type, replication, the timer, settings and counters. |
 //! | `codec` | The bytes of the RDB, the AOF and the replication stream. |
-//! | `merge` | Many rankings read as one. |
-//! | `board` | Members, views, groups, the rules of writes, expiry and history. |
+//! | `query` | Reading one view, or many as one. |
+//! | `board` | Members, views, the board's time and cleanup, and the one way of a write. |
 //! | `calendar` | Periods in a time zone, and their names. |
 //! | `score` | Fields, exact numbers, and keys that sort in rank order. |
 //! | `index` | Copy-on-write containers: counted B+trees, a name table, columns. |
+//! | `host` | Safe wrappers of the module API. Only `commands` and `runtime` use it. |
 //!
 //! `docs/architecture.md` gives the reasons.
 
@@ -25,10 +26,11 @@ mod commands;
 mod host;
 #[allow(unsafe_code)]
 mod index;
-mod merge;
+mod query;
+mod runtime;
 mod score;
 
 #[cfg(fuzzing)]
 pub use commands::fuzz;
 
-host::module!(commands::ALL);
+host::module!(|setup: &host::Setup| runtime::start(setup, commands::ALL));

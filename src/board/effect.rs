@@ -1,28 +1,19 @@
 //! The changes that can happen to a board, with every decision already made.
 //!
-//! These types, through `serde`, are the replication stream, the AOF and the RDB. Variants may only
-//! be appended, and nothing here may be reordered, retyped or given a new meaning:
-//! see `docs/formats.md`.
+//! Effects are what is replicated and stored, so none may be given a new meaning. `codec/` has their bytes.
 
-use std::marker::PhantomData;
+use std::borrow::Cow;
 
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_bytes::Bytes;
-use smallvec::SmallVec;
-
-use super::ledger::{Entry, Topic};
-use super::{Definition, OpenId, ViewId};
+use super::members::{Entry, Topic};
+use super::settings::Definition;
+use super::timeline::Guard;
+use super::views::{OpenId, ViewId};
 use crate::calendar::{Period, Span};
+use crate::score::Schema;
 
 /// Receives the effects of a change, in order.
 pub trait Journal {
     fn record(&mut self, effect: &Effect);
-
-    /// If not, effects need not be filled in before they are recorded.
-    fn is_read(&self) -> bool {
-        true
-    }
 }
 
 impl<F: FnMut(&Effect)> Journal for F {
@@ -31,54 +22,55 @@ impl<F: FnMut(&Effect)> Journal for F {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub enum Effect<'a> {
     /// Starts an empty board.
-    Create(Box<Definition>),
-    Alter(Box<Definition>),
-    /// The board's time, and how far beyond it the last tie time lies.
+    Create {
+        definition: Box<Definition>,
+    },
+    Alter {
+        definition: Box<Definition>,
+    },
+    /// The board's time, and the last tie time that it gave out.
     Clock {
         time: i64,
-        stamp_ahead: i64,
+        stamp: i64,
     },
-    /// Sets the fields of the same names in the board.
     Guard {
-        sealed: i64,
-        doubt: Option<Span>,
-        reached: i64,
+        guard: Guard,
     },
-    /// Drops all that the ledgers hold, as their times are void.
+    /// Empties the expiring maps, as their times are void.
     Rewind,
-    /// Gives the member these rows.
+    /// Gives the member a score in each of the views.
     Scores {
-        #[serde(borrow)]
-        member: &'a Bytes,
-        rows: Few<(OpenId, Score)>,
+        member: &'a [u8],
+        views: Cow<'a, [OpenId]>,
+        scores: Scores<'a>,
     },
     /// Changes what is given, and leaves the rest.
     Details {
-        member: &'a Bytes,
+        member: &'a [u8],
         details: Details<'a>,
         deadline: Option<Option<i64>>,
     },
     /// Takes the member out of one open view.
     Leave {
-        member: &'a Bytes,
+        member: &'a [u8],
         view: OpenId,
     },
     /// Takes the member out of all open views and clears its details. The higher of its version and
     /// this one is remembered until `until`.
     Remove {
-        member: &'a Bytes,
+        member: &'a [u8],
         version: u64,
         until: i64,
     },
     Hide {
-        member: &'a Bytes,
+        member: &'a [u8],
         hidden: bool,
     },
     Purge {
-        member: &'a Bytes,
+        member: &'a [u8],
     },
     Remember {
         topic: Topic,
@@ -123,10 +115,11 @@ pub enum Effect<'a> {
         view: ViewId,
         to: ViewId,
     },
-    /// Many members' rows in one open view.
+    /// Gives each of the members a score in one open view.
     Rows {
         view: OpenId,
-        rows: Vec<(&'a Bytes, Score)>,
+        members: Vec<&'a [u8]>,
+        scores: Scores<'a>,
     },
     /// Makes or replaces a frozen view, empty or as an exact copy of `base`.
     Restore {
@@ -135,80 +128,56 @@ pub enum Effect<'a> {
         label: Label,
         total: u64,
     },
-    /// Takes members out of a frozen view, then puts rows in.
+    /// Takes members out of a frozen view, then puts rows in, each with a score.
     FrozenRows {
         view: ViewId,
-        gone: Vec<&'a Bytes>,
+        gone: Vec<&'a [u8]>,
         rows: Vec<FrozenRow<'a>>,
+        scores: Scores<'a>,
     },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Score {
-    /// One for each field.
-    pub values: Few<i64>,
-    /// 0 on a board that keeps no times.
-    pub time: i64,
+/// Scores one after the other. Each is a value for every field and then the tie time, which is 0 on a
+/// board that keeps none.
+#[derive(Debug, Default)]
+pub struct Scores<'a> {
+    pub fields: usize,
+    pub numbers: Cow<'a, [i64]>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+impl Scores<'_> {
+    /// The values and the time of each.
+    #[inline(always)]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[i64], i64)> {
+        self.numbers.chunks_exact(self.fields + 1).map(|score| (&score[..self.fields], score[self.fields]))
+    }
+
+    pub fn push_key(&mut self, schema: &Schema, key: &[u64]) {
+        self.fields = schema.fields().len();
+        self.numbers.to_mut().extend(schema.values(key).chain([schema.time(key).unwrap_or(0)]));
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
 pub struct Details<'a> {
-    #[serde(borrow)]
-    pub meta: Option<&'a Bytes>,
+    pub meta: Option<&'a [u8]>,
     pub version: Option<u64>,
     /// A dimension's index and a value, which is empty for no group.
-    pub groups: Vec<(u8, &'a Bytes)>,
+    pub groups: Vec<(u8, &'a [u8])>,
 }
 
 /// A member as a frozen view knows it. What its details leave out, it does not have.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct FrozenRow<'a> {
-    #[serde(borrow)]
-    pub member: &'a Bytes,
-    pub score: Score,
+    pub member: &'a [u8],
     pub hidden: bool,
     pub details: Details<'a>,
 }
 
 /// The times of a frozen view.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Label {
     pub from: Option<i64>,
     pub to: i64,
     pub expires: Option<i64>,
-}
-
-/// A short list that needs no allocation. Unlike `SmallVec`'s own `serde` support, it reserves
-/// nothing for the length that the input claims.
-#[derive(Debug)]
-pub struct Few<T>(pub SmallVec<[T; 4]>);
-
-impl<T: Serialize> Serialize for Few<T> {
-    #[inline]
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0[..].serialize(serializer)
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Few<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Items<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<T> {
-            type Value = Few<T>;
-
-            fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-                out.write_str("a list")
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Few<T>, A::Error> {
-                let mut items = SmallVec::new();
-                while let Some(item) = input.next_element()? {
-                    items.push(item);
-                }
-                Ok(Few(items))
-            }
-        }
-        deserializer.deserialize_seq(Items(PhantomData))
-    }
 }

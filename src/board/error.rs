@@ -15,6 +15,12 @@ impl Error {
     }
 }
 
+impl AsRef<str> for Error {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
 impl From<&'static str> for Error {
     fn from(cause: &'static str) -> Self {
         Self::new(cause)

@@ -1,16 +1,17 @@
 //! A board told as the effects that would rebuild it.
 
+use std::borrow::Cow;
 use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 
-use serde_bytes::Bytes;
-
-use super::effect::{FrozenRow, Score};
-use super::ranking::{HIDDEN, RANKED};
-use super::{Board, Definition, Effect, Journal, Open, Ranking, Roster, ViewId};
+use super::Board;
+use super::effect::{Effect, FrozenRow, Journal, Scores};
+use super::members::{MemberTable, Members};
+use super::settings::Definition;
+use super::timeline::Guard;
+use super::views::{HIDDEN, OpenView, RANKED, Ranking, ViewId};
 use crate::calendar::Unit;
 use crate::index::{Id, Key, freeing_in_place};
-use crate::score::Schema;
 
 /// An effect ends at so many rows, which fill twenty leaves, or so many bytes.
 const BATCH_ROWS: usize = 960;
@@ -19,7 +20,7 @@ const BATCH_BYTES: usize = 64 << 10;
 /// The rows of a view, with the members that they refer to.
 #[derive(Clone, Copy)]
 struct Source<'a> {
-    roster: &'a Roster,
+    table: &'a MemberTable,
     ranking: &'a Ranking,
 }
 
@@ -30,7 +31,7 @@ impl Source<'_> {
 
     fn key_of(&self, member: &[u8]) -> Option<Key> {
         let rows = self.ranking.rows();
-        Some(rows.key(rows.locate(self.roster.names.find(member)?)?))
+        Some(rows.key(rows.locate(self.table.names().find(member)?)?))
     }
 
     /// How good a base `other` is, by a sample. `None` unless most members are in both.
@@ -41,7 +42,7 @@ impl Source<'_> {
         }
         let (samples, mut shared, mut equal) = (len.min(64), 0, 0);
         for spot in (0..samples).map(|step| rows.spot_at(RANKED, step * len / samples)) {
-            if let Some(key) = other.key_of(self.roster.names.get(rows.id(spot))) {
+            if let Some(key) = other.key_of(self.table.names().get(rows.id(spot))) {
                 shared += 1;
                 equal += usize::from(key == rows.key(spot));
             }
@@ -50,7 +51,7 @@ impl Source<'_> {
     }
 
     fn compare_names(&self, id: Id, other: &Self, other_id: Id) -> Ordering {
-        let (ours, theirs) = (&self.roster.names, &other.roster.names);
+        let (ours, theirs) = (self.table.names(), other.table.names());
         if id == other_id && ours.shares(theirs, id) { Ordering::Equal } else { ours.get(id).cmp(theirs.get(other_id)) }
     }
 }
@@ -58,14 +59,17 @@ impl Source<'_> {
 /// Gathers the changes to one frozen view into effects of bounded size.
 struct Batcher<'a, 'j> {
     view: &'a ViewId,
-    gone: Vec<&'a Bytes>,
+    gone: Vec<&'a [u8]>,
     rows: Vec<FrozenRow<'a>>,
+    scores: Scores<'static>,
     bytes: usize,
     journal: &'j mut dyn Journal,
 }
 
 impl<'a> Batcher<'a, '_> {
-    fn put(&mut self, row: FrozenRow<'a>) {
+    fn put(&mut self, view: Source<'a>, tree: u32, id: Id, key: &[u64]) {
+        let row = view.table.frozen_row(id, tree == HIDDEN);
+        self.scores.push_key(view.ranking.schema(), key);
         let groups: usize = row.details.groups.iter().map(|group| group.1.len()).sum();
         let bytes = row.member.len() + row.details.meta.map_or(0, |meta| meta.len()) + groups;
         self.rows.push(row);
@@ -73,7 +77,7 @@ impl<'a> Batcher<'a, '_> {
     }
 
     fn remove(&mut self, member: &'a [u8]) {
-        self.gone.push(Bytes::new(member));
+        self.gone.push(member);
         self.grew(member.len());
     }
 
@@ -87,13 +91,18 @@ impl<'a> Batcher<'a, '_> {
     fn flush(&mut self) {
         let (gone, rows) = (std::mem::take(&mut self.gone), std::mem::take(&mut self.rows));
         if gone.len() + rows.len() > 0 {
-            self.journal.record(&Effect::FrozenRows { view: self.view.clone(), gone, rows });
+            self.journal.record(&Effect::FrozenRows {
+                view: self.view.clone(),
+                gone,
+                rows,
+                scores: std::mem::take(&mut self.scores),
+            });
         }
         self.bytes = 0;
     }
 
     /// Walks both views in rank order, and passes on what makes `base` into `view`.
-    fn difference(&mut self, schema: &Schema, view: Source<'a>, base: Option<Source<'a>>) {
+    fn difference(&mut self, view: Source<'a>, base: Option<Source<'a>>) {
         for tree in [RANKED, HIDDEN] {
             let mut new = view.ranking.rows().iter(tree).peekable();
             let mut old =
@@ -109,10 +118,10 @@ impl<'a> Batcher<'a, '_> {
                 };
                 match (new.next_if(|_| order.is_le()), old.next_if(|_| order.is_ge())) {
                     (Some((id, _)), Some((base, (old_id, _))))
-                        if view.roster.details_of(id) == base.roster.details_of(old_id) => {}
-                    (Some((id, key)), _) => self.put(view.roster.frozen_row(schema, tree, id, &key)),
-                    (None, Some((base, (id, _)))) if view.key_of(base.roster.names.get(id)).is_none() => {
-                        self.remove(base.roster.names.get(id));
+                        if view.table.details_of(id) == base.table.details_of(old_id) => {}
+                    (Some((id, key)), _) => self.put(view, tree, id, &key),
+                    (None, Some((base, (id, _)))) if view.key_of(base.table.names().get(id)).is_none() => {
+                        self.remove(base.table.names().get(id));
                     }
                     (None, _) => {}
                 }
@@ -133,103 +142,109 @@ fn family(id: &ViewId, source: Source) -> (bool, Option<Unit>, u32) {
     }
 }
 
-impl Board {
-    /// With `differences`, a frozen view is told as changes to a view like it, and so will share
-    /// memory with it again. Without, equal boards give the same effects, in some order.
-    pub fn export(&self, differences: bool, journal: &mut dyn Journal) {
-        // Saving runs in a forked child.
-        freeing_in_place(|| self.export_all(differences, journal));
-    }
+/// With `differences`, a frozen view is told as changes to a view like it, and so will share
+/// memory with it again. Without, equal boards give the same effects, in some order.
+pub fn export(board: &Board, differences: bool, journal: &mut dyn Journal) {
+    // Saving runs in a forked child.
+    freeing_in_place(|| {
+        let (timeline, guard) = (&board.timeline, board.timeline.guard());
+        journal.record(&Effect::Create { definition: Box::new(Definition::clone(&board.settings)) });
+        journal.record(&Effect::Clock { time: timeline.clock(), stamp: timeline.stamp() });
+        if guard != Guard::default() {
+            journal.record(&Effect::Guard { guard });
+        }
+        let board = settled(board);
+        export_details(&board.members, journal);
+        board.views.open().iter().for_each(|open| export_open(open, board.members.table(), journal));
+        for (topic, map) in board.members.maps() {
+            if map.horizon() != 0 {
+                journal.record(&Effect::Forget { topic, through: map.horizon() });
+            }
+            map.iter().for_each(|entry| journal.record(&Effect::Remember { topic, entry }));
+        }
+        export_frozen(&board, differences, journal);
+    });
+}
 
-    fn export_all(&self, differences: bool, journal: &mut dyn Journal) {
-        journal.record(&Effect::Create(Box::new(Definition::clone(&self.settings))));
-        journal.record(&Effect::Clock { time: self.clock, stamp_ahead: self.stamp - self.clock });
-        if self.sealed != 0 || self.doubt.is_some() || self.reached != 0 {
-            journal.record(&Effect::Guard { sealed: self.sealed, doubt: self.doubt, reached: self.reached });
-        }
-        let board = self.settled();
-        board.export_members(journal);
-        board.open.iter().for_each(|open| board.export_open(open, journal));
-        for (topic, ledger) in board.ledgers() {
-            if ledger.horizon != 0 {
-                journal.record(&Effect::Forget { topic, through: ledger.horizon });
-            }
-            ledger.iter().for_each(|entry| journal.record(&Effect::Remember { topic, entry }));
-        }
-        board.export_frozen(differences, journal);
+/// The board as it logically is, with no removal still waiting.
+fn settled(board: &Board) -> Cow<'_, Board> {
+    if !board.jobs.has_evictions() && !board.views.frozen().values().any(|view| view.is_unfinished()) {
+        return Cow::Borrowed(board);
     }
+    let mut board = board.clone();
+    board.jobs.finish_evictions(&mut board.members, &mut board.views);
+    board.views.all_frozen_mut().for_each(|view| view.finish());
+    Cow::Owned(board)
+}
 
-    fn export_members(&self, journal: &mut dyn Journal) {
-        if !self.roster.may_have_details() && self.deadlines.is_none() {
-            return;
+fn export_details(members: &Members, journal: &mut dyn Journal) {
+    let table = members.table();
+    for id in table.names().ids().take_while(|_| members.may_outlast_rows()) {
+        let (member, deadline) = (table.names().get(id), members.deadlines().get(id).map(Some));
+        if table.has_details(id) || deadline.is_some() {
+            journal.record(&Effect::Details { member, details: table.details_of(id), deadline });
         }
-        for id in self.roster.names.ids() {
-            let member = Bytes::new(self.roster.names.get(id));
-            let deadline = self.deadline(id).map(Some);
-            if self.roster.has_details(id) || deadline.is_some() {
-                journal.record(&Effect::Details { member, details: self.roster.details_of(id), deadline });
-            }
-            if self.roster.is_hidden(id) {
-                journal.record(&Effect::Hide { member, hidden: true });
-            }
-        }
-    }
-
-    fn export_open(&self, open: &Open, journal: &mut dyn Journal) {
-        if let Some(period) = open.id {
-            journal.record(&Effect::Open { period, span: open.span });
-            if open.parked {
-                journal.record(&Effect::Park { period, parked: true });
-            }
-        }
-        let mut source = [RANKED, HIDDEN].into_iter().flat_map(|tree| open.ranking.rows().iter(tree)).peekable();
-        while source.peek().is_some() {
-            let (mut rows, mut bytes) = (Vec::new(), 0);
-            for (id, key) in source.by_ref().take(BATCH_ROWS) {
-                let member = self.roster.names.get(id);
-                rows.push((Bytes::new(member), Score::of_key(&self.settings.schema, &key)));
-                bytes += member.len();
-                if bytes >= BATCH_BYTES {
-                    break;
-                }
-            }
-            journal.record(&Effect::Rows { view: open.id, rows });
+        if table.is_hidden(id) {
+            journal.record(&Effect::Hide { member, hidden: true });
         }
     }
+}
 
-    /// Newest first, as each view is most like its neighbour in time, and the newest like the open one.
-    fn export_frozen(&self, differences: bool, journal: &mut dyn Journal) {
-        let mut bases = BTreeMap::new();
-        for open in self.open.iter().filter(|open| !open.parked) {
-            let (id, source) = (ViewId::from(open.id), Source { roster: &self.roster, ranking: &open.ranking });
-            bases.insert(family(&id, source), (id, source));
+fn export_open(open: &OpenView, table: &MemberTable, journal: &mut dyn Journal) {
+    if let Some(period) = open.id {
+        journal.record(&Effect::Open { period, span: open.span });
+        if open.parked {
+            journal.record(&Effect::Park { period, parked: true });
         }
-        let mut views: Vec<_> = self.frozen.iter().collect();
-        views.sort_by_key(|(_, view)| Reverse(view.label.to));
-        for (id, view) in views {
-            let source = Source { roster: &view.table.roster, ranking: &view.table.ranking };
-            let own_family = family(id, source);
-            let rated = bases.iter().filter(|_| differences).filter_map(|(family, base): (_, &(ViewId, Source))| {
-                // A sample cannot tell close neighbours apart; the latest of the same series is closest.
-                Some((
-                    source.likeness(&base.1)? + 8 * usize::from((family.0, family.1) == (own_family.0, own_family.1)),
-                    base,
-                ))
-            });
-            let base = rated.max_by_key(|rated| rated.0).map(|rated| rated.1.clone());
-            let (base_id, base) = base.unzip();
-            journal.record(&Effect::Restore {
-                target: id.clone(),
-                base: base_id,
-                label: view.label,
-                total: view.total,
-            });
-            let mut batcher = Batcher { view: id, gone: Vec::new(), rows: Vec::new(), bytes: 0, journal };
-            batcher.difference(&self.settings.schema, source, base);
-            // As a base, that name would mean the open view.
-            if self.writable(id).is_none() {
-                bases.insert(own_family, (id.clone(), source));
+    }
+    let mut source = open.ranking.iter().peekable();
+    while source.peek().is_some() {
+        let (mut members, mut scores, mut bytes) = (Vec::new(), Scores::default(), 0);
+        for (id, key) in source.by_ref().take(BATCH_ROWS) {
+            members.push(table.names().get(id));
+            scores.push_key(open.ranking.schema(), &key);
+            bytes += table.names().get(id).len();
+            if bytes >= BATCH_BYTES {
+                break;
             }
+        }
+        journal.record(&Effect::Rows { view: open.id, members, scores });
+    }
+}
+
+/// Newest first, as each view is most like its neighbour in time, and the newest like the open one.
+fn export_frozen(board: &Board, differences: bool, journal: &mut dyn Journal) {
+    let mut bases = BTreeMap::new();
+    for open in board.views.open().iter().filter(|open| !open.parked) {
+        let (id, source) = (ViewId::from(open.id), Source { table: board.members.table(), ranking: &open.ranking });
+        bases.insert(family(&id, source), (id, source));
+    }
+    let mut views: Vec<_> = board.views.frozen().iter().collect();
+    views.sort_by_key(|(_, view)| Reverse(view.label().to));
+    for (id, view) in views {
+        let source = Source { table: &view.contents().table, ranking: &view.contents().ranking };
+        let own_family = family(id, source);
+        let rated = bases.iter().filter(|_| differences).filter_map(|(family, base): (_, &(ViewId, Source))| {
+            // A sample cannot tell close neighbours apart; the latest of the same series is closest.
+            Some((
+                source.likeness(&base.1)? + 8 * usize::from((family.0, family.1) == (own_family.0, own_family.1)),
+                base,
+            ))
+        });
+        let base = rated.max_by_key(|rated| rated.0).map(|rated| rated.1.clone());
+        let (base_id, base) = base.unzip();
+        journal.record(&Effect::Restore {
+            target: id.clone(),
+            base: base_id,
+            label: view.label(),
+            total: view.total(),
+        });
+        let mut batcher =
+            Batcher { view: id, gone: Vec::new(), rows: Vec::new(), scores: Scores::default(), bytes: 0, journal };
+        batcher.difference(source, base);
+        // As a base, that name would mean the open view.
+        if board.views.writable(id).is_none() {
+            bases.insert(own_family, (id.clone(), source));
         }
     }
 }

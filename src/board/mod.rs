@@ -1,118 +1,63 @@
-//! A board: its members, its views and the rules of its writes.
+//! A board: its members, its views, its time and its cleanup.
 //!
-//! A board changes only by [`Effect`]s. An [`Editor`] plans them from a request and the time,
-//! applies them and hands them to a [`Journal`]; a replica or a loader calls [`Board::apply`] with
-//! the same effects, and reads neither a clock nor a calendar. [`Board::work`] reclaims memory in
-//! small steps, and changes nothing that a read, a save or a digest can see.
+//! A board changes only by [`Effect`]s. On a primary, an [`Editor`] plans them from a request and the
+//! time, hands them to a [`Journal`] and carries them out. Elsewhere a [`Loader`] checks them and carries
+//! them out by the same code, and reads neither a clock nor a calendar.
 
-mod apply;
-mod check;
-mod chores;
-mod edit;
+// The parts. Each keeps its state to itself.
+mod jobs;
+mod members;
+mod settings;
+mod timeline;
+mod views;
+
+// What the parts share, and what spans two of them.
 mod effect;
 mod error;
-mod export;
 mod fetch;
-mod frozen;
-mod ladder;
-mod ledger;
-mod ranking;
-mod resolve;
-mod roster;
-mod settings;
-mod standing;
-mod view;
+mod presence;
 
-use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
+// The whole.
+mod agenda;
+mod apply;
+mod export;
+mod load;
+mod resolve;
+mod write;
+
 use std::sync::Arc;
 
-pub use apply::Builder;
-use chores::Chore;
-pub use edit::{
-    Alert, Clock, Condition, Deadline, Editor, FieldChange, Outcome, Placed, Removal, Rules, Shift, Snapshot, Status,
-    Write,
-};
-pub use effect::{Effect, Journal};
-#[cfg(test)]
-pub use effect::{Few, Score};
+pub use effect::{Details, Effect, FrozenRow, Journal, Label, Scores};
 pub(crate) use error::fail;
 pub use error::{Error, Quoted, Result};
-use frozen::Frozen;
-use ledger::Ledger;
-use ranking::Ranking;
-use roster::Roster;
+pub use export::export;
+use fetch::Fetcher;
+use jobs::Jobs;
+pub use load::Loader;
+use members::Members;
+pub use members::{Entry, Fingerprint, Topic};
 pub use settings::{Cap, Definition, Series, Settings, Ties, limits};
-pub use standing::{Standing, View};
-pub use view::{OpenId, ViewId, ViewName};
+use timeline::Timeline;
+pub use timeline::{Clock, Guard};
+use views::Views;
+pub use views::{OpenId, RankedRows, View, ViewId, ViewName};
+pub use write::{Alert, Condition, Deadline, Editor, FieldChange, Receipt, Removal, Rules, Snapshot, Status, Write};
 
-use crate::calendar::{DAY, Span};
-use crate::index::{Forest, Heap, Mover, heap_fields, size_class};
-
-/// A view that takes writes. It shares the board's roster.
-#[derive(Clone)]
-struct Open {
-    id: OpenId,
-    span: Span,
-    /// Ended by a leap of the clock that may be a mistake, and kept out of sight in case it is.
-    parked: bool,
-    ranking: Ranking,
-}
-
-heap_fields!(Open: ranking);
+use crate::index::{Announced, Checked, Heap, Mover, ensure};
 
 #[derive(Clone)]
 pub struct Board {
     settings: Arc<Settings>,
-    roster: Roster,
-    /// Sorted by id, so `all` is first. A period appears with its first write.
-    open: Vec<Open>,
-    frozen: BTreeMap<ViewId, Box<Frozen>>,
-    /// Members by deadline, in tree 0.
-    deadlines: Option<Box<Forest>>,
-    /// None, or one of each kind.
-    ledgers: Vec<Ledger>,
-    chores: VecDeque<Chore>,
-    /// Whether `work` may find something to do.
-    busy: bool,
-    /// The time of the last change. The calendar has been followed up to here.
-    clock: i64,
-    /// The last tie time given out.
-    stamp: i64,
-    /// Periods that ended by this time stay frozen, whatever `LATE` becomes.
-    sealed: i64,
-    /// After a leap of the clock: from where it leapt, and until when that may be undone.
-    doubt: Option<Span>,
-    /// The furthest that the clock had got before a long step back that no leap explained.
-    reached: i64,
-    /// When the calendar next has work, once that has been worked out.
-    agenda: Cell<Option<i64>>,
+    members: Members,
+    views: Views,
+    timeline: Timeline,
+    jobs: Jobs,
 }
 
 impl Board {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let all = Open {
-            id: None,
-            span: Span { from: i64::MIN, to: i64::MAX },
-            parked: false,
-            ranking: Ranking::new(&settings),
-        };
-        Self {
-            open: if settings.has_all { vec![all] } else { Vec::new() },
-            settings,
-            roster: Roster::default(),
-            frozen: BTreeMap::new(),
-            deadlines: None,
-            ledgers: Vec::new(),
-            chores: VecDeque::new(),
-            busy: false,
-            clock: 0,
-            stamp: 0,
-            sealed: 0,
-            doubt: None,
-            reached: 0,
-            agenda: Cell::new(None),
-        }
+        let views = Views::new(&settings);
+        Self { settings, members: Members::default(), views, timeline: Timeline::default(), jobs: Jobs::default() }
     }
 
     #[inline(always)]
@@ -120,71 +65,71 @@ impl Board {
         &self.settings
     }
 
+    /// The last tie time that it gave out.
     pub fn stamp(&self) -> i64 {
-        self.stamp
-    }
-
-    /// The board's own time. It waits for a clock that has stepped back, so that nothing reopens.
-    #[inline(always)]
-    fn time(&self, now: i64) -> i64 {
-        if self.is_far_ahead_of(now) { now } else { now.max(self.clock) }
-    }
-
-    /// Too far to wait: one of the two times is a mistake.
-    #[inline(always)]
-    fn is_far_ahead_of(&self, now: i64) -> bool {
-        self.clock - now > DAY
+        self.timeline.stamp()
     }
 
     #[inline(always)]
-    fn open_index(&self, id: OpenId) -> Option<usize> {
-        match id {
-            None => self.settings.has_all.then_some(0),
-            Some(_) => self.open.binary_search_by_key(&id, |open| open.id).ok(),
+    fn fetcher(&self) -> Option<Fetcher<'_>> {
+        Fetcher::new(&self.members, &self.views)
+    }
+
+    /// Starts fetching a member that is about to be looked up.
+    #[inline(always)]
+    pub fn expect(&self, member: Announced) {
+        if let Some(fetcher) = self.fetcher()
+            && let Some(id) = fetcher.guess(member)
+        {
+            fetcher.homes(id);
         }
     }
 
+    /// Whether `work` may find something to do.
     #[inline(always)]
-    fn open_view(&self, id: OpenId) -> Option<&Open> {
-        self.open_index(id).map(|index| &self.open[index])
+    pub fn is_busy(&self) -> bool {
+        self.jobs.is_busy()
+    }
+
+    /// Some tens of microseconds of cleanup. False when none is left.
+    pub fn work(&mut self) -> bool {
+        self.jobs.step(&mut self.members, &mut self.views)
+    }
+
+    /// After a change of so many effects. Where jobs pile up faster than the timer does them, the
+    /// writers that cause them do a share, in proportion to their own work.
+    #[inline(always)]
+    pub fn keep_up(&mut self, effects: usize) {
+        if self.jobs.len() > 4 {
+            _ = (0..2 + effects / 16).all(|_| self.work());
+        }
     }
 
     /// About how many allocations freeing the board takes.
     pub fn free_effort(&self) -> usize {
-        let remembered: usize = self.ledgers.iter().map(Ledger::len).sum();
-        let frozen = self.frozen.values().take(64).map(|view| 4 + view.table.roster.free_effort());
-        let pending = self.chores.len() * 64;
-        1 + self.roster.free_effort() + remembered / 32 + frozen.sum::<usize>() + pending
+        let frozen = self.views.frozen().values().take(64).map(|view| 4 + view.contents().table.free_effort());
+        1 + self.members.free_effort() + frozen.sum::<usize>() + self.jobs.len() * 64
     }
 
     /// Bytes used, from a bounded sample unless `exact`.
     pub fn memory(&self, exact: bool) -> usize {
-        let views = self.open.len() + self.frozen.len() + self.chores.len();
-        self.weigh(if exact { usize::MAX } else { (2_048 / views.max(1)).clamp(4, 256) }) as usize
-    }
-}
-
-impl Heap for Board {
-    fn weigh(&self, samples: usize) -> f64 {
-        // A map's nodes are about two thirds full, and have room for eleven.
-        let entry = size_of::<(ViewId, Box<Frozen>)>();
-        let map = if self.frozen.is_empty() { 0 } else { entry * (self.frozen.len() * 3 / 2).max(11) };
-        let own = map + self.frozen.len() * size_class(size_of::<Frozen>());
-        let frozen = self.frozen.values().map(|view| view.weigh(samples));
-        let chores = self.chores.iter().map(|chore| chore.weigh(samples));
-        (own + self.settings.bytes() / Arc::strong_count(&self.settings)) as f64
-            + self.roster.weigh(samples)
-            + self.open.weigh(samples)
-            + self.deadlines.weigh(samples)
-            + self.ledgers.weigh(samples)
-            + frozen.chain(chores).sum::<f64>()
+        let views = self.views.open().len() + self.views.frozen().len() + self.jobs.len();
+        let samples = if exact { usize::MAX } else { (2_048 / views.max(1)).clamp(4, 256) };
+        let parts = self.members.weigh(samples) + self.views.weigh(samples) + self.jobs.weigh(samples);
+        self.settings.bytes() / Arc::strong_count(&self.settings) + parts as usize
     }
 
-    fn relocate(&mut self, mover: &mut Mover) {
-        self.roster.relocate(mover);
-        self.open.relocate(mover);
-        self.deadlines.relocate(mover);
-        self.ledgers.relocate(mover);
-        self.frozen.values_mut().for_each(|view| view.relocate(mover));
+    pub fn defragment(&mut self, mover: &mut Mover) {
+        self.members.relocate(mover);
+        self.views.relocate(mover);
+    }
+
+    /// Verifies every invariant.
+    pub fn check(&self) -> Checked {
+        let Self { members, views, .. } = self;
+        members.check()?;
+        views.check(members.table())?;
+        let needed = |id| presence::exists(members, views, id) || members.table().is_hidden(id);
+        ensure(self.is_busy() || members.names().ids().all(needed), "a member with nothing was not freed")
     }
 }

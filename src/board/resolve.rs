@@ -3,8 +3,12 @@
 //! Reads never change a board, and may come before the primary has turned a period or taken an
 //! `AUTOSNAP`. No write can have come in between, so they find those rows where they still are.
 
-use super::{Board, Open, Quoted, Result, Series, Standing, View, ViewId, ViewName, fail};
+use super::Board;
+use super::error::{Quoted, Result, fail};
+use super::settings::Series;
+use super::views::{OpenView, RankedRows, Ranking, View, ViewId, ViewName};
 use crate::calendar::{HOUR, Period, Span, Unit};
+use crate::score::Schema;
 
 /// How far ahead of the clock a write's time may lie, and so how early a period can open.
 pub(super) const MAX_AHEAD: i64 = HOUR;
@@ -29,10 +33,11 @@ impl Board {
     /// The period of `unit` that `time` falls in. An open view spares asking the calendar.
     #[inline]
     pub(super) fn period_at(&self, unit: Unit, time: i64) -> (Period, Span) {
-        let end = self.open.partition_point(|open| open.id.is_none_or(|period| period.unit <= unit));
-        let holds =
-            |open: &Open| open.id.filter(|id| id.unit == unit && open.span.contains(time)).map(|id| (id, open.span));
-        self.open[..end]
+        let end = self.views.open().partition_point(|open| open.id.is_none_or(|period| period.unit <= unit));
+        let holds = |open: &OpenView| {
+            open.id.filter(|id| id.unit == unit && open.span.contains(time)).map(|id| (id, open.span))
+        };
+        self.views.open()[..end]
             .iter()
             .rev()
             .take(3)
@@ -41,13 +46,13 @@ impl Board {
     }
 
     pub(super) fn span(&self, period: Period) -> Span {
-        self.open_view(Some(period)).map_or_else(|| self.settings.calendar.span(period), |open| open.span)
+        self.views.get(Some(period)).map_or_else(|| self.settings.calendar.span(period), |open| open.span)
     }
 
     /// Whether a period that ends at `end` has stopped taking writes.
     #[inline]
     pub(super) fn is_over(&self, end: i64, time: i64) -> bool {
-        end <= self.sealed.max(time - self.settings.late_micros())
+        end <= self.timeline.guard().sealed.max(time - self.settings.late_micros())
     }
 
     /// The oldest period that `series` keeps.
@@ -57,7 +62,7 @@ impl Board {
 
     #[inline]
     pub fn identify(&self, name: &ViewName, now: i64) -> ViewId {
-        let current = |unit| self.period_at(unit, self.time(now)).0;
+        let current = |unit| self.period_at(unit, self.timeline.time(now)).0;
         match *name {
             ViewName::Default if self.settings.has_all => ViewId::All,
             ViewName::Default => ViewId::Period(current(self.settings.periods[0].unit)),
@@ -69,24 +74,24 @@ impl Board {
         }
     }
 
-    /// The rows of `all`, on a board that has it.
+    /// The schema and the rows of `all`, on a board that has it.
     #[inline(always)]
-    pub fn all(&self) -> Option<Standing<'_>> {
-        self.open_view(None).map(|open| Standing::whole(&self.roster, &open.ranking))
+    pub fn all(&self) -> Option<(&Schema, RankedRows<'_>)> {
+        self.views.get(None).map(|open| (open.ranking.schema(), RankedRows::whole(self.members.table(), &open.ranking)))
     }
 
     /// The view to read, or `None` for one that is empty.
     #[inline]
     pub fn view(&self, name: &ViewName, now: i64) -> Result<Option<View<'_>>> {
         if self.settings.has_all && matches!(name, ViewName::Default) {
-            return Ok(Some(View::open(self, &self.open[0].ranking)));
+            return Ok(Some(View::open(&self.members, &self.views.open()[0].ranking)));
         }
-        self.view_of(&self.identify(name, now), self.time(now))
+        self.view_of(&self.identify(name, now), self.timeline.time(now))
     }
 
     pub(super) fn view_of(&self, id: &ViewId, time: i64) -> Result<Option<View<'_>>> {
         match id {
-            ViewId::All if self.settings.has_all => Ok(Some(View::open(self, &self.open[0].ranking))),
+            ViewId::All if self.settings.has_all => Ok(Some(View::open(&self.members, &self.views.open()[0].ranking))),
             ViewId::All => fail!("the board has no view 'all', as it was created with NOALL"),
             ViewId::Period(period) => self.period_view(*period, time),
             ViewId::Auto(period) => self.auto_view(*period, time),
@@ -98,13 +103,14 @@ impl Board {
     }
 
     fn stored(&self, id: &ViewId, time: i64) -> Option<View<'_>> {
-        let view = self.frozen.get(id).filter(|view| view.label.expires.is_none_or(|expires| expires > time))?;
-        Some(View::frozen(&view.table.roster, &view.table.ranking, view.total, view.pending_top()))
+        let view =
+            self.views.frozen().get(id).filter(|view| view.label().expires.is_none_or(|expires| expires > time))?;
+        Some(View::frozen(&view.contents().table, &view.contents().ranking, view.total(), view.pending_top()))
     }
 
     /// An open view as it will be once frozen.
-    fn about_to_freeze<'a>(&'a self, open: &'a Open, series: &Series) -> View<'a> {
-        View::frozen(&self.roster, &open.ranking, open.ranking.len() as u64, series.top)
+    fn about_to_freeze<'a>(&'a self, open: &'a OpenView, series: &Series) -> View<'a> {
+        View::frozen(self.members.table(), &open.ranking, open.ranking.len() as u64, series.top)
     }
 
     fn period_view(&self, period: Period, time: i64) -> Result<Option<View<'_>>> {
@@ -113,13 +119,16 @@ impl Board {
             fail!("the board has no {unit} views; RANK.ALTER adds them with PERIOD {}", unit.to_uppercase());
         };
         let (id, span) = (ViewId::Period(period), self.span(period));
-        let open = self.writable(&id);
+        let open = self.views.writable(&id);
         if span.from > time + if open.is_some() { MAX_AHEAD } else { 0 } {
             fail!("view '{}' has not begun", period.name());
         }
         if !self.is_over(span.to, time) {
             // Even without rows, an open view knows the board's hidden members.
-            return Ok(Some(open.map_or_else(|| View::unwritten(self), |open| View::open(self, &open.ranking))));
+            return Ok(Some(open.map_or_else(
+                || View::unwritten(&self.members, Ranking::new(&self.settings)),
+                |open| View::open(&self.members, &open.ranking),
+            )));
         }
         if period < self.oldest_kept(series, time) {
             fail!("that {} is no longer kept: the board has KEEP {}", period.unit.name(), series.keep);
@@ -141,7 +150,7 @@ impl Board {
         }
         let is_pending = span.to > self.followed_to(time) && span.from < span.to;
         Ok(if is_pending {
-            Some(self.about_to_freeze(&self.open[0], series))
+            Some(self.about_to_freeze(&self.views.open()[0], series))
         } else {
             self.stored(&ViewId::Auto(period), time)
         })
@@ -155,14 +164,14 @@ impl Board {
     }
 
     pub fn summary(&self, name: &ViewName, now: i64) -> Result<ViewSummary<'_>> {
-        self.summarise(&self.identify(name, now), self.time(now))
+        self.summarise(&self.identify(name, now), self.timeline.time(now))
     }
 
     fn summarise(&self, id: &ViewId, time: i64) -> Result<ViewSummary<'_>> {
         let view = self.view_of(id, time)?;
         let (is_open, from, to) = match id {
             ViewId::All => (true, None, None),
-            ViewId::Named(_) => (false, None, Some(self.frozen[id].label.to)),
+            ViewId::Named(_) => (false, None, Some(self.views.frozen()[id].label().to)),
             ViewId::Period(period) | ViewId::Auto(period) => {
                 let span = self.span(*period);
                 (id.open_id().is_some() && !self.is_over(span.to, time), Some(span.from), Some(span.to))
@@ -173,12 +182,12 @@ impl Board {
 
     /// `all`, the current periods, the named snapshots and whatever else has rows, sorted by name.
     pub fn views(&self, now: i64) -> Vec<ViewSummary<'_>> {
-        let time = self.time(now);
+        let time = self.timeline.time(now);
         let current = |series: &Series| ViewId::Period(self.period_at(series.unit, time).0);
         let always: Vec<_> = self.settings.periods.iter().map(current).chain([ViewId::All]).collect();
         let mut ids = always.clone();
-        ids.extend(self.open.iter().map(|open| ViewId::from(open.id)));
-        ids.extend(self.frozen.keys().cloned());
+        ids.extend(self.views.open().iter().map(|open| ViewId::from(open.id)));
+        ids.extend(self.views.frozen().keys().cloned());
         ids.extend(
             self.settings.autosnaps.iter().flat_map(|series| self.pending_autosnaps(series, time)).map(ViewId::Auto),
         );

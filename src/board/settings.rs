@@ -1,12 +1,13 @@
 //! What a board was created with.
 
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use lazy_static::lazy_static;
-use serde::{Deserialize, Serialize};
 
-use super::{Quoted, Result, fail};
+use super::error::{Quoted, Result, fail};
 use crate::calendar::{Calendar, SECOND, Unit};
 use crate::score::{Field, Kind, Schema, TieBreak};
 
@@ -24,22 +25,22 @@ pub mod limits {
     pub const SECONDS: u64 = 36_525 * 86_400;
 }
 
-/// Stored, as are the other types here: see `docs/formats.md` before changing them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Ties {
+    #[default]
     Unique,
     Shared,
     Dense,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub struct Cap {
     pub amount: i64,
     pub per: Unit,
 }
 
 /// A `PERIOD` or an `AUTOSNAP`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
 pub struct Series {
     pub unit: Unit,
     pub keep: u32,
@@ -47,7 +48,7 @@ pub struct Series {
 }
 
 /// Durations are in seconds, and 0 turns a limit off.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Definition {
     pub fields: Vec<Field>,
     /// One for each field.
@@ -122,7 +123,7 @@ impl Definition {
     }
 
     /// Whether `RANK.ALTER` can turn this into `new`.
-    pub(super) fn can_become(&self, new: &Self) -> bool {
+    pub fn can_become(&self, new: &Self) -> bool {
         self.fixed_difference(new).is_none()
             && new.groups.starts_with(&self.groups)
             && self.periods.iter().all(|series| new.period(series.unit).is_some())
@@ -172,15 +173,16 @@ impl Definition {
     }
 }
 
-/// A valid definition, with what follows from it.
+/// A valid definition, with what follows from it. Boards with equal definitions share one.
 pub struct Settings {
     definition: Definition,
-    pub schema: Schema,
+    /// That of a view that is made now.
+    pub schema: Arc<Schema>,
     pub calendar: Calendar,
     /// Whether any field has a cap.
     pub capped: bool,
-    /// Whether a write without options is only a move of rows that are a value and a time.
-    pub plain: bool,
+    /// Its key in `IN_USE`, if it is there.
+    listed_as: Option<u64>,
 }
 
 impl Deref for Settings {
@@ -192,42 +194,66 @@ impl Deref for Settings {
     }
 }
 
+/// By the hash of their definitions.
+static IN_USE: Mutex<BTreeMap<u64, Weak<Settings>>> = Mutex::new(BTreeMap::new());
+
 lazy_static! {
-    static ref PLAIN: Arc<Settings> = Settings::build(Definition::default()).expect("valid defaults");
+    static ref HASHER: RandomState = RandomState::new();
+    static ref STANDARD: Arc<Settings> = Settings::new(Definition::default()).expect("valid defaults");
 }
 
 impl Settings {
-    /// Those of a board that a write created. All such boards share them.
-    pub fn plain() -> &'static Arc<Self> {
-        &PLAIN
+    /// Those of a board that a write created.
+    pub fn standard() -> &'static Arc<Self> {
+        &STANDARD
     }
 
     pub fn new(definition: Definition) -> Result<Arc<Self>> {
-        if definition == PLAIN.definition { Ok(PLAIN.clone()) } else { Self::build(definition) }
+        // Sharing is optional, and a forked child must not wait for a thread that it does not have.
+        let hash = HASHER.hash_one(&definition);
+        let known = IN_USE.try_lock().ok().and_then(|in_use| in_use.get(&hash)?.upgrade());
+        if let Some(known) = known.filter(|known| known.definition == definition) {
+            return Ok(known);
+        }
+        let mut settings = Self::build(definition)?;
+        let Ok(mut in_use) = IN_USE.try_lock() else { return Ok(Arc::new(settings)) };
+        settings.listed_as = Some(hash);
+        let settings = Arc::new(settings);
+        in_use.insert(hash, Arc::downgrade(&settings));
+        Ok(settings)
     }
 
-    fn build(mut definition: Definition) -> Result<Arc<Self>> {
+    fn build(mut definition: Definition) -> Result<Self> {
         definition.fields.shrink_to_fit();
         definition.caps.shrink_to_fit();
-        let schema = Schema::new(definition.fields.clone(), definition.tiebreak)?;
+        let schema = Arc::new(Schema::new(definition.fields.clone(), definition.tiebreak)?);
         definition.check()?;
         let Some(calendar) = Calendar::new(&definition.zone, definition.day_start_minutes, definition.sunday_first)
         else {
             fail!("the time zone {} or its DAYSTART is unknown to this release", Quoted(definition.zone.as_bytes()));
         };
         let capped = definition.caps.iter().any(Option::is_some);
-        let has_policy = capped || definition.member_ttl > 0 || definition.max_len > 0 || definition.alert_top > 0;
-        let plain = schema.is_plain() && definition.ties == Ties::Unique && !has_policy;
-        Ok(Arc::new(Self { definition, schema, calendar, capped, plain }))
+        Ok(Self { definition, schema, calendar, capped, listed_as: None })
     }
 
-    pub(super) fn late_micros(&self) -> i64 {
+    pub fn late_micros(&self) -> i64 {
         self.late as i64 * SECOND
     }
 
     /// Roughly what they take on the heap.
-    pub(super) fn bytes(&self) -> usize {
-        let series = self.periods.capacity() + self.autosnaps.capacity();
-        size_of::<Self>() + 64 + self.fields.len() * 176 + self.groups.capacity() * 32 + series * size_of::<Series>()
+    pub fn bytes(&self) -> usize {
+        let series = (self.periods.capacity() + self.autosnaps.capacity()) * size_of::<Series>();
+        size_of::<(Self, Schema)>() + 128 + self.fields.len() * 176 + self.groups.capacity() * 32 + series
+    }
+}
+
+/// Runs on any thread.
+impl Drop for Settings {
+    fn drop(&mut self) {
+        let Some(hash) = self.listed_as else { return };
+        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        if in_use.get(&hash).is_some_and(|listed| listed.strong_count() == 0) {
+            in_use.remove(&hash);
+        }
     }
 }

@@ -4,16 +4,17 @@
 //! later, and ends where the next begins. So periods tile time whatever the clock does: a repeated
 //! hour is one long period, and a skipped one is empty.
 
+use std::sync::Mutex;
+
 use jiff::civil::{Date, DateTime, date};
 use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
-use serde::{Deserialize, Serialize};
 
 use super::instant::timestamp;
 use super::{DAY, HOUR, SECOND};
 
-/// Stored: variants may only be appended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unit {
+    #[default]
     Hour,
     Day,
     Week,
@@ -22,7 +23,7 @@ pub enum Unit {
 }
 
 /// Hours, days or weeks since 1970 on the local clock; or months or years since the year 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Period {
     pub unit: Unit,
     pub ordinal: i32,
@@ -76,7 +77,7 @@ fn local_time(civil: DateTime) -> i64 {
 }
 
 /// From its first instant up to, but without, `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     pub from: i64,
     pub to: i64,
@@ -89,11 +90,12 @@ impl Span {
     }
 }
 
-#[derive(Clone)]
 pub struct Calendar {
     zone: TimeZone,
     day_start: i64,
     sunday_first: bool,
+    /// For each unit, the period that was last asked for. Every write to a capped field asks.
+    recent: Mutex<[Option<(Period, Span)>; Unit::ALL.len()]>,
 }
 
 /// `+08:00` or `-03:30`, in seconds.
@@ -130,7 +132,7 @@ impl Calendar {
     pub fn new(zone: &str, day_start_minutes: u16, sunday_first: bool) -> Option<Self> {
         let (zone, _) = Self::find_zone(zone)?;
         let day_start = i64::from(day_start_minutes) * 60 * SECOND;
-        (day_start < DAY).then_some(Self { zone, day_start, sunday_first })
+        (day_start < DAY).then_some(Self { zone, day_start, sunday_first, recent: Mutex::default() })
     }
 
     /// How far the start of a period lies from the local time that names it.
@@ -165,6 +167,12 @@ impl Calendar {
     }
 
     pub fn period_at(&self, unit: Unit, time: i64) -> (Period, Span) {
+        let Ok(mut recent) = self.recent.try_lock() else { return self.work_out(unit, time) };
+        let known = recent[unit as usize].filter(|known| known.1.contains(time));
+        *recent[unit as usize].insert(known.unwrap_or_else(|| self.work_out(unit, time)))
+    }
+
+    fn work_out(&self, unit: Unit, time: i64) -> (Period, Span) {
         let offset = i64::from(self.zone.to_offset(timestamp(time)).seconds()) * SECOND;
         let local = time.saturating_add(offset - self.shift(unit));
         let mut period = Period::of_civil(unit, Offset::UTC.to_datetime(timestamp(local)));

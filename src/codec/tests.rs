@@ -1,13 +1,14 @@
-//! A primary, its replica and a reloaded copy must agree, however far each has got with its chores.
+//! A primary, its replica and a reloaded copy must agree, however far each has got with its cleanup.
 
 use fastrand::Rng;
 
 use super::*;
 use crate::board::{
-    Board, Clock, Deadline, Definition, Editor, Effect, Few, FieldChange, Journal, Removal, Rules, Score, Series,
-    Settings, Snapshot, Ties, ViewName, Write,
+    Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Journal, Loader, Receipt, Removal, Rules, Scores,
+    Series, Settings, Snapshot, Ties, ViewName, Write,
 };
 use crate::calendar::{DAY, HOUR, SECOND, Unit};
+use crate::index::Announced;
 
 const MEMBERS: u32 = 1_500;
 
@@ -25,6 +26,12 @@ fn definition(random: &mut Rng) -> Definition {
     }
 }
 
+fn increment(editor: &mut Editor, member: &str, amount: i64, rules: &Rules) {
+    let (member, route) = (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None).unwrap());
+    let write = Write { member, changes: &[FieldChange::Add(amount)], rules, route: &route };
+    editor.write(&write, &mut Receipt::default()).unwrap();
+}
+
 fn write_many(editor: &mut Editor, random: &mut Rng, has_details: bool) {
     for _ in 0..random.usize(1..500) {
         let (member, text) = (random.u32(..MEMBERS).to_string(), random.u8(..20).to_string());
@@ -38,8 +45,7 @@ fn write_many(editor: &mut Editor, random: &mut Rng, has_details: bool) {
             5 => rules.deadline = Deadline::After(random.i64(1..HOUR)),
             _ => {}
         }
-        let write = Write { member: member.as_bytes(), changes: &[FieldChange::Add(random.i64(-2..9))], rules: &rules };
-        editor.write(write, &editor.route(&ViewName::Default, None).unwrap()).unwrap();
+        increment(editor, &member, random.i64(-2..9), &rules);
     }
 }
 
@@ -82,7 +88,7 @@ fn replicas_and_reloads_agree_with_the_primary() {
             editor.catch_up();
             change(&mut editor, &mut random, has_details);
             clock.stamp = editor.finish();
-            Loader::new(Some(&mut replica)).apply(RecordReader::new(record.bytes()).unwrap()).unwrap();
+            replay(record.bytes(), &mut Loader::new(Some(&mut replica))).unwrap();
             for board in [&mut primary, &mut replica] {
                 (0..[0, 0, 20, 5_000][random.usize(..4)]).for_each(|_| _ = board.work());
             }
@@ -98,26 +104,28 @@ fn replicas_and_reloads_agree_with_the_primary() {
 
 #[test]
 fn a_write_keeps_its_bytes() {
-    let (mut board, mut record) = (Board::new(Settings::plain().clone()), Record::default());
+    let (mut board, mut record) = (Board::new(Settings::standard().clone()), Record::default());
     let mut editor = Editor::new(&mut board, &mut record, Clock { now: 100, stamp: 0 });
-    let write = Write { member: b"ann", changes: &[FieldChange::Add(-3)], rules: &Rules::default() };
-    editor.write(write, &editor.route(&ViewName::Default, None).unwrap()).unwrap();
+    increment(&mut editor, "ann", -3, &Rules::default());
     editor.finish();
     record.set_events(Events::new(false, false, Some(Event::Incr)));
-    assert_eq!(record.bytes(), [1, 3, 5, 3, b'a', b'n', b'n', 1, 0, 1, 5, 200, 2, 200, 0]);
+    assert_eq!(record.bytes(), [2, 3, 5, 3, b'a', b'n', b'n', 1, 0, 16, 5, 201, 2, 1, 1]);
+
+    let mut replica = Board::new(Settings::standard().clone());
+    let in_format_1 = [1, 3, 5, 3, b'a', b'n', b'n', 1, 0, 1, 5, 200, 2, 200, 0];
+    replay(&in_format_1, &mut Loader::new(Some(&mut replica))).unwrap();
+    assert_eq!(digest(&replica), digest(&board));
 }
 
 #[test]
 fn purging_from_a_view_with_overdue_members_gives_one_result_whenever_they_leave() {
     for top in [None, Some(50)] {
-        let mut board = Board::new(Settings::plain().clone());
+        let mut board = Board::new(Settings::standard().clone());
         let (mut record, mut clock) = (Record::default(), Clock { now: 1_900_000_000 * SECOND, stamp: 0 });
         let mut editor = Editor::new(&mut board, &mut record, clock);
         for member in 0..900 {
             let deadline = if member % 3 == 0 { Deadline::Keep } else { Deadline::After(SECOND) };
-            let (name, rules) = (member.to_string(), Rules { deadline, ..Rules::default() });
-            let write = Write { member: name.as_bytes(), changes: &[FieldChange::Add(member)], rules: &rules };
-            editor.write(write, &editor.route(&ViewName::Default, None).unwrap()).unwrap();
+            increment(&mut editor, &member.to_string(), member, &Rules { deadline, ..Rules::default() });
         }
         clock.now += HOUR;
         let snapshot = Snapshot { name: b"s", top, ..Snapshot::default() };
@@ -139,17 +147,35 @@ fn purging_from_a_view_with_overdue_members_gives_one_result_whenever_they_leave
 fn a_saved_view_that_lists_a_member_twice_keeps_its_later_row() {
     for (count, repeated) in [(2, None), (2, Some(0)), (3_000, None), (3_000, Some(17))] {
         let mut record = Record::default();
-        record.record(&Effect::Create(Box::default()));
         let names: Vec<_> = (0..count).chain(repeated).map(|number| format!("m{number}")).collect();
         for (at, name) in (0..).zip(&names) {
-            let score = Score { values: Few(smallvec::smallvec![-at]), time: 1 };
-            record.record(&Effect::Rows { view: None, rows: vec![(serde_bytes::Bytes::new(name.as_bytes()), score)] });
+            let scores = Scores { fields: 1, numbers: vec![-at, 1].into() };
+            record.record(&Effect::Rows { view: None, members: vec![name.as_bytes()], scores });
         }
-        let (mut restorer, mut loader) = (Restorer::default(), Loader::new(None));
-        let board = restorer.apply(record.bytes()).and_then(|()| restorer.finish()).unwrap();
-        loader.apply(RecordReader::new(record.bytes()).unwrap()).unwrap();
-        assert_eq!((board.check(), digest(&board)), (Ok(()), digest(&loader.created.unwrap())));
-        let last = board.all().unwrap().find(names.last().unwrap().as_bytes());
-        assert_eq!((board.all().unwrap().len(), last.map(|row| row.1)), (count, Some(count - 1)));
+        let (mut existing, mut loader) = (Board::new(Settings::standard().clone()), Loader::new(None));
+        replay(record.bytes(), &mut Loader::new(Some(&mut existing))).unwrap();
+        loader.apply(&Effect::Create { definition: Box::default() }).unwrap();
+        replay(record.bytes(), &mut loader).unwrap();
+        let board = loader.finish().unwrap();
+        assert_eq!((board.check(), digest(&board)), (Ok(()), digest(&existing)));
+        let (_, rows) = board.all().unwrap();
+        let last = rows.find(names.last().unwrap().as_bytes());
+        assert_eq!((rows.len(), last.map(|row| row.1)), (count, Some(count - 1)));
+    }
+}
+
+#[test]
+fn numbers_and_times_of_every_length_read_back() {
+    let mut random = Rng::with_seed(1);
+    for _ in 0..2_000 {
+        let numbers: Vec<_> = (0..6).map(|_| random.i64(..) >> random.u32(..64)).collect();
+        let mut out = wire::Writer::new(Vec::new(), &[]);
+        for &number in &numbers {
+            out.signed(number);
+            out.time(number / 4);
+        }
+        let mut input = wire::Reader::new(&out.bytes);
+        assert!(numbers.iter().all(|&number| (input.signed(), input.time()) == (Ok(number), Ok(number / 4))));
+        assert!(input.is_at_end());
     }
 }

@@ -1,11 +1,11 @@
-//! A whole board as a series of records, and back.
+//! A whole board as a series of records.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use siphasher::sip128::SipHasher13;
 
-use super::{Record, RecordReader};
-use crate::board::{Board, Builder, Effect, Journal, Result, Settings, fail};
+use super::record::Record;
+use crate::board::{Board, Effect, Journal, Loader, export};
 
 /// A record ends after the effect that takes it past this size.
 const RECORD_BYTES: usize = 48 << 10;
@@ -23,7 +23,7 @@ pub fn save(board: &Board, mut write: impl FnMut(&[u8])) {
             record.clear();
         }
     };
-    _ = catch_unwind(AssertUnwindSafe(|| board.export(true, &mut journal)));
+    _ = catch_unwind(AssertUnwindSafe(|| export(board, true, &mut journal)));
     if !record.is_empty() {
         write(record.bytes());
     }
@@ -31,15 +31,15 @@ pub fn save(board: &Board, mut write: impl FnMut(&[u8])) {
 
 /// A sound board with as much as can still be read from one that was caught in mid-change.
 pub fn salvage(board: &Board) -> Board {
-    let mut sound = Board::new(board.settings().clone());
-    _ = catch_unwind(AssertUnwindSafe(|| board.export(true, &mut |effect: &Effect| _ = sound.apply(effect))));
-    sound
+    let mut loader = Loader::new(None);
+    _ = catch_unwind(AssertUnwindSafe(|| export(board, true, &mut |effect: &Effect| _ = loader.apply(effect))));
+    loader.finish().unwrap_or_else(|| Board::new(board.settings().clone()))
 }
 
 /// The same for any two boards with the same content, however they hold it.
 pub fn digest(board: &Board) -> [u8; 16] {
     let (mut record, mut sum) = (Record::default(), 0_u128);
-    board.export(false, &mut |effect: &Effect| {
+    export(board, false, &mut |effect: &Effect| {
         record.clear();
         record.record(effect);
         // A sum, because members' details come in the order of their ids. The version is left out.
@@ -48,62 +48,10 @@ pub fn digest(board: &Board) -> [u8; 16] {
     sum.to_le_bytes()
 }
 
-/// Builds a board from the records that [`save`] gave. After an error it is of no use.
-#[derive(Default)]
-pub struct Restorer(Option<Builder>);
-
-impl Restorer {
-    pub fn apply(&mut self, record: &[u8]) -> Result<()> {
-        let mut record = RecordReader::new(record)?;
-        while let Some(effect) = record.next()? {
-            match (effect, &mut self.0) {
-                (effect, Some(builder)) => builder.apply(&effect)?,
-                (Effect::Create(definition), None) => {
-                    self.0 = Some(Builder::new(Board::new(Settings::new(*definition)?)))
-                }
-                (_, None) => fail!("the board has no definition"),
-            }
-        }
-        Ok(())
-    }
-
-    pub fn finish(self) -> Result<Board> {
-        Ok(self.0.ok_or("it has no records")?.finish())
-    }
-}
-
 /// The board as it would be after a restart.
 #[cfg(any(test, fuzzing))]
 pub fn reload(board: &Board) -> Board {
-    let mut restorer = Restorer::default();
-    save(board, |record| restorer.apply(record).unwrap());
-    restorer.finish().unwrap()
-}
-
-/// Applies records to a board, or builds the board that they begin with.
-pub struct Loader<'a> {
-    existing: Option<&'a mut Board>,
-    pub created: Option<Board>,
-    /// How many have been read.
-    pub effects: usize,
-}
-
-impl<'a> Loader<'a> {
-    pub fn new(existing: Option<&'a mut Board>) -> Self {
-        Self { existing, created: None, effects: 0 }
-    }
-
-    pub fn apply(&mut self, mut record: RecordReader) -> Result<()> {
-        while let Some(effect) = record.next()? {
-            self.effects += 1;
-            match (effect, self.created.as_mut()) {
-                (effect, Some(board)) => board.apply(&effect)?,
-                (Effect::Create(definition), None) => self.created = Some(Board::new(Settings::new(*definition)?)),
-                (effect, None) => {
-                    self.existing.as_mut().ok_or("the record is for a board that does not exist")?.apply(&effect)?
-                }
-            }
-        }
-        Ok(())
-    }
+    let mut loader = Loader::new(None);
+    save(board, |record| _ = super::replay(record, &mut loader).unwrap());
+    loader.finish().unwrap()
 }

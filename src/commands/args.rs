@@ -6,25 +6,25 @@ use smallvec::SmallVec;
 
 use crate::board::{Error, Quoted, Result, Ties, ViewName, fail, limits};
 use crate::calendar::{Unit, parse_instant};
-use crate::host::{Context, config};
+use crate::host::Context;
+use crate::runtime::config;
 use crate::score::{Field, Kind, Values};
 
-/// An argument in capitals, to match against keywords. One too long to be any is empty.
+/// An argument in capitals, with its length in the last byte, to match against keywords. One too long to be any is empty.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Word {
-    bytes: [u8; 15],
-    len: u8,
-}
+pub struct Word([u8; 16]);
 
 impl Word {
-    #[inline]
-    pub fn new(text: &[u8]) -> Self {
-        let mut word = Self { bytes: [0; 15], len: 0 };
-        if text.len() <= word.bytes.len() {
-            word.bytes.iter_mut().zip(text).for_each(|(to, byte)| *to = byte.to_ascii_uppercase());
-            word.len = text.len() as u8;
+    #[inline(always)]
+    pub const fn new(text: &[u8]) -> Self {
+        // Gathered in registers, as a word that is stored byte by byte is slow to load whole.
+        let (mut word, mut at) = (0, if text.len() < 16 { text.len() } else { 0 });
+        let len = (at as u128) << 120;
+        while at > 0 {
+            at -= 1;
+            word = word << 8 | text[at].to_ascii_uppercase() as u128;
         }
-        word
+        Self((word | len).to_le_bytes())
     }
 }
 
@@ -33,43 +33,13 @@ impl Deref for Word {
 
     #[inline(always)]
     fn deref(&self) -> &[u8] {
-        &self.bytes[..usize::from(self.len)]
-    }
-}
-
-/// Where arguments come from: a command, or the fuzzer.
-pub trait Source {
-    fn get(&self, index: usize) -> Option<&[u8]>;
-    fn len(&self) -> usize;
-}
-
-impl Source for Context<'_> {
-    #[inline(always)]
-    fn get(&self, index: usize) -> Option<&[u8]> {
-        self.argument(index)
-    }
-
-    fn len(&self) -> usize {
-        self.argument_count()
-    }
-}
-
-#[cfg(fuzzing)]
-impl Source for Vec<&[u8]> {
-    fn get(&self, index: usize) -> Option<&[u8]> {
-        self[..].get(index).copied()
-    }
-
-    fn len(&self) -> usize {
-        Vec::len(self)
+        &self.0[..usize::from(self.0[15] & 15)]
     }
 }
 
 pub struct Args<'a> {
-    source: &'a dyn Source,
+    all: &'a [&'a [u8]],
     position: usize,
-    /// The argument at `position`.
-    current: Option<&'a [u8]>,
     /// The options so far.
     seen: SmallVec<[Word; 4]>,
 }
@@ -77,50 +47,49 @@ pub struct Args<'a> {
 impl<'a> Args<'a> {
     /// Starts at the argument `position`.
     #[inline(always)]
-    pub fn new(source: &'a dyn Source, position: usize) -> Self {
-        Self { source, position, current: source.get(position), seen: SmallVec::new() }
+    pub fn new(all: &'a [&'a [u8]], position: usize) -> Self {
+        Self { all, position, seen: SmallVec::new() }
     }
 
     /// Starts after the command's name and its key.
     #[inline(always)]
-    pub fn after_key(context: &'a Context) -> Self {
-        Self::new(context, 2)
+    pub fn after_key(context: &Context<'a>) -> Self {
+        Self::new(context.arguments, 2)
     }
 
     #[inline(always)]
     pub fn peek(&self) -> Option<&'a [u8]> {
-        self.current
+        self.all.get(self.position).copied()
     }
 
     pub fn remaining(&self) -> usize {
-        self.source.len().saturating_sub(self.position)
+        self.all.len().saturating_sub(self.position)
     }
 
     /// The next argument, which the syntax calls `what`.
     #[inline(always)]
     pub fn next(&mut self, what: &str) -> Result<&'a [u8]> {
-        let Some(argument) = self.current else { fail!("{what} is missing") };
+        let Some(argument) = self.peek() else { fail!("{what} is missing") };
         self.position += 1;
-        self.current = self.source.get(self.position);
         Ok(argument)
     }
 
     /// Takes the next argument if it is this keyword.
     #[inline]
     pub fn take(&mut self, keyword: &str) -> bool {
-        self.current.is_some_and(|next| next.eq_ignore_ascii_case(keyword.as_bytes())) && self.next(keyword).is_ok()
+        self.peek().is_some_and(|next| next.eq_ignore_ascii_case(keyword.as_bytes())) && self.next(keyword).is_ok()
     }
 
     /// Whether the next argument is meant as a number rather than as a keyword.
     #[inline(always)]
     pub fn at_number(&self) -> bool {
-        matches!(self.current, Some([b'0'..=b'9' | b'-' | b'+' | b'.', ..]))
+        matches!(self.peek(), Some([b'0'..=b'9' | b'-' | b'+' | b'.', ..]))
     }
 
     /// The next option's keyword. Only those that name what they are about may come twice.
     #[inline(always)]
     pub fn option(&mut self) -> Result<Option<Word>> {
-        if self.current.is_none() { Ok(None) } else { self.next_option().map(Some) }
+        if self.peek().is_none() { Ok(None) } else { self.next_option().map(Some) }
     }
 
     fn next_option(&mut self) -> Result<Word> {
@@ -136,7 +105,7 @@ impl<'a> Args<'a> {
     /// The error for the option just taken.
     #[cold]
     pub fn unknown(&self) -> Error {
-        let option = self.source.get(self.position - 1).unwrap_or_default();
+        let option = self.all[self.position - 1];
         let is_number = Kind::Float.parse(option).is_ok();
         let cause = if is_number {
             "is one value too many; a board has the fields that RANK.CREATE gave it, or one"
@@ -150,18 +119,18 @@ impl<'a> Args<'a> {
         if self.option()?.is_some() { Err(self.unknown()) } else { Ok(()) }
     }
 
+    #[inline(always)]
     pub fn has(&self, keyword: &str) -> bool {
-        self.seen.iter().any(|word| **word == *keyword.as_bytes())
+        self.seen.contains(&Word::new(keyword.as_bytes()))
     }
 
     /// Refuses more than one of these options.
     #[inline(always)]
     pub fn exclusive(&self, keywords: &[&str]) -> Result<()> {
-        if self.seen.len() > 1 {
-            let mut given = keywords.iter().filter(|keyword| self.has(keyword));
-            if let (Some(first), Some(second)) = (given.next(), given.next()) {
-                fail!("{first} and {second} cannot be given together");
-            }
+        let is_one = |word: &&Word| keywords.iter().any(|keyword| ***word == *keyword.as_bytes());
+        if self.seen.len() > 1 && self.seen.iter().filter(is_one).count() > 1 {
+            let given: Vec<_> = keywords.iter().filter(|keyword| self.has(keyword)).collect();
+            fail!("{} and {} cannot be given together", given[0], given[1]);
         }
         Ok(())
     }
@@ -233,7 +202,7 @@ impl<'a> Args<'a> {
 
     #[inline(always)]
     pub fn value(&mut self, field: &Field) -> Result<i64> {
-        let Some(text) = self.current else { fail!("the value for field {} is missing", Quoted(&field.name)) };
+        let Some(text) = self.peek() else { fail!("the value for field {} is missing", Quoted(&field.name)) };
         self.next("a value")?;
         field
             .kind
@@ -277,7 +246,7 @@ impl<'a> Args<'a> {
     /// One of a few keywords.
     pub fn choice<T: Copy>(&mut self, what: &str, choices: &[(&str, T)]) -> Result<T> {
         let names = || choices.iter().map(|choice| choice.0.to_uppercase()).collect::<Vec<_>>().join(", ");
-        let Some(text) = self.current else { fail!("{what} needs one of {}", names()) };
+        let Some(text) = self.peek() else { fail!("{what} needs one of {}", names()) };
         match choices.iter().find(|choice| self.take(choice.0)) {
             Some(choice) => Ok(choice.1),
             None => fail!("{what} {} is not one of {}", Quoted(text), names()),

@@ -2,9 +2,11 @@
 
 use super::args::{Args, TIES};
 use super::definition::{Parser, TIEBREAKS, WEEK_STARTS, arguments, day_start_text, kind_name, name_of};
+use super::write::with_key;
 use crate::board::{Definition, Result, Series, Settings, ViewName, fail};
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, NO_SUCH_KEY, Reply, clock, handler};
+use crate::host::{Access, Command, Context, DataType, Keys, Reply, handler};
+use crate::runtime::{NO_SUCH_KEY, clock, read_board};
 
 const ALTERABLE: &str = "[GROUP name]... [PERIOD (HOUR | DAY | WEEK | MONTH | YEAR) [KEEP n#] [TOP n#]]... \
     [AUTOSNAP (HOUR | DAY | WEEK | MONTH | YEAR) (KEEP n#) [TOP n#]]... [LATE seconds#] [MEMBERTTL seconds#] \
@@ -27,25 +29,26 @@ pub const CREATE: Command = Command {
     handler: handler!(create),
 };
 
-fn create(context: &Context) -> Result<()> {
+fn create(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let settings = Settings::new(Parser::create(&mut args)?)?;
-    let mut key = context.write()?;
-    match key.settings().map(|existing| existing.fixed_difference(&settings)) {
-        Some(_) if !args.has("IFNOTEXISTS") => {
-            fail!("the key already exists; IFNOTEXISTS accepts a board like this one")
+    with_key(context, |key, reply| {
+        match key.settings().map(|existing| existing.fixed_difference(&settings)) {
+            Some(_) if !args.has("IFNOTEXISTS") => {
+                fail!("the key already exists; IFNOTEXISTS accepts a board like this one")
+            }
+            Some(Some(keyword)) => {
+                fail!("the board exists with another {keyword}, which RANK.ALTER cannot change; RANK.INFO shows it")
+            }
+            Some(None) => {}
+            None => key.create(settings, Event::Create, |editor| {
+                editor.summary.changed = true;
+                Ok(())
+            })?,
         }
-        Some(Some(keyword)) => {
-            fail!("the board exists with another {keyword}, which RANK.ALTER cannot change; RANK.INFO shows it")
-        }
-        Some(None) => {}
-        None => key.create(settings, Event::Create, |editor| {
-            editor.changed = true;
-            Ok(())
-        })?,
-    }
-    context.reply.ok();
-    Ok(())
+        reply.ok();
+        Ok(())
+    })
 }
 
 pub const ALTER: Command = Command {
@@ -60,16 +63,17 @@ pub const ALTER: Command = Command {
     handler: handler!(alter),
 };
 
-fn alter(context: &Context) -> Result<()> {
-    let mut key = context.write()?;
-    let current = key.settings().ok_or(NO_SUCH_KEY)?;
-    let settings = Settings::new(Parser::alter(&mut Args::after_key(context), current)?)?;
-    key.edit(Event::Alter, |editor| {
-        editor.alter(&settings);
+fn alter(context: &mut Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    with_key(context, |key, reply| {
+        let settings = Settings::new(Parser::alter(&mut args, key.settings().ok_or(NO_SUCH_KEY)?)?)?;
+        key.edit(Event::Alter, |editor| {
+            editor.alter(&settings);
+            Ok(())
+        })?;
+        reply.ok();
         Ok(())
-    })?;
-    context.reply.ok();
-    Ok(())
+    })
 }
 
 pub const INFO: Command = Command {
@@ -85,7 +89,7 @@ pub const INFO: Command = Command {
 };
 
 fn info(context: &Context) -> Result<()> {
-    let stored = context.read_board(1)?.ok_or(NO_SUCH_KEY)?;
+    let stored = read_board(&context.keys, context.name(1))?.ok_or(NO_SUCH_KEY)?;
     let (settings, reply) = (stored.board().settings(), &context.reply);
     let members = stored.board().view(&ViewName::Default, clock::now())?.map_or(0, |view| view.whole().len());
     let (memory, create) = (stored.memory(false), arguments(settings));

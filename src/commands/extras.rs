@@ -6,7 +6,7 @@ use super::args::{Args, Word};
 use super::reader::Reader;
 use crate::board::{Result, Ties, View, ViewName, fail};
 use crate::calendar::{MILLISECOND, print_instant};
-use crate::merge::{Ranked, Rows};
+use crate::query::{Ranked, Rows};
 use crate::score::Position;
 
 pub const EXTRAS: &str =
@@ -110,7 +110,7 @@ impl<'a> Reader<'a> {
     }
 
     fn column(&self, extra: &Extra, rows: &Rows, listing: Listing) -> Result<Vec<Cell<'a>>> {
-        let (schema, keys) = (self.sources.schema(), self.views.len());
+        let (schema, keys) = (self.schema, self.views.len());
         if matches!(extra, Extra::Groups | Extra::Since(_)) && keys > 1 && rows.len() * keys > MAX_SEARCHES {
             fail!(
                 "{} over {keys} keys is past the limit of {MAX_SEARCHES} rows times keys; ask for fewer rows",

@@ -4,10 +4,11 @@ use super::args::Args;
 use super::definition::{Parser, arguments};
 use super::glob;
 use super::reader::Options;
-use super::write::Request;
-use crate::board::{Board, Clock, Editor, Result, Settings, ViewId, ViewName, Write};
+use super::request::Request;
+use crate::board::{Board, Clock, Editor, Loader, Receipt, Result, Settings, ViewId, ViewName, Write};
 use crate::calendar::{SECOND, parse_instant, print_instant};
-use crate::codec::{Loader, Record, RecordReader, Restorer, digest, reload, save};
+use crate::codec::{Record, digest, reload, replay, save};
+use crate::index::Announced;
 use crate::score::{Bound, Kind, Position, Weight};
 
 const START: Clock = Clock { now: 1_900_000_000 * SECOND, stamp: 0 };
@@ -29,11 +30,17 @@ pub fn text(text: &[u8]) {
     if let Ok(ViewName::Fixed(id)) = ViewName::parse(text) {
         assert_eq!(ViewName::parse(&id.name()), Ok(ViewName::Fixed(id)));
     }
-    let schema = &Settings::plain().schema;
+    let schema = &*Settings::standard().schema;
     if let Ok(position) = Position::parse(schema, text) {
         assert_eq!(Position::parse(schema, &Position::print(schema, &position.key, &position.member)), Ok(position));
     }
     glob::matches(text, &ViewId::All.name());
+}
+
+fn load(record: &[u8]) -> Board {
+    let mut loader = Loader::new(None);
+    replay(record, &mut loader).unwrap();
+    loader.finish().unwrap()
 }
 
 /// The board is sound, and what it saves loads as the same board.
@@ -49,10 +56,11 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
     let (settings, mut request) = (editor.settings().clone(), Request::default());
     match verb {
         b'i' | b's' => {
-            let member = args.member()?;
+            let member = Announced::new(args.member()?);
             request.parse_one(args, &settings, verb == b'i')?;
             let route = editor.route(&request.view, request.at)?;
-            editor.write(Write { member, changes: &request.changes, rules: &request.rules }, &route).map(drop)
+            let write = Write { member, changes: &request.changes, rules: &request.rules, route: &route };
+            editor.write(&write, &mut Receipt::default()).map(drop)
         }
         b'I' | b'S' => {
             let members = request.parse_many(args, &settings, verb == b'I')?;
@@ -90,9 +98,7 @@ pub fn commands(script: &[u8]) -> Option<Vec<u8>> {
         _ = run_line(&mut editor, verb, &mut args);
         clock.stamp = editor.finish();
     }
-    let mut replica = Loader::new(None);
-    replica.apply(RecordReader::new(record.bytes()).unwrap()).unwrap();
-    assert_eq!(digest(&replica.created.unwrap()), digest(&board));
+    assert_eq!(digest(&load(record.bytes())), digest(&board));
     verify(&mut board, clock.now);
     Some(record.bytes().to_vec())
 }
@@ -100,19 +106,15 @@ pub fn commands(script: &[u8]) -> Option<Vec<u8>> {
 /// A record, as an RDB or a primary would give it. Even a refused one must leave a sound board.
 pub fn record(bytes: &[u8]) {
     let mut loader = Loader::new(None);
-    _ = RecordReader::new(bytes).and_then(|reader| loader.apply(reader));
-    let Some(mut board) = loader.created else { return };
-    let mut restorer = Restorer::default();
-    if let Ok(restored) = restorer.apply(bytes).and_then(|()| restorer.finish()) {
-        assert_eq!((restored.check(), digest(&restored)), (Ok(()), digest(&board)));
-    }
+    _ = replay(bytes, &mut loader);
+    let Some(mut board) = loader.finish() else { return };
     verify(&mut board, START.now);
     let mut journal = Record::default();
     let mut editor = Editor::new(&mut board, &mut journal, START);
     editor.catch_up();
     editor.forget_old();
     while editor.expire_one() {}
-    _ = run_line(&mut editor, b'i', &mut Args::new(&vec![&b"ann"[..], b"1"], 0));
+    _ = run_line(&mut editor, b'i', &mut Args::new(&[b"ann", b"1"], 0));
     editor.finish();
     assert!(board.due(START.now).is_none_or(|due| due > START.now) || board.is_busy());
     verify(&mut board, START.now);
@@ -120,8 +122,7 @@ pub fn record(bytes: &[u8]) {
 
 /// For the corpus of [`record`]: a record's board as it would be saved.
 pub fn saved(record: &[u8]) -> Vec<u8> {
-    let (mut loader, mut bytes) = (Loader::new(None), Vec::new());
-    loader.apply(RecordReader::new(record).unwrap()).unwrap();
-    save(&loader.created.unwrap(), |record| bytes = record.to_vec());
+    let mut bytes = Vec::new();
+    save(&load(record), |record| bytes = record.to_vec());
     bytes
 }

@@ -4,10 +4,12 @@ use super::args::Args;
 use super::glob;
 use super::output::reply_score;
 use super::remove::count_change;
+use super::write::with_key;
 use crate::board::{Board, Result, Settings, Snapshot, ViewName, fail, limits};
 use crate::calendar::{SECOND, print_instant};
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, clock, handler};
+use crate::host::{Access, Command, Context, Keys, handler};
+use crate::runtime::{clock, read_board};
 
 pub const SNAPSHOT: Command = Command {
     name: "rank.snapshot",
@@ -21,7 +23,7 @@ pub const SNAPSHOT: Command = Command {
     handler: handler!(snapshot),
 };
 
-fn snapshot(context: &Context) -> Result<()> {
+fn snapshot(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let mut request = Snapshot { name: args.next("the snapshot's name")?, ..Snapshot::default() };
     while let Some(word) = args.option()? {
@@ -35,9 +37,9 @@ fn snapshot(context: &Context) -> Result<()> {
         }
     }
     args.exclusive(&["RESET", "REPLACE"])?;
-    let members = context.write()?.edit(Event::Snapshot, |editor| editor.snapshot(&request))?;
-    context.reply.integer(members);
-    Ok(())
+    with_key(context, |key, reply| {
+        key.edit(Event::Snapshot, |editor| editor.snapshot(&request)).map(|members| reply.integer(members))
+    })
 }
 
 pub const DROP: Command = Command {
@@ -51,7 +53,7 @@ pub const DROP: Command = Command {
     ..SNAPSHOT
 };
 
-fn drop_view(context: &Context) -> Result<()> {
+fn drop_view(context: &mut Context) -> Result<()> {
     let view = Args::after_key(context).view()?;
     count_change(context, Event::Drop, |editor| editor.drop_view(&view).map(usize::from))
 }
@@ -69,8 +71,8 @@ pub const VIEWS: Command = Command {
 };
 
 fn views(context: &Context) -> Result<()> {
-    let (name, empty) = (Args::after_key(context).only_view()?, Board::new(Settings::plain().clone()));
-    let views = match (context.read_board(1)?.map(|stored| stored.board()), name) {
+    let (name, empty) = (Args::after_key(context).only_view()?, Board::new(Settings::standard().clone()));
+    let views = match (read_board(&context.keys, context.name(1))?.map(|stored| stored.board()), name) {
         (board, ViewName::Default) => board.unwrap_or(&empty).views(clock::now()),
         (Some(board), name) => vec![board.summary(&name, clock::now())?],
         (None, _) => Vec::new(),
@@ -108,21 +110,21 @@ fn history(context: &Context) -> Result<()> {
         fail!("the pattern after MATCH is past the limit of 256 bytes");
     }
     args.end()?;
-    let empty = Board::new(Settings::plain().clone());
-    let board = context.read_board(1)?.map_or(&empty, |stored| stored.board());
+    let empty = Board::new(Settings::standard().clone());
+    let board = read_board(&context.keys, context.name(1))?.map_or(&empty, |stored| stored.board());
     let (settings, views) = (board.settings(), board.views(clock::now()));
     let rows = views.iter().filter(|summary| glob::matches(pattern, &summary.name)).filter_map(|summary| {
-        let standing = summary.view.as_ref()?.whole();
-        let (_, index, key) = standing.find(member)?;
-        Some((&summary.name, standing.rank(settings.ties, index, &key[..settings.schema.score_words()]), key))
+        let view = summary.view.as_ref()?;
+        let (schema, (_, index, key)) = (view.schema(), view.whole().find(member)?);
+        Some((&summary.name, view.whole().rank(settings.ties, index, &key[..schema.score_words()]), schema, key))
     });
     let (rows, reply) = (rows.collect::<Vec<_>>(), &context.reply);
     reply.array(rows.len());
-    for (name, rank, key) in rows {
+    for (name, rank, schema, key) in rows {
         reply.array(3);
         reply.bulk(name);
         reply.integer(rank);
-        reply_score(reply, &settings.schema, Some(&key));
+        reply_score(reply, schema, Some(&key));
     }
     Ok(())
 }

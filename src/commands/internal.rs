@@ -4,7 +4,8 @@ use super::args::Args;
 use crate::board::{Result, fail};
 use crate::calendar::MILLISECOND;
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, clock, config, handler, stats, timer};
+use crate::host::{Access, Command, Context, Keys, handler};
+use crate::runtime::{self, clock, config, read_board, stats};
 
 pub const APPLY: Command = Command {
     name: "rank.apply",
@@ -18,8 +19,9 @@ pub const APPLY: Command = Command {
     handler: handler!(apply),
 };
 
-fn apply(context: &Context) -> Result<()> {
-    context.replay(Args::after_key(context).next("the record")?)?;
+fn apply(context: &mut Context) -> Result<()> {
+    let name = context.name(1);
+    runtime::replay(&mut context.keys, name, &context.reply, context.arguments[2])?;
     context.reply.ok();
     Ok(())
 }
@@ -36,7 +38,7 @@ pub const DEBUG: Command = Command {
     handler: None,
 };
 
-fn debug(context: &Context, run: fn(&Context) -> Result<()>) -> Result<()> {
+fn debug(context: &mut Context, run: fn(&mut Context) -> Result<()>) -> Result<()> {
     if !config::debug_commands() {
         fail!("RANK.DEBUG is disabled; start the server with rank.debug-commands yes");
     }
@@ -51,14 +53,14 @@ pub const DEBUG_CLOCK: Command = Command {
     complexity: "As that work",
     syntax: &["unix-ms#"],
     arity: 3,
-    handler: handler!(|context: &Context| debug(context, set_clock)),
+    handler: handler!(|context| debug(context, set_clock)),
     ..DEBUG
 };
 
-fn set_clock(context: &Context) -> Result<()> {
-    let milliseconds = Args::new(context, 2).integer("the time", 0..=(clock::LATEST / MILLISECOND) as u64)?;
+fn set_clock(context: &mut Context) -> Result<()> {
+    let milliseconds = Args::new(context.arguments, 2).integer("the time", 0..=(clock::LATEST / MILLISECOND) as u64)?;
     clock::set(milliseconds as i64 * MILLISECOND);
-    timer::finish_work(context);
+    runtime::finish_work(&mut context.keys);
     Ok(())
 }
 
@@ -69,13 +71,13 @@ pub const DEBUG_CHECK: Command = Command {
     syntax: &["key"],
     arity: 3,
     keys: Keys::One,
-    handler: handler!(|context: &Context| debug(context, check)),
+    handler: handler!(|context| debug(context, check)),
     ..DEBUG
 };
 
-fn check(context: &Context) -> Result<()> {
+fn check(context: &mut Context) -> Result<()> {
     // A missing key reads as an empty board, which is sound.
-    let checked = context.read_board(2)?.map_or(Ok(()), |stored| stored.board().check());
+    let checked = read_board(&context.keys, context.name(2))?.map_or(Ok(()), |stored| stored.board().check());
     checked.or_else(|fault| fail!("the board is inconsistent: {fault}"))
 }
 
@@ -83,12 +85,13 @@ pub const DEBUG_PANIC: Command = Command {
     name: "rank.debug|panic",
     summary: "Panics in the middle of a change to a board, to test that the server survives.",
     complexity: "O(1)",
-    handler: handler!(|context: &Context| debug(context, panic)),
+    handler: handler!(|context| debug(context, panic)),
     ..DEBUG_CHECK
 };
 
-fn panic(context: &Context) -> Result<()> {
-    context.write_at(2)?.edit(Event::Set, |_| panic!("RANK.DEBUG PANIC was called"))
+fn panic(context: &mut Context) -> Result<()> {
+    let name = context.name(2);
+    runtime::write(&mut context.keys, name, None, |key| key.edit(Event::Set, |_| panic!("RANK.DEBUG PANIC was called")))
 }
 
 pub const DEBUG_ECHO: Command = Command {
@@ -100,8 +103,8 @@ pub const DEBUG_ECHO: Command = Command {
     ..DEBUG
 };
 
-fn echo(context: &Context) -> Result<()> {
-    context.reply.bulks(&(2..).map_while(|index| context.argument(index)).collect::<Vec<_>>());
+fn echo(context: &mut Context) -> Result<()> {
+    context.reply.bulks(&context.arguments[2..]);
     Ok(())
 }
 
@@ -110,11 +113,11 @@ pub const DEBUG_RESETSTATS: Command = Command {
     summary: "Zeroes the slice figures of INFO rank.",
     complexity: "O(1)",
     arity: 2,
-    handler: handler!(|context: &Context| debug(context, reset_stats)),
+    handler: handler!(|context| debug(context, reset_stats)),
     ..DEBUG
 };
 
-fn reset_stats(_context: &Context) -> Result<()> {
+fn reset_stats(_context: &mut Context) -> Result<()> {
     stats::reset_slices();
     Ok(())
 }

@@ -15,7 +15,9 @@ mod output;
 mod read;
 mod reader;
 mod remove;
+mod request;
 mod shards;
+mod sorted_set;
 mod write;
 
 use crate::host::Command;

@@ -3,14 +3,14 @@
 use super::extras::{Cell, Listing};
 use super::reader::Reader;
 use crate::board::Result;
-use crate::codec::json;
 use crate::host::Element::{Array, Bulk, Digits, Integer};
 use crate::host::Reply;
-use crate::merge::Rows;
+use crate::query::Rows;
+use crate::query::json;
 use crate::score::{Kind, Schema, Text};
 
 #[inline(always)]
-pub fn reply_value(reply: &Reply, (kind, value): (Kind, i64)) {
+fn reply_value(reply: &Reply, (kind, value): (Kind, i64)) {
     #[inline(never)]
     fn reply_text(reply: &Reply, kind: Kind, value: i64) {
         reply.bulk(kind.print(value, &mut Text::default()));
@@ -139,7 +139,7 @@ impl Answer<'_, '_> {
     }
 
     fn send_rows(&self, reply: &Reply) {
-        let schema = self.reader.sources.schema();
+        let schema = self.reader.schema;
         if self.extras.is_empty() && self.listing == Listing::Ranked && schema.score_words() == 1 {
             let rows = self.rows.iter().zip(self.ranks);
             return rows.for_each(|((member, score), &rank)| reply_row(reply, schema, rank, member, score[0]));
@@ -162,7 +162,7 @@ impl Answer<'_, '_> {
             }
             Frame::Scan { cursor } => (format!(r#"["{cursor}",["#), "]]"),
         };
-        let (schema, mut out) = (self.reader.sources.schema(), Vec::with_capacity(64 + 64 * self.rows.len()));
+        let (schema, mut out) = (self.reader.schema, Vec::with_capacity(64 + 64 * self.rows.len()));
         out.extend_from_slice(opening.as_bytes());
         for (row, (member, score)) in self.rows.iter().enumerate() {
             out.extend_from_slice(if row == 0 { br#"{"rank":"# } else { br#",{"rank":"# });

@@ -10,9 +10,10 @@ use super::extras::{EXTRAS, Extra, Listing};
 use super::output::{Frame, reply_row};
 use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
 use crate::board::{Quoted, Result, Ties, ViewId, fail};
-use crate::host::{Access, Command, Context, Keys, Stored, config, handler};
+use crate::host::{Access, Command, Context, Keys, handler};
 use crate::index::{Announced, Key};
-use crate::merge::Place;
+use crate::query::Place;
+use crate::runtime::{Stored, config, read_and};
 use crate::score::{Bound, Position, Schema, TieBreak};
 
 const DEFAULT_COUNT: usize = 10;
@@ -36,13 +37,14 @@ pub const ROWS: Command = Command { complexity: "O(log N + M) for M rows", fast:
 fn get(context: &Context) -> Result<()> {
     let member = Args::after_key(context).member()?;
     let announced = Announced::new(member);
-    let (value, plain) = context.read_and(
-        1,
+    let (value, plain) = read_and(
+        &context.keys,
+        context.name(1),
         #[inline(always)]
         |board| {
-            let (ties, schema) = (board.settings().ties, &board.settings().schema);
-            let is_plain = context.argument_count() == 3 && ties == Ties::Unique && schema.score_words() == 1;
-            Some((schema, board.all().filter(|_| is_plain)?.seek(announced)))
+            let (ties, (schema, all)) = (board.settings().ties, board.all()?);
+            let is_plain = context.arguments.len() == 3 && ties == Ties::Unique && schema.score_words() == 1;
+            is_plain.then(|| (schema, all.seek(announced)))
         },
     )?;
     let Some((schema, row)) = plain else { return get_with_options(context, &Sources::of(value), announced) };
@@ -56,7 +58,7 @@ fn get(context: &Context) -> Result<()> {
 #[inline(never)]
 fn get_with_options(context: &Context, sources: &Sources, member: Announced) -> Result<()> {
     sources.expect(member);
-    sources.read(context, &Options::parse(&mut Args::new(context, 3))?, |reader| {
+    sources.read(context, &Options::parse(&mut Args::new(context.arguments, 3))?, |reader| {
         let mut rows = reader.no_rows();
         if reader.merged.find(member.name(), &mut rows)?.is_some() {
             reader.send(&rows, Frame::Single)
@@ -116,9 +118,11 @@ fn rows_before(reader: &Reader, token: &[u8], inclusive: bool) -> Result<usize> 
     if reader.sources.is_zset() {
         return refuse_on_zset("a position");
     }
-    let Some(settings) = reader.sources.settings() else { return Ok(0) };
+    if reader.sources.settings().is_none() {
+        return Ok(0);
+    }
     let mut position =
-        Position::parse(&settings.schema, token).or_else(|cause| fail!("position {} {cause}", Quoted(token)))?;
+        Position::parse(reader.schema, token).or_else(|cause| fail!("position {} {cause}", Quoted(token)))?;
     if inclusive {
         // The next possible member.
         position.member.push(0);
@@ -140,12 +144,12 @@ fn send_kept_page(reader: &Reader, count: usize) -> Result<()> {
     // The arguments, and what a relative name such as `day` means just now.
     let mut request = SmallVec::<[u8; 128]>::new();
     let resolved = if view == ViewId::All { Vec::new() } else { view.name() };
-    for part in (2..context.argument_count()).filter_map(|index| context.argument(index)).chain([&resolved[..]]) {
+    for part in context.arguments[2..].iter().copied().chain([&resolved[..]]) {
         request.extend_from_slice(&(part.len() as u32).to_le_bytes());
         request.extend_from_slice(part);
     }
     request.extend_from_slice(&count.to_le_bytes());
-    if stored.with_page(&request, |text| context.reply.bulk(text)) {
+    if stored.pages.send(&request, |text| context.reply.bulk(text)) {
         return Ok(());
     }
     let mut rows = reader.no_rows();
@@ -155,7 +159,7 @@ fn send_kept_page(reader: &Reader, count: usize) -> Result<()> {
         view == ViewId::All && options.group.is_none() && !options.extras.iter().any(Extra::is_relative);
     // Overdue members leave a frozen view in the background, with no write to drop the page.
     if view == ViewId::All || !stored.board().is_busy() {
-        stored.keep_page(&request, is_top_of_all.then_some(count), &text);
+        stored.pages.keep(&request, is_top_of_all.then_some(count), &text);
     }
     context.reply.bulk(text);
     Ok(())
@@ -439,15 +443,15 @@ fn scan(context: &Context) -> Result<()> {
             options.group.map(|(name, value)| settings.group(name).map(|dimension| (dimension, value))).transpose()?;
         let ((cursor, ids), names) = (view.scan(cursor, count, group, hidden), view.whole().names);
         if !hidden {
-            let Shard::Board(standing) = &reader.merged.shards[0] else {
+            let Shard::Board(ranked) = &reader.merged.shards[0] else {
                 return reader.send(&rows, Frame::Scan { cursor: 0 });
             };
-            for (id, (index, key)) in ids.into_iter().filter_map(|id| Some((id, standing.locate(id)?))) {
+            for (id, (index, key)) in ids.into_iter().filter_map(|id| Some((id, ranked.locate(id)?))) {
                 rows.push(0, index, id, &key, names.get(id));
             }
             return reader.send(&rows, Frame::Scan { cursor });
         }
-        let (blank, mut scored) = (Key::from_elem(0, settings.schema.key_words()), Vec::new());
+        let (blank, mut scored) = (Key::from_elem(0, reader.schema.key_words()), Vec::new());
         for id in ids {
             let key = view.hidden_key(id);
             rows.push(0, 0, id, key.as_ref().unwrap_or(&blank), names.get(id));

@@ -2,10 +2,12 @@
 
 use super::args::{Args, Word};
 use super::extras::Extra;
-use crate::board::{Quoted, Result, Settings, Standing, Ties, View, ViewName, fail, limits};
-use crate::host::{Context, Stored, Value, Zset, clock};
+use super::sorted_set;
+use crate::board::{Quoted, RankedRows, Result, Settings, Ties, View, ViewName, fail, limits};
+use crate::host::{Context, SortedSet};
 use crate::index::{Announced, Id, Key};
-use crate::merge::{Merged, PerShard, Place, Ranked, Rows, Shape};
+use crate::query::{Merged, PerShard, Place, Ranked, Rows, Shape};
+use crate::runtime::{Readable, Stored, clock, read, read_board};
 use crate::score::Schema;
 
 pub const OPTIONS: &str = "[VIEW view] [IN group value] [TIES (UNIQUE | SHARED | DENSE)] [JSON]";
@@ -82,14 +84,14 @@ pub fn refuse_on_zset<T>(what: &str) -> Result<T> {
 /// One key's part of a ranking.
 pub enum Shard<'a> {
     Empty,
-    Board(Standing<'a>),
-    Zset(&'a Zset<'a>),
+    Board(RankedRows<'a>),
+    Zset(&'a SortedSet<'a>),
 }
 
 macro_rules! delegate {
     ($shard:expr, $empty:expr, $method:ident($($argument:expr),*)) => {
         match $shard {
-            Shard::Board(standing) => Ranked::$method(standing, $($argument),*),
+            Shard::Board(ranked) => Ranked::$method(ranked, $($argument),*),
             Shard::Zset(zset) => Ranked::$method(*zset, $($argument),*),
             Shard::Empty => $empty,
         }
@@ -125,7 +127,7 @@ impl<'a> Ranked<'a> for Shard<'a> {
 #[derive(Default)]
 pub struct Sources<'a> {
     pub boards: PerShard<&'a Stored>,
-    zsets: Vec<Zset<'a>>,
+    zsets: Vec<SortedSet<'a>>,
 }
 
 /// A view of each board. `None` for one that is empty.
@@ -135,31 +137,31 @@ impl<'a> Sources<'a> {
     /// The key in the first argument.
     #[inline(always)]
     pub fn one(context: &'a Context) -> Result<Self> {
-        context.read(1).map(Self::of)
+        read(&context.keys, context.name(1)).map(Self::of)
     }
 
     #[inline(always)]
-    pub fn of(value: Value<'a>) -> Self {
+    pub fn of(value: Readable<'a>) -> Self {
         match value {
-            Value::Missing => Self::default(),
-            Value::Board(stored) => Self { boards: PerShard::One(stored), zsets: Vec::new() },
-            Value::Zset(zset) => Self { boards: PerShard::default(), zsets: vec![zset] },
+            Readable::Missing => Self::default(),
+            Readable::Board(stored) => Self { boards: PerShard::One(stored), zsets: Vec::new() },
+            Readable::SortedSet(zset) => Self { boards: PerShard::default(), zsets: vec![zset] },
         }
     }
 
     /// As `one`, for a command that a sorted set cannot answer.
     pub fn one_board(context: &'a Context) -> Result<Self> {
-        Ok(Self::of(context.read_board(1)?.map_or(Value::Missing, Value::Board)))
+        Ok(Self::of(read_board(&context.keys, context.name(1))?.map_or(Readable::Missing, Readable::Board)))
     }
 
     /// Adds the key in the argument `index`.
     #[inline(always)]
     pub fn add(&mut self, context: &'a Context, index: usize) -> Result<()> {
-        let name = || Quoted(context.argument(index).unwrap_or_default());
-        match context.read(index)? {
-            Value::Missing => {}
-            Value::Zset(zset) if self.boards.is_empty() => self.zsets.push(zset),
-            Value::Board(stored) if self.zsets.is_empty() => {
+        let name = || Quoted(context.arguments[index]);
+        match read(&context.keys, context.name(index))? {
+            Readable::Missing => {}
+            Readable::SortedSet(zset) if self.boards.is_empty() => self.zsets.push(zset),
+            Readable::Board(stored) if self.zsets.is_empty() => {
                 let settings = stored.board().settings();
                 if self
                     .settings()
@@ -198,7 +200,7 @@ impl<'a> Sources<'a> {
     pub fn schema(&self) -> &'a Schema {
         match self.settings() {
             Some(settings) => &settings.schema,
-            None => Zset::schema(),
+            None => sorted_set::schema(),
         }
     }
 
@@ -225,11 +227,11 @@ impl<'a> Sources<'a> {
     pub fn merge_leniently<'v>(&'v self, views: &'v Views, group: Option<(&[u8], &[u8])>) -> Merged<Shard<'v>> {
         let mut shards = PerShard::default();
         for (stored, view) in self.boards.iter().zip(views.iter()) {
-            let standing = view.as_ref().and_then(|view| match group {
+            let ranked = view.as_ref().and_then(|view| match group {
                 None => Some(view.whole()),
                 Some((name, value)) => view.group(stored.board().settings().group(name).ok()?, value),
             });
-            shards.push(standing.map_or(Shard::Empty, Shard::Board));
+            shards.push(ranked.map_or(Shard::Empty, Shard::Board));
         }
         self.zsets.iter().for_each(|zset| shards.push(Shard::Zset(zset)));
         let schema = self.schema();
@@ -269,13 +271,14 @@ impl<'a> Sources<'a> {
                 self.views(view, now)?;
             }
         }
-        answer(&Reader { context, sources: self, options, views: &views, merged: &merged, ties, now })
+        let schema = views.iter().flatten().next().map_or_else(|| self.schema(), View::schema);
+        answer(&Reader { context, sources: self, options, views: &views, merged: &merged, schema, ties, now })
     }
 
     /// Whether the sorted sets answered every call.
     #[inline(always)]
     pub fn succeeded(&self) -> Result<()> {
-        self.zsets.iter().try_for_each(Zset::succeeded)
+        self.zsets.iter().try_for_each(sorted_set::succeeded)
     }
 }
 
@@ -285,6 +288,8 @@ pub struct Reader<'a> {
     pub options: &'a Options<'a>,
     pub views: &'a Views<'a>,
     pub merged: &'a Merged<Shard<'a>>,
+    /// That of the views that are read.
+    pub schema: &'a Schema,
     pub ties: Ties,
     pub now: i64,
 }

@@ -1,10 +1,12 @@
 //! The commands that take members out of a ranking.
 
+use std::sync::Arc;
+
 use super::args::Args;
-use super::write::edit_or_create;
-use crate::board::{Editor, Error, Removal, Result};
+use super::write::{edit_or_create, with_key};
+use crate::board::{Editor, Error, Removal, Result, Settings};
 use crate::codec::Event;
-use crate::host::{Access, Command, Context, Keys, handler};
+use crate::host::{Access, Command, Context, Flag, Keys, handler};
 
 pub const REM: Command = Command {
     name: "rank.rem",
@@ -18,12 +20,31 @@ pub const REM: Command = Command {
     handler: handler!(rem),
 };
 
-fn rem(context: &Context) -> Result<()> {
-    let mut key = context.write()?;
-    let (mut args, mut removal) = (Args::after_key(context), Removal::default());
-    let member = args.member()?;
+fn rem(context: &mut Context) -> Result<()> {
+    let (mut args, is_out_of_memory) =
+        (Args::after_key(context), context.arguments.len() > 3 && context.keys.is(Flag::OutOfMemory));
+    with_key(context, |key, reply| {
+        let member = args.member()?;
+        let removal = parse_removal(&mut args, key.settings())?;
+        // Only a version that has to be remembered is a reason to make a key, or to grow.
+        let may_grow = removal.version.is_some() && !args.has("IFEQ");
+        let removed = (may_grow || key.board().is_some())
+            && edit_or_create(key, Event::Rem, |editor| {
+                if may_grow && is_out_of_memory && editor.is_unknown(member) {
+                    return Err(Error("OOM command not allowed when used memory > 'maxmemory'.".into()));
+                }
+                editor.remove(member, &removal)
+            })?;
+        reply.integer(u8::from(removed));
+        Ok(())
+    })
+}
+
+/// Reads what follows the member. A missing key has no settings.
+fn parse_removal(args: &mut Args, settings: Option<&Arc<Settings>>) -> Result<Removal> {
+    let mut removal = Removal::default();
     while let Some(word) = args.option()? {
-        match (&*word, key.settings()) {
+        match (&*word, settings) {
             (b"VIEW", _) => removal.view = args.view()?,
             (b"VERSION", _) => removal.version = Some(args.at_least("VERSION", 1)?),
             (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.values("IFEQ", &settings.fields)?),
@@ -31,24 +52,19 @@ fn rem(context: &Context) -> Result<()> {
             _ => return Err(args.unknown()),
         }
     }
-    // Only a version that has to be remembered is a reason to make a key, or to grow.
-    let may_grow = removal.version.is_some() && !args.has("IFEQ");
-    let removed = (may_grow || key.settings().is_some())
-        && edit_or_create(&mut key, Event::Rem, |editor| {
-            if may_grow && editor.is_unknown(member) && context.is_out_of_memory() {
-                return Err(Error("OOM command not allowed when used memory > 'maxmemory'.".into()));
-            }
-            editor.remove(member, &removal)
-        })?;
-    context.reply.integer(u8::from(removed));
-    Ok(())
+    Ok(removal)
 }
 
 /// Replies with the count that `change` gives, which for a missing key is 0.
-pub fn count_change(context: &Context, event: Event, change: impl FnOnce(&mut Editor) -> Result<usize>) -> Result<()> {
-    let mut key = context.write()?;
-    context.reply.integer(if key.settings().is_some() { key.edit(event, change)? } else { 0 });
-    Ok(())
+pub fn count_change(
+    context: &mut Context,
+    event: Event,
+    change: impl FnOnce(&mut Editor) -> Result<usize>,
+) -> Result<()> {
+    with_key(context, |key, reply| {
+        reply.integer(if key.board().is_some() { key.edit(event, change)? } else { 0 });
+        Ok(())
+    })
 }
 
 pub const MREM: Command = Command {
@@ -61,7 +77,7 @@ pub const MREM: Command = Command {
     ..REM
 };
 
-fn mrem(context: &Context) -> Result<()> {
+fn mrem(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let members = args.members()?;
     let removal = Removal { view: args.only_view()?, ..Removal::default() };
@@ -79,7 +95,7 @@ pub const PURGE: Command = Command {
     ..REM
 };
 
-fn purge(context: &Context) -> Result<()> {
+fn purge(context: &mut Context) -> Result<()> {
     let member = Args::after_key(context).member()?;
     count_change(context, Event::Purge, |editor| Ok(editor.purge(member).into()))
 }
@@ -90,7 +106,7 @@ pub const HIDE: Command = Command {
     syntax: &["key member"],
     arity: 3,
     access: Access::Add,
-    handler: handler!(|context: &Context| hide(context, Event::Hide)),
+    handler: handler!(|context| hide(context, Event::Hide)),
     ..REM
 };
 
@@ -98,15 +114,16 @@ pub const UNHIDE: Command = Command {
     name: "rank.unhide",
     summary: "Gives a hidden member its rank back.",
     access: Access::Remove,
-    handler: handler!(|context: &Context| hide(context, Event::Unhide)),
+    handler: handler!(|context| hide(context, Event::Unhide)),
     ..HIDE
 };
 
-fn hide(context: &Context, event: Event) -> Result<()> {
+fn hide(context: &mut Context, event: Event) -> Result<()> {
     let member = Args::after_key(context).member()?;
-    let changed = context.write()?.edit(event, |editor| editor.hide(member, event == Event::Hide))?;
-    context.reply.integer(u8::from(changed));
-    Ok(())
+    with_key(context, |key, reply| {
+        key.edit(event, |editor| editor.hide(member, event == Event::Hide))
+            .map(|changed| reply.integer(u8::from(changed)))
+    })
 }
 
 pub const TRIM: Command = Command {
@@ -118,7 +135,7 @@ pub const TRIM: Command = Command {
     ..REM
 };
 
-fn trim(context: &Context) -> Result<()> {
+fn trim(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let (keep, view) = (args.at_least("the number to keep", 0)?, args.only_view()?);
     count_change(context, Event::Trim, |editor| editor.trim(&view, keep))

@@ -12,8 +12,8 @@ const MAX_KEYS: usize = 1_024;
 
 /// Opens the keys, and returns a cursor at the argument after them.
 fn open<'a>(context: &'a Context) -> Result<(Sources<'a>, Args<'a>)> {
-    let Some(count) = context.key_count().filter(|&count| count + 2 < context.argument_count()) else {
-        let text = Quoted(context.argument(1).unwrap_or_default());
+    let Some(count) = context.key_count().filter(|&count| count + 2 < context.arguments.len()) else {
+        let text = Quoted(context.arguments[1]);
         fail!(
             "numkeys {text} must be plain digits from 1 to the limit of {MAX_KEYS}, with so many keys and then more arguments after it"
         );
@@ -23,10 +23,10 @@ fn open<'a>(context: &'a Context) -> Result<(Sources<'a>, Args<'a>)> {
     }
     let mut sources = Sources::default();
     let mut seen = foldhash::HashSet::with_capacity_and_hasher(count, Default::default());
-    for index in (2..2 + count).filter(|&index| seen.insert(context.argument(index))) {
+    for index in (2..2 + count).filter(|&index| seen.insert(context.arguments[index])) {
         sources.add(context, index)?;
     }
-    Ok((sources, Args::new(context, 2 + count)))
+    Ok((sources, Args::new(context.arguments, 2 + count)))
 }
 
 pub const TOPSHARDS: Command = Command {
@@ -36,7 +36,7 @@ pub const TOPSHARDS: Command = Command {
     syntax: &["numkeys# key... count# [OFFSET n#] [BEST]", OPTIONS, EXTRAS],
     arity: -4,
     keys: Keys::Counted,
-    handler: handler!(|context: &Context| context.name_keys_or(top)),
+    handler: handler!(|context: &mut Context| context.name_keys_or(top)),
     ..ROWS
 };
 
@@ -89,7 +89,7 @@ pub const NEARSHARDS: Command = Command {
     name: "rank.nearshards",
     summary: "Returns a member's exact rank across several boards, with the rows around it.",
     syntax: &["numkeys# key... member [above# [below#]] [FILL]", OPTIONS, EXTRAS],
-    handler: handler!(|context: &Context| context.name_keys_or(near)),
+    handler: handler!(|context: &mut Context| context.name_keys_or(near)),
     ..TOPSHARDS
 };
 

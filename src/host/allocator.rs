@@ -4,8 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 use redis_module::raw;
 
-/// All that the server's allocator promises.
-const ALIGNMENT: usize = 16;
+/// All that every build of the server gives: some keep a word of their own in front of each block.
+const ALIGNMENT: usize = align_of::<usize>();
 
 /// Outside a server, as in unit tests, it is the system's allocator.
 struct ServerAllocator;

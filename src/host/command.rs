@@ -4,12 +4,16 @@ use std::ffi::c_int;
 
 use redis_module::raw::{
     self, RedisModuleCmdFunc, RedisModuleCommandInfo, RedisModuleCommandInfoVersion, RedisModuleCommandKeySpec,
+    RedisModuleCtx, RedisModuleString,
 };
+use smallvec::SmallVec;
 
+use super::ffi::{OK, api, bytes_of, c_string, guarded, warn};
+use super::keyspace::{Keyspace, Name};
+use super::protocol;
+use super::reply::Reply;
+use super::setup::{Outcome, Setup};
 use super::syntax::Tree;
-use super::{Context, OK, RedisModuleCtx, RedisModuleString, api, c_string, guarded, protocol};
-use crate::board::{Error, Result};
-use crate::score::Kind;
 
 /// What a command does to its keys, from which its flags and ACL categories follow.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +54,7 @@ pub struct Command {
     pub handler: RedisModuleCmdFunc,
 }
 
-/// Wraps a `fn(&Context) -> Result<()>` for [`Command::handler`].
+/// Wraps a `fn(&mut Context) -> Result<(), E>` for [`Command::handler`]. An `E` is the text of an error reply.
 macro_rules! handler {
     ($run:expr) => {{
         #[allow(unsafe_code)]
@@ -59,7 +63,8 @@ macro_rules! handler {
             arguments: *mut *mut $crate::host::RedisModuleString,
             count: std::ffi::c_int,
         ) -> std::ffi::c_int {
-            let run = $run;
+            #[allow(clippy::redundant_closure_call)]
+            let run = |context: &mut $crate::host::Context| $run(context);
             // SAFETY: these come straight from the server.
             unsafe { $crate::host::dispatch(ctx, arguments, count, run) }
         }
@@ -68,44 +73,62 @@ macro_rules! handler {
 }
 pub(crate) use handler;
 
+/// One call of a command.
+pub struct Context<'a> {
+    /// The command's name comes first.
+    pub arguments: &'a [&'a [u8]],
+    names: &'a [Name<'a>],
+    pub keys: Keyspace,
+    pub reply: Reply<'a>,
+}
+
 /// # Safety
 /// Only for [`handler`].
 #[inline(always)]
-pub unsafe fn dispatch(
+pub unsafe fn dispatch<E: AsRef<str>>(
     ctx: *mut RedisModuleCtx,
-    arguments: *mut *mut RedisModuleString,
+    strings: *mut *mut RedisModuleString,
     count: c_int,
-    run: impl FnOnce(&Context) -> Result<()>,
+    run: impl FnOnce(&mut Context) -> Result<(), E>,
 ) -> c_int {
-    let space = protocol::space();
-    let context = Context::new(ctx, unsafe { std::slice::from_raw_parts(arguments, count as usize) }, &space);
-    match guarded(|| run(&context).map(|()| context.reply.flush())) {
+    let names: &[Name] = unsafe { std::slice::from_raw_parts(strings.cast(), count as usize) };
+    let (mut arguments, space) = (SmallVec::<[&[u8]; 16]>::new(), protocol::space());
+    arguments.extend(names.iter().map(|name| unsafe { bytes_of(name.0) }));
+    let (keys, reply) = (unsafe { Keyspace::new(ctx) }, Reply::new(ctx, &space));
+    let mut context = Context { arguments: &arguments, names, keys, reply };
+    match guarded(|| run(&mut context).map(|()| context.reply.flush())) {
         Some(Ok(())) => {}
-        Some(Err(error)) => context.reply.fail(&error),
-        None => context.reply.fail(&Error::new("internal error in the rank module; the server's log has the details")),
+        Some(Err(error)) => context.reply.fail(error.as_ref()),
+        None => context.reply.fail("ERR internal error in the rank module; the server's log has the details"),
     }
     OK
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// An argument, as the name of a key.
+    #[inline(always)]
+    pub fn name(&self, index: usize) -> Name<'a> {
+        self.names[index]
+    }
+
     /// The number of keys of a [`Keys::Counted`] command, if it is plain digits and they are there.
     ///
     /// ACLs go by the server's own reading of the count, so a form that only we could read, such
     /// as `2.0`, must not get to any key.
     pub fn key_count(&self) -> Option<usize> {
-        let text = self.argument(1).filter(|text| !text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit))?;
-        usize::try_from(Kind::Int.parse(text).ok()?).ok().filter(|&count| count <= self.argument_count() - 2)
+        let text = self.arguments.get(1).filter(|text| matches!(text, [b'1'..=b'9', ..]))?;
+        str::from_utf8(text).ok()?.parse().ok().filter(|&count| count <= self.arguments.len() - 2)
     }
 
     /// For a [`Keys::Counted`] command, which the server also calls just to ask for its keys: key specs
     /// serve ACLs, but cluster routing and client-side caching ask this way.
-    pub fn name_keys_or(&self, run: fn(&Context) -> Result<()>) -> Result<()> {
-        if unsafe { api!(RedisModule_IsKeysPositionRequest(self.raw)) } == 0 {
+    pub fn name_keys_or<E>(&self, run: fn(&Context) -> Result<(), E>) -> Result<(), E> {
+        if unsafe { api!(RedisModule_IsKeysPositionRequest(self.keys.raw)) } == 0 {
             return run(self);
         }
         let flags = (raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS) as c_int;
         for position in 2..2 + self.key_count().unwrap_or(0) {
-            unsafe { api!(RedisModule_KeyAtPosWithFlags(self.raw, position as c_int, flags)) };
+            unsafe { api!(RedisModule_KeyAtPosWithFlags(self.keys.raw, position as c_int, flags)) };
         }
         Ok(())
     }
@@ -166,30 +189,15 @@ impl Command {
     }
 
     unsafe fn create(&self, ctx: *mut RedisModuleCtx) -> c_int {
-        let (flags, key) = (c_string(self.flags()), self.first_key());
-        let step = c_int::from(key > 0);
+        let (parent, name) = self.name.rsplit_once('|').unwrap_or(("", self.name));
+        let (texts, key) = ([c_string(parent), c_string(name), c_string(self.flags())], self.first_key());
+        let ([parent, name, flags], step) = (texts.each_ref().map(|text| text.as_ptr()), c_int::from(key > 0));
         unsafe {
-            let Some((parent, child)) = self.name.split_once('|') else {
-                return api!(RedisModule_CreateCommand(
-                    ctx,
-                    c_string(self.name).as_ptr(),
-                    self.handler,
-                    flags.as_ptr(),
-                    key,
-                    key,
-                    step
-                ));
-            };
-            let parent = api!(RedisModule_GetCommand(ctx, c_string(parent).as_ptr()));
-            api!(RedisModule_CreateSubcommand(
-                parent,
-                c_string(child).as_ptr(),
-                self.handler,
-                flags.as_ptr(),
-                key,
-                key,
-                step
-            ))
+            if texts[0].is_empty() {
+                return api!(RedisModule_CreateCommand(ctx, name, self.handler, flags, key, key, step));
+            }
+            let parent = api!(RedisModule_GetCommand(ctx, parent));
+            api!(RedisModule_CreateSubcommand(parent, name, self.handler, flags, key, key, step))
         }
     }
 
@@ -223,18 +231,18 @@ impl Command {
     }
 }
 
-/// A parent must come before its subcommands.
-pub(super) unsafe fn register(
-    ctx: *mut RedisModuleCtx,
-    commands: &[&Command],
-) -> std::result::Result<(), &'static str> {
-    unsafe {
-        let has_own_category = raw::RedisModule_AddACLCategory.is_some_and(|add| add(ctx, c"rank".as_ptr()) == OK);
-        let refused =
-            commands.iter().find(|command| command.create(ctx) != OK || command.describe(ctx, has_own_category) != OK);
-        refused.map_or(Ok(()), |command| {
-            super::warn(format_args!("the server refused the command {}", command.name));
-            Err("a command could not be registered")
-        })
+impl Setup {
+    /// A parent must come before its subcommands.
+    pub fn commands(&self, commands: &[&Command]) -> Outcome {
+        let ctx = self.raw;
+        let has_category =
+            unsafe { raw::RedisModule_AddACLCategory.is_some_and(|add| add(ctx, c"rank".as_ptr()) == OK) };
+        for command in commands {
+            if unsafe { command.create(ctx) != OK || command.describe(ctx, has_category) != OK } {
+                warn(format_args!("the server refused the command {}", command.name));
+                return Err("a command could not be registered");
+            }
+        }
+        Ok(())
     }
 }

@@ -1,41 +1,40 @@
-//! The module's settings.
+//! Settings that `CONFIG` can read and change.
 
-use std::ffi::{c_char, c_int, c_longlong, c_void};
+use std::ffi::{CStr, c_char, c_int, c_longlong, c_void};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use redis_module::raw;
+use redis_module::raw::{self, RedisModuleString};
 
-use super::{OK, RedisModuleCtx, RedisModuleString, api};
+use super::ffi::{OK, api};
+use super::setup::{Outcome, Setup};
 
-static AUTO_CREATE: AtomicI64 = AtomicI64::new(1);
-static MAX_ROWS: AtomicI64 = AtomicI64::new(10_000);
-static FAST_REPLIES: AtomicI64 = AtomicI64::new(1);
-static DEBUG_COMMANDS: AtomicI64 = AtomicI64::new(0);
-
-pub fn auto_create() -> bool {
-    AUTO_CREATE.load(Relaxed) != 0
+/// A number, a flag (0 or 1) or the index of a choice.
+pub struct Setting {
+    name: &'static CStr,
+    value: AtomicI64,
 }
 
-#[inline]
-pub fn max_rows() -> usize {
-    MAX_ROWS.load(Relaxed) as usize
+impl Setting {
+    pub const fn new(name: &'static CStr, default: i64) -> Self {
+        Self { name, value: AtomicI64::new(default) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> i64 {
+        self.value.load(Relaxed)
+    }
+
+    fn address(&'static self) -> *mut c_void {
+        std::ptr::from_ref(self).cast_mut().cast()
+    }
 }
 
-#[inline(always)]
-pub(super) fn fast_replies() -> bool {
-    FAST_REPLIES.load(Relaxed) != 0
-}
-
-pub fn debug_commands() -> bool {
-    DEBUG_COMMANDS.load(Relaxed) != 0
-}
-
-// SAFETY, for these three: `setting` is one of the statics above, as registered below.
+// SAFETY, for these three: `setting` is the `address` that was registered below.
 unsafe extern "C" fn get_number(_name: *const c_char, setting: *mut c_void) -> c_longlong {
-    unsafe { &*setting.cast::<AtomicI64>() }.load(Relaxed)
+    unsafe { &*setting.cast::<Setting>() }.get()
 }
 
-unsafe extern "C" fn get_flag(name: *const c_char, setting: *mut c_void) -> c_int {
+unsafe extern "C" fn get_small(name: *const c_char, setting: *mut c_void) -> c_int {
     unsafe { get_number(name, setting) as c_int }
 }
 
@@ -45,44 +44,39 @@ unsafe extern "C" fn set<T: Into<i64>>(
     setting: *mut c_void,
     _error: *mut *mut RedisModuleString,
 ) -> c_int {
-    unsafe { &*setting.cast::<AtomicI64>() }.store(value.into(), Relaxed);
+    unsafe { &*setting.cast::<Setting>() }.value.store(value.into(), Relaxed);
     OK
 }
 
-pub(super) unsafe fn register(ctx: *mut RedisModuleCtx) -> Result<(), &'static str> {
-    let address = |setting: &'static AtomicI64| std::ptr::from_ref(setting).cast_mut().cast();
-    let flags = [
-        (c"auto-create", &AUTO_CREATE, 0),
-        (c"fast-replies", &FAST_REPLIES, 0),
-        (c"debug-commands", &DEBUG_COMMANDS, raw::REDISMODULE_CONFIG_IMMUTABLE),
-    ];
-    unsafe {
-        for (name, setting, options) in flags {
-            let default = setting.load(Relaxed) as c_int;
-            api!(RedisModule_RegisterBoolConfig(
-                ctx,
-                name.as_ptr(),
-                default,
-                options,
-                Some(get_flag),
-                Some(set),
-                None,
-                address(setting)
-            ));
+/// Registers a setting. The arguments in brackets are those that only this kind takes.
+macro_rules! register {
+    ($call:ident($setup:expr, $setting:expr, $flags:expr, [$($own:expr),*], $get:expr)) => {
+        _ = unsafe {
+            let (name, default, address) = ($setting.name.as_ptr(), $setting.get() as _, $setting.address());
+            api!($call($setup.raw, name, default, $flags, $($own,)* Some($get), Some(set), None, address))
         }
-        let (name, default, most) = (c"max-rows".as_ptr(), MAX_ROWS.load(Relaxed), 100_000_000);
-        api!(RedisModule_RegisterNumericConfig(
-            ctx,
-            name,
-            default,
-            0,
-            1,
-            most,
-            Some(get_number),
-            Some(set),
-            None,
-            address(&MAX_ROWS)
-        ));
-        (api!(RedisModule_LoadConfigs(ctx)) == OK).then_some(()).ok_or("a rank.* setting has a wrong value")
+    };
+}
+
+impl Setup {
+    pub fn flag(&self, setting: &'static Setting, is_fixed_at_start: bool) {
+        let flags = if is_fixed_at_start { raw::REDISMODULE_CONFIG_IMMUTABLE } else { 0 };
+        register!(RedisModule_RegisterBoolConfig(self, setting, flags, [], get_small));
+    }
+
+    pub fn number(&self, setting: &'static Setting, least: i64, most: i64) {
+        register!(RedisModule_RegisterNumericConfig(self, setting, 0, [least, most], get_number));
+    }
+
+    pub fn choice<const N: usize>(&self, setting: &'static Setting, choices: [&CStr; N]) {
+        let (mut names, values) = (choices.map(CStr::as_ptr), std::array::from_fn::<_, N, _>(|at| at as c_int));
+        let (names, values) = (names.as_mut_ptr(), values.as_ptr());
+        register!(RedisModule_RegisterEnumConfig(self, setting, 0, [names, values, N as c_int], get_small));
+    }
+
+    /// Gives the registered settings their values from the server's configuration.
+    pub fn load_settings(&self) -> Outcome {
+        let is_loaded = unsafe { api!(RedisModule_LoadConfigs(self.raw)) } == OK;
+        is_loaded.then_some(()).ok_or("a rank.* setting has a wrong value")
     }
 }

@@ -1,188 +1,227 @@
-//! The callbacks through which the server saves, loads, copies, measures and frees a board.
+//! The callbacks through which the server saves, loads, copies, measures and frees a value.
 
-use std::ffi::{c_int, c_ulong, c_void};
-use std::ptr::{NonNull, null_mut};
+use std::ffi::{CStr, c_int, c_ulong, c_void};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use redis_module::raw::{
-    RedisModuleDefragCtx, RedisModuleDigest, RedisModuleIO, RedisModuleKey, RedisModuleKeyOptCtx, RedisModuleType,
+    RedisModuleDefragCtx, RedisModuleDigest, RedisModuleIO, RedisModuleKeyOptCtx, RedisModuleString, RedisModuleType,
     RedisModuleTypeMethods,
 };
 
-use super::edit::APPLY;
-use super::{RedisModuleCtx, RedisModuleString, Stored, api, bytes_of, clock, guarded, schedule, warn};
-use crate::board::{Board, Result, fail};
-use crate::codec::{self, Restorer, VERSION};
-use crate::index::{Heap, Mover};
+use super::ffi::{OK, api, bytes_of, guarded};
+use super::main_thread::MainThread;
+use super::setup::{Outcome, Setup};
 
-static TYPE: AtomicPtr<RedisModuleType> = AtomicPtr::new(null_mut());
-
-pub(super) unsafe fn register(ctx: *mut RedisModuleCtx) -> std::result::Result<(), &'static str> {
-    let mut methods = RedisModuleTypeMethods {
-        version: 4,
-        rdb_load: Some(rdb_load),
-        rdb_save: Some(rdb_save),
-        aof_rewrite: Some(aof_rewrite),
-        digest: Some(digest),
-        free: Some(free),
-        defrag: Some(defrag),
-        mem_usage2: Some(mem_usage),
-        free_effort2: Some(free_effort),
-        unlink2: Some(unlink),
-        copy2: Some(copy),
-        // SAFETY: the rest are numbers and optional functions.
-        ..unsafe { std::mem::zeroed() }
-    };
-    let created = unsafe { api!(RedisModule_CreateDataType(ctx, c"rankboard".as_ptr(), VERSION.into(), &mut methods)) };
-    TYPE.store(created, Relaxed);
-    (!created.is_null()).then_some(()).ok_or("the data type 'rankboard' is taken")
+/// A key's database and name.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub db: c_int,
+    pub key: &'a [u8],
 }
 
-/// The key's value, if it is a board. The key may be null.
-#[inline(always)]
-pub(super) unsafe fn value_of(key: *mut RedisModuleKey) -> Option<*mut Stored> {
-    unsafe {
-        (api!(RedisModule_ModuleTypeGetType(key)) == TYPE.load(Relaxed))
-            .then(|| api!(RedisModule_ModuleTypeGetValue(key)).cast())
+/// A value that is stored as a series of strings. It is dropped on any thread.
+pub trait DataType: Send + Sized + 'static {
+    const NAME: &CStr;
+    const VERSION: u8;
+    /// A rewritten AOF has this command, with the key, for each string.
+    const COMMAND: &CStr;
+
+    fn registration() -> &'static Registration<Self>;
+
+    /// No string may be empty.
+    fn save(&self, write: &mut dyn FnMut(&[u8]));
+
+    /// `strings` has an error, and then must not be read on, where the data is cut short.
+    fn load(
+        main: MainThread,
+        version: c_int,
+        strings: &mut dyn Iterator<Item = Result<Loaded, &'static str>>,
+        place: Option<Place>,
+    ) -> Option<Box<Self>>;
+
+    fn copy(&self, main: MainThread, place: Option<Place>) -> Option<Box<Self>>;
+
+    fn digest(&self) -> [u8; 16];
+
+    fn memory(&self, exact: bool) -> usize;
+
+    /// About how many allocations freeing it takes.
+    fn free_effort(&self) -> usize;
+
+    /// Its key no longer holds it: it is about to be freed, or was renamed or moved.
+    fn unlink(&self);
+
+    /// Returns where to resume, if it stopped early. The value itself stays where it is.
+    fn defrag(&mut self, defrag: &Defrag) -> Option<u64>;
+}
+
+/// What the server calls the type `T`.
+pub struct Registration<T>(AtomicPtr<RedisModuleType>, PhantomData<fn(T) -> T>);
+
+impl<T> Registration<T> {
+    pub const fn new() -> Self {
+        // Not null, which is the type of every other key.
+        Self(AtomicPtr::new(std::ptr::dangling_mut()), PhantomData)
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self) -> *mut RedisModuleType {
+        self.0.load(Relaxed)
     }
 }
 
-/// The key must be open for writing.
-pub(super) unsafe fn set_value(key: *mut RedisModuleKey, stored: Box<Stored>) -> NonNull<Stored> {
-    let value = NonNull::from(Box::leak(stored));
-    unsafe { api!(RedisModule_ModuleTypeSetValue(key, TYPE.load(Relaxed), value.as_ptr().cast())) };
-    value
-}
+/// A string that the server allocated for us.
+pub struct Loaded(*mut u8, usize);
 
-unsafe fn stored<'a>(value: *const c_void) -> &'a Stored {
-    unsafe { &*value.cast() }
-}
-
-/// Runs `work` on the board, or on what can be salvaged from a broken one.
-fn with_sound_board<T>(stored: &Stored, work: impl FnOnce(&Board) -> T) -> Option<T> {
-    guarded(|| if stored.broken { work(&codec::salvage(&stored.board)) } else { work(&stored.board) })
-}
-
-/// Hands a new value to the server, which will put it under `name`.
-unsafe fn adopt(board: Board, db: c_int, name: *const RedisModuleString) -> *mut c_void {
-    let (stored, now) = (Stored::new(board), clock::now());
-    clock::observe_stamp(stored.board.stamp(), now);
-    if !name.is_null() {
-        schedule::update(&stored, now, || (db, unsafe { bytes_of(name) }));
+impl Loaded {
+    pub fn bytes(&self) -> &[u8] {
+        unsafe { std::slice::from_raw_parts(self.0, self.1) }
     }
-    Box::into_raw(stored).cast()
 }
-
-unsafe extern "C" fn rdb_save(io: *mut RedisModuleIO, value: *mut c_void) {
-    let write = |record: &[u8]| unsafe { api!(RedisModule_SaveStringBuffer(io, record.as_ptr().cast(), record.len())) };
-    with_sound_board(unsafe { stored(value) }, |board| codec::save(board, write));
-    write(b"");
-}
-
-unsafe extern "C" fn rdb_load(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
-    let load = || match unsafe { read_board(io, version) } {
-        Ok(board) => unsafe {
-            adopt(board, api!(RedisModule_GetDbIdFromIO(io)), api!(RedisModule_GetKeyNameFromIO(io)))
-        },
-        Err(error) => {
-            warn(format_args!("cannot load a board: {}", error.0.trim_start_matches("ERR ")));
-            null_mut()
-        }
-    };
-    guarded(load).unwrap_or(null_mut())
-}
-
-/// A block that the server allocated for us.
-struct Loaded(*mut c_void);
 
 impl Drop for Loaded {
     fn drop(&mut self) {
-        unsafe { api!(RedisModule_Free(self.0)) }
+        unsafe { api!(RedisModule_Free(self.0.cast())) }
     }
 }
 
-unsafe fn read_board(io: *mut RedisModuleIO, version: c_int) -> Result<Board> {
-    if version != c_int::from(VERSION) {
-        fail!("it has format version {version}, from a newer release; this module reads up to {VERSION}: upgrade it");
+/// One turn of the server's defragmenter.
+pub struct Defrag {
+    raw: *mut RedisModuleDefragCtx,
+    /// What the last turn returned, or 0. A small value gets none, and must be finished in one turn.
+    pub cursor: Option<u64>,
+}
+
+impl Defrag {
+    /// Null, or the block's new address.
+    ///
+    /// # Safety
+    /// `block` must come from the global allocator with at most a word's alignment, and have no other pointer.
+    pub unsafe fn relocate(&self, block: *mut u8) -> *mut u8 {
+        unsafe { api!(RedisModule_DefragAlloc(self.raw, block.cast())).cast() }
     }
-    let mut restorer = Restorer::default();
-    loop {
+
+    pub fn should_stop(&self) -> bool {
+        self.cursor.is_some() && unsafe { api!(RedisModule_DefragShouldStop(self.raw)) } != 0
+    }
+}
+
+impl Setup {
+    pub fn data_type<T: DataType>(&self) -> Outcome {
+        let mut methods = RedisModuleTypeMethods {
+            version: 4,
+            rdb_load: Some(rdb_load::<T>),
+            rdb_save: Some(rdb_save::<T>),
+            aof_rewrite: Some(aof_rewrite::<T>),
+            digest: Some(digest::<T>),
+            free: Some(free::<T>),
+            defrag: Some(defrag::<T>),
+            mem_usage2: Some(mem_usage::<T>),
+            free_effort2: Some(free_effort::<T>),
+            unlink2: Some(unlink::<T>),
+            copy2: Some(copy::<T>),
+            // SAFETY: the rest are numbers and optional functions.
+            ..unsafe { std::mem::zeroed() }
+        };
+        let created =
+            unsafe { api!(RedisModule_CreateDataType(self.raw, T::NAME.as_ptr(), T::VERSION.into(), &mut methods)) };
+        if created.is_null() {
+            return Err("the name of its data type is taken");
+        }
+        T::registration().0.store(created, Relaxed);
+        Ok(())
+    }
+}
+
+/// Runs `work` on a value that the server passed, with any panic contained.
+unsafe fn with<T, U>(value: *const c_void, work: impl FnOnce(&T) -> U) -> Option<U> {
+    guarded(|| work(unsafe { &*value.cast() }))
+}
+
+unsafe fn place<'a>(db: c_int, name: *const RedisModuleString) -> Option<Place<'a>> {
+    (!name.is_null()).then(|| Place { db, key: unsafe { bytes_of(name) } })
+}
+
+fn hand_over<T>(value: Option<Option<Box<T>>>) -> *mut c_void {
+    value.flatten().map_or(null_mut(), |value| Box::into_raw(value).cast())
+}
+
+unsafe extern "C" fn rdb_save<T: DataType>(io: *mut RedisModuleIO, value: *mut c_void) {
+    let mut write =
+        |bytes: &[u8]| unsafe { api!(RedisModule_SaveStringBuffer(io, bytes.as_ptr().cast(), bytes.len())) };
+    unsafe { with(value, |value: &T| value.save(&mut write)) };
+    write(b"");
+}
+
+unsafe extern "C" fn rdb_load<T: DataType>(io: *mut RedisModuleIO, version: c_int) -> *mut c_void {
+    let mut strings = std::iter::from_fn(|| unsafe {
         let mut len = 0;
-        let record = Loaded(unsafe { api!(RedisModule_LoadStringBuffer(io, &mut len)) }.cast());
-        if record.0.is_null() || unsafe { api!(RedisModule_IsIOError(io)) } != 0 {
-            fail!("its data is cut short");
-        }
-        if len == 0 {
-            return restorer.finish();
-        }
-        restorer.apply(unsafe { std::slice::from_raw_parts(record.0.cast(), len) })?;
-    }
+        let string = Loaded(api!(RedisModule_LoadStringBuffer(io, &mut len)).cast(), len);
+        let is_cut = string.0.is_null() || api!(RedisModule_IsIOError(io)) != 0;
+        if is_cut { Some(Err("its data is cut short")) } else { (len > 0).then_some(Ok(string)) }
+    });
+    let place = unsafe { place(api!(RedisModule_GetDbIdFromIO(io)), api!(RedisModule_GetKeyNameFromIO(io))) };
+    hand_over(guarded(|| T::load(unsafe { MainThread::new() }, version, &mut strings, place)))
 }
 
-unsafe extern "C" fn aof_rewrite(io: *mut RedisModuleIO, key: *mut RedisModuleString, value: *mut c_void) {
-    let write = |record: &[u8]| unsafe {
-        api!(RedisModule_EmitAOF(io, APPLY.as_ptr(), c"sb".as_ptr(), key, record.as_ptr(), record.len()))
+unsafe extern "C" fn aof_rewrite<T: DataType>(io: *mut RedisModuleIO, key: *mut RedisModuleString, value: *mut c_void) {
+    let mut write = |bytes: &[u8]| unsafe {
+        api!(RedisModule_EmitAOF(io, T::COMMAND.as_ptr(), c"sb".as_ptr(), key, bytes.as_ptr(), bytes.len()))
     };
-    with_sound_board(unsafe { stored(value) }, |board| codec::save(board, write));
+    unsafe { with(value, |value: &T| value.save(&mut write)) };
 }
 
-unsafe extern "C" fn digest(digest: *mut RedisModuleDigest, value: *mut c_void) {
-    let sum = with_sound_board(unsafe { stored(value) }, codec::digest).unwrap_or_default();
+unsafe extern "C" fn digest<T: DataType>(digest: *mut RedisModuleDigest, value: *mut c_void) {
     unsafe {
+        let sum = with(value, T::digest).unwrap_or_default();
         api!(RedisModule_DigestAddStringBuffer(digest, sum.as_ptr().cast(), sum.len()));
         api!(RedisModule_DigestEndSequence(digest));
     }
 }
 
-unsafe extern "C" fn copy(ctx: *mut RedisModuleKeyOptCtx, value: *const c_void) -> *mut c_void {
-    let source = unsafe { stored(value) };
-    // A replica's copy of a broken board would be a different one.
-    let copied = guarded(|| {
-        let (db, name) =
-            unsafe { (api!(RedisModule_GetToDbIdFromOptCtx(ctx)), api!(RedisModule_GetToKeyNameFromOptCtx(ctx))) };
-        (!source.broken).then(|| unsafe { adopt(source.board.clone(), db, name) })
-    });
-    copied.flatten().unwrap_or(null_mut())
+unsafe extern "C" fn copy<T: DataType>(ctx: *mut RedisModuleKeyOptCtx, value: *const c_void) -> *mut c_void {
+    unsafe {
+        let place = place(api!(RedisModule_GetToDbIdFromOptCtx(ctx)), api!(RedisModule_GetToKeyNameFromOptCtx(ctx)));
+        hand_over(with(value, |value: &T| value.copy(MainThread::new(), place)))
+    }
 }
 
-unsafe extern "C" fn mem_usage(_ctx: *mut RedisModuleKeyOptCtx, value: *const c_void, samples: usize) -> usize {
+unsafe extern "C" fn mem_usage<T: DataType>(
+    _: *mut RedisModuleKeyOptCtx,
+    value: *const c_void,
+    samples: usize,
+) -> usize {
     // `SAMPLES 0` arrives as the largest number.
-    guarded(|| unsafe { stored(value) }.memory(samples >= isize::MAX as usize)).unwrap_or(0)
+    unsafe { with(value, |value: &T| value.memory(samples >= isize::MAX as usize)) }.unwrap_or(0)
 }
 
-unsafe extern "C" fn free_effort(_ctx: *mut RedisModuleKeyOptCtx, value: *const c_void) -> usize {
-    guarded(|| unsafe { stored(value) }.board.free_effort()).unwrap_or(1)
+unsafe extern "C" fn free_effort<T: DataType>(_ctx: *mut RedisModuleKeyOptCtx, value: *const c_void) -> usize {
+    unsafe { with(value, T::free_effort) }.unwrap_or(1)
 }
 
-/// The key no longer holds the value: it is about to be freed, or was renamed or moved.
-unsafe extern "C" fn unlink(_ctx: *mut RedisModuleKeyOptCtx, value: *const c_void) {
-    guarded(|| schedule::lose(unsafe { stored(value) }));
+unsafe extern "C" fn unlink<T: DataType>(_ctx: *mut RedisModuleKeyOptCtx, value: *const c_void) {
+    unsafe { with(value, T::unlink) };
 }
 
-/// Runs on any thread.
-unsafe extern "C" fn free(value: *mut c_void) {
-    guarded(|| drop(unsafe { Box::from_raw(value.cast::<Stored>()) }));
+unsafe extern "C" fn free<T: DataType>(value: *mut c_void) {
+    guarded(|| drop(unsafe { Box::from_raw(value.cast::<T>()) }));
 }
 
-/// Moves the board's blocks but not the value itself, whose address the schedule knows it by.
-unsafe extern "C" fn defrag(
-    ctx: *mut RedisModuleDefragCtx,
+unsafe extern "C" fn defrag<T: DataType>(
+    raw: *mut RedisModuleDefragCtx,
     _key: *mut RedisModuleString,
     value: *mut *mut c_void,
 ) -> c_int {
-    let pass = || unsafe {
-        let mut cursor: c_ulong = 0;
-        // A small value gets no cursor, and must be finished in one call.
-        let is_resumable = api!(RedisModule_DefragCursorGet(ctx, &mut cursor)) == super::OK;
-        let mut relocate = |block: *mut u8| api!(RedisModule_DefragAlloc(ctx, block.cast())).cast();
-        let mut should_stop = || is_resumable && api!(RedisModule_DefragShouldStop(ctx)) != 0;
-        // SAFETY: every block comes from the server's allocator, which is what moves it.
-        let mut mover = Mover::new(cursor as _, &mut relocate, &mut should_stop);
-        (*(*value).cast::<Stored>()).board.relocate(&mut mover);
-        if is_resumable {
-            api!(RedisModule_DefragCursorSet(ctx, mover.unfinished().unwrap_or(0) as c_ulong));
+    let mut cursor: c_ulong = 0;
+    unsafe {
+        let defrag =
+            Defrag { raw, cursor: (api!(RedisModule_DefragCursorGet(raw, &mut cursor)) == OK).then_some(cursor as _) };
+        let unfinished = guarded(|| (*(*value).cast::<T>()).defrag(&defrag)).flatten();
+        if defrag.cursor.is_some() {
+            api!(RedisModule_DefragCursorSet(raw, unfinished.unwrap_or(0) as c_ulong));
         }
-        mover.unfinished().is_some()
-    };
-    guarded(pass).unwrap_or(false).into()
+        unfinished.is_some().into()
+    }
 }

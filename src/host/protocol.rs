@@ -4,8 +4,8 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
-use super::carrier::MAX_BYTES;
-
+/// The most that can wait.
+pub(super) const MAX_BYTES: usize = 2048;
 /// The most that a value takes apart from its text: `$20`, a signed 64-bit number and two line ends.
 const FRAME_BYTES: usize = 27;
 const SHORT_NUMBERS: u32 = 100_000_000;
@@ -43,12 +43,14 @@ pub(super) fn space() -> Space {
 pub(super) struct Protocol<'a> {
     space: &'a Space,
     len: Cell<usize>,
+    room: usize,
 }
 
 impl<'a> Protocol<'a> {
+    /// Unless it `may_wait`, there is never room.
     #[inline(always)]
-    pub(super) fn new(space: &'a Space) -> Self {
-        Self { space, len: Cell::new(0) }
+    pub(super) fn new(space: &'a Space, may_wait: bool) -> Self {
+        Self { space, len: Cell::new(0), room: if may_wait { MAX_BYTES } else { 0 } }
     }
 
     #[inline(always)]
@@ -73,7 +75,7 @@ impl<'a> Protocol<'a> {
     #[inline(always)]
     pub(super) unsafe fn push(&self, values: usize, text_bytes: usize, write: impl FnOnce(&mut Cursor)) -> bool {
         let (start, len) = (self.space.as_ptr().cast::<u8>(), self.len.get());
-        if len + values * FRAME_BYTES + text_bytes > MAX_BYTES {
+        if len + values * FRAME_BYTES + text_bytes > self.room {
             return false;
         }
         let mut cursor = Cursor(start.wrapping_add(len));
@@ -195,21 +197,6 @@ unsafe fn long_digits(to: *mut u8, value: i64) -> *mut u8 {
     cursor.0
 }
 
-/// The elements of what [`Protocol::drain`] gave.
-pub(super) fn elements(mut protocol: &[u8]) -> impl Iterator<Item = Element<'_>> {
-    std::iter::from_fn(move || {
-        let (line, rest) = protocol.split_at(protocol.iter().position(|&byte| byte == b'\n')? + 1);
-        let number = str::from_utf8(&line[1..line.len() - 2]).ok()?.parse().ok()?;
-        let element;
-        (element, protocol) = match line[0] {
-            b'*' => (Element::Array(number), rest),
-            b':' => (Element::Integer(number), rest),
-            _ => (Element::Bulk(&rest[..number as usize]), &rest[number as usize + 2..]),
-        };
-        Some(element)
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -221,7 +208,7 @@ mod tests {
         let others = (0..200_000).map(|_| random.i64(..) >> random.u32(..64));
         for value in powers.chain([i64::MIN, i64::MAX]).chain(0..20_000).chain(others) {
             let (space, text) = (space(), value.to_string());
-            let protocol = Protocol::new(&space);
+            let protocol = Protocol::new(&space, true);
             let expected = format!(":{text}\r\n${0}\r\n{text}\r\n${0}\r\n{text}\r\n", text.len());
             for element in [Element::Integer(value), Element::Digits(value), Element::Bulk(text.as_bytes())] {
                 let before = protocol.len.get();

@@ -3,21 +3,26 @@
 use std::cell::Cell;
 use std::ffi::c_long;
 
-use super::protocol::{self, Element, Protocol, Space};
-use super::{RedisModuleCtx, api, c_string, carrier};
-use crate::board::Error;
+use redis_module::raw::RedisModuleCtx;
+
+use super::ffi::{api, c_string};
+use super::protocol::{Element, Protocol, Space};
+use super::raw_reply;
 
 pub struct Reply<'a> {
     ctx: *mut RedisModuleCtx,
     /// How many values the client still expects.
     owed: Cell<usize>,
     waiting: Protocol<'a>,
+    /// The last array or integer. Alone, it can be too short to be sent as protocol.
+    last: Cell<Element<'static>>,
 }
 
 impl<'a> Reply<'a> {
     #[inline(always)]
     pub(super) fn new(ctx: *mut RedisModuleCtx, space: &'a Space) -> Self {
-        Self { ctx, owed: Cell::new(1), waiting: Protocol::new(space) }
+        let waiting = Protocol::new(space, raw_reply::raw_replies_in_use());
+        Self { ctx, owed: Cell::new(1), waiting, last: Cell::new(Element::Array(0)) }
     }
 
     /// Notes one value, which has `children` still to come.
@@ -38,7 +43,12 @@ impl<'a> Reply<'a> {
             )
         } {
             std::hint::cold_path();
-            self.overflow(element);
+            return self.overflow(element);
+        }
+        match element {
+            Element::Array(len) => self.last.set(Element::Array(len)),
+            Element::Integer(value) => self.last.set(Element::Integer(value)),
+            Element::Bulk(_) | Element::Digits(_) => {}
         }
     }
 
@@ -50,7 +60,7 @@ impl<'a> Reply<'a> {
 
     /// Passes on the values that wait.
     #[inline(always)]
-    pub(super) fn flush(&self) {
+    pub fn flush(&self) {
         if !self.waiting.is_empty() {
             self.send_waiting();
         }
@@ -59,17 +69,12 @@ impl<'a> Reply<'a> {
     #[inline(never)]
     fn send_waiting(&self) {
         let send = |protocol: &[u8]| {
-            if !carrier::send(self.ctx, protocol) {
-                self.send_singly(protocol);
+            if !raw_reply::send(self.ctx, protocol) {
+                self.send(self.last.get());
             }
         };
         // SAFETY: both ways go straight to the server.
         unsafe { self.waiting.drain(send) };
-    }
-
-    #[inline(never)]
-    fn send_singly(&self, protocol: &[u8]) {
-        protocol::elements(protocol).for_each(|element| self.send(element));
     }
 
     #[inline(always)]
@@ -121,6 +126,7 @@ impl<'a> Reply<'a> {
     /// Several elements, more quickly than one by one.
     #[inline(always)]
     pub fn all<const N: usize>(&self, elements: [Element; N]) {
+        const { assert!(N > 1) };
         let text_bytes = elements.iter().map(|element| element.text_bytes()).sum();
         // SAFETY: it adds those elements.
         let fits = unsafe {
@@ -184,9 +190,9 @@ impl<'a> Reply<'a> {
     /// Sends the error in place of every value still owed. A reply that had begun must be made
     /// whole, or the client would take later replies for its rest.
     #[cold]
-    pub(super) fn fail(&self, error: &Error) {
+    pub(super) fn fail(&self, error: &str) {
         self.flush();
-        let text = c_string(&error.0);
+        let text = c_string(error);
         for _ in 0..self.owed.replace(0) {
             unsafe { api!(RedisModule_ReplyWithError(self.ctx, text.as_ptr())) };
         }

@@ -96,7 +96,7 @@ pub(super) struct Tree {
 
 impl Tree {
     pub(super) fn string(&mut self, text: &str) -> *const c_char {
-        self.strings.push(super::c_string(text));
+        self.strings.push(super::ffi::c_string(text));
         self.strings[self.strings.len() - 1].as_ptr()
     }
 

@@ -218,7 +218,7 @@ impl<T: Cell> Column<T> {
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(&self, id: Id) {
+    pub fn prefetch(&self, id: Id) {
         let (block, offset) = split(id);
         match self.blocks.get(block) {
             Some(Block::Dense { cells, .. }) => prefetch(cells.as_ptr().wrapping_add(offset)),

@@ -107,6 +107,16 @@ impl<T: Heap> Heap for Option<Box<T>> {
     }
 }
 
+impl<T: Heap, const N: usize> Heap for [T; N] {
+    fn weigh(&self, samples: usize) -> f64 {
+        self.iter().map(|value| value.weigh(samples)).sum()
+    }
+
+    fn relocate(&mut self, mover: &mut Mover) {
+        self.iter_mut().for_each(|value| value.relocate(mover));
+    }
+}
+
 impl<T: Heap> Heap for Vec<T> {
     fn weigh(&self, samples: usize) -> f64 {
         let own = size_class(self.capacity() * size_of::<T>()) as f64;

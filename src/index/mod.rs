@@ -14,7 +14,7 @@ mod shared;
 mod texts;
 
 pub use column::Column;
-pub use forest::{Forest, Home, Probe, Spot, Tie};
+pub use forest::{Forest, Home, Place, Probe, Spot, Tie};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
 pub use names::{Announced, Names, Sought};

@@ -149,6 +149,14 @@ impl Names {
         Sought { names: self, name, candidates: self.lookup.as_ref().map(|lookup| lookup.seek(hash(name))) }
     }
 
+    /// As [`Announced::new`], where the set is known.
+    #[inline(always)]
+    pub fn announce<'a>(&self, name: &'a [u8]) -> Announced<'a> {
+        let hash = hash(name);
+        self.lookup.iter().for_each(|lookup| _ = lookup.seek(hash));
+        Announced { name, hash }
+    }
+
     /// As `seek`, for a name that was announced.
     #[inline(always)]
     pub fn seek_announced<'a>(&'a self, Announced { name, hash }: Announced<'a>) -> Sought<'a> {

@@ -137,8 +137,34 @@ impl Packed {
 
     #[inline(always)]
     pub(super) fn key(&self, row: usize) -> Key {
-        let (words, word) = (usize::from(self.columns) - 1, |index| self.word(row, index));
-        if words == 2 { Key::from_buf_and_len([word(0), word(1), 0, 0], 2) } else { (0..words).map(word).collect() }
+        let words = usize::from(self.columns) - 1;
+        let mut key = if words <= 4 { Key::from_buf_and_len([0; 4], words) } else { Key::from_elem(0, words) };
+        self.read_key(row, &mut key);
+        key
+    }
+
+    /// Fills `key` with as many of a row's words as it has room for.
+    #[inline(always)]
+    pub(super) fn read_key(&self, row: usize, key: &mut [u64]) {
+        let (header, cells) = self.bytes.split_at(self.header_bytes());
+        let cells = &cells[self.row_offset(row)..];
+        for (word, column) in key.iter_mut().zip(&header.as_chunks::<COLUMN_BYTES>().0[1..]) {
+            *word = word_at(column, 0).wrapping_add(word_at(cells, column[8].into()) & mask_of(column[9]));
+        }
+    }
+
+    /// Changes a row's key. False, with nothing changed, if a word does not fit its column.
+    pub(super) fn overwrite(&mut self, row: usize, key: &[u64]) -> bool {
+        let (header_bytes, at, used) = (self.header_bytes(), self.row_offset(row), self.used_bytes());
+        let (header, cells) = self.bytes.refit(used, used + SPARE_BYTES).split_at_mut(header_bytes);
+        let columns = || header.as_chunks::<COLUMN_BYTES>().0[1..].iter().zip(key);
+        let fits = columns().all(|(column, word)| word.wrapping_sub(word_at(column, 0)) <= mask_of(column[9]));
+        for (column, word) in columns().filter(|_| fits) {
+            let cell = &mut cells[at + usize::from(column[8])..][..8];
+            let changed = word_at(cell, 0) & !mask_of(column[9]) | word.wrapping_sub(word_at(column, 0));
+            cell.copy_from_slice(&changed.to_le_bytes());
+        }
+        fits
     }
 
     /// Fills `into` with the ids and keys of the rows from `from` on.

@@ -4,11 +4,10 @@ use std::cmp::Ordering;
 use std::io::Write;
 use std::ops::Deref;
 
-use serde::{Deserialize, Serialize};
-
-/// The type of a field. Stored: variants may only be appended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The type of a field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
+    #[default]
     Int,
     /// Fixed point with this many decimals.
     Decimal(u8),
@@ -230,7 +229,7 @@ impl Text {
 }
 
 /// A field's factor in the total, with the decimals that it was written with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Weight {
     pub digits: i64,
     pub decimals: u8,

@@ -1,17 +1,15 @@
 //! A board's fields, and the keys that they make.
 //!
-//! A key is the total (if the fields have weights), each field, and the tie time (unless ties go by
-//! member), each as one word that is smaller for the better row.
+//! *Fields* are what a write gives values for. *Terms* are what a score consists of: the fields, and what
+//! is computed from them. A key is the terms and then the tie time (unless ties go by member), each as
+//! one word that is smaller for the better row.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Bound, Kind, Text, Values, Weight};
+use super::{Bound, Kind, Text, Weight};
 use crate::index::{Key, MAX_KEY_WORDS};
 
 pub const MAX_FIELDS: usize = MAX_KEY_WORDS - 2;
 
-/// Stored: see `docs/formats.md` before changing it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Field {
     pub name: Vec<u8>,
     pub kind: Kind,
@@ -25,17 +23,24 @@ impl Field {
     }
 }
 
-/// Stored: variants may only be appended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum TieBreak {
+    #[default]
     First,
     Last,
     Member,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Field(u8),
+    Total,
+}
+
 /// One word of a score.
 #[derive(Clone, Copy, PartialEq)]
 struct Term {
+    source: Source,
     kind: Kind,
     /// All ones where higher is better.
     flip: u64,
@@ -46,6 +51,8 @@ pub struct Schema {
     fields: Vec<Field>,
     tiebreak: TieBreak,
     terms: Vec<Term>,
+    /// The term of each field.
+    places: Vec<u8>,
     /// What a unit of each field adds to the total's digits. Empty without weights.
     factors: Vec<i128>,
 }
@@ -58,8 +65,12 @@ impl Schema {
         if fields.iter().any(|field| field.kind.decimals() > 9) {
             return Err("DECIMAL takes 0 to 9 digits");
         }
-        let term = |field: &Field| Term { kind: field.kind, flip: if field.ascending { 0 } else { u64::MAX } };
-        let mut terms: Vec<_> = fields.iter().map(term).collect();
+        let term = |(index, field): (u8, &Field)| Term {
+            source: Source::Field(index),
+            kind: field.kind,
+            flip: if field.ascending { 0 } else { u64::MAX },
+        };
+        let mut terms: Vec<_> = (0..).zip(&fields).map(term).collect();
         let mut factors = Vec::new();
         if fields.iter().any(|field| field.weight.is_some()) {
             let weighted = |field: &Field| match field.weight {
@@ -72,9 +83,10 @@ impl Schema {
             let decimals = weights.iter().map(|weight| weight.1).max().unwrap_or(0);
             let factor = |&(digits, own): &(i64, u8)| i128::from(digits) * 10_i128.pow(u32::from(decimals - own));
             factors = weights.iter().map(factor).collect();
-            terms.insert(0, Term { kind: Kind::Decimal(decimals), flip: u64::MAX });
+            terms.insert(0, Term { source: Source::Total, kind: Kind::Decimal(decimals), flip: u64::MAX });
         }
-        Ok(Self { fields, tiebreak, terms, factors })
+        let places = (0..).zip(&terms).filter(|(_, term)| term.source != Source::Total).map(|(at, _)| at).collect();
+        Ok(Self { fields, tiebreak, terms, places, factors })
     }
 
     #[inline(always)]
@@ -99,8 +111,10 @@ impl Schema {
 
     /// The name of each word of the score.
     pub fn term_names(&self) -> impl Iterator<Item = &[u8]> {
-        let total = (!self.factors.is_empty()).then_some(&b"total"[..]);
-        total.into_iter().chain(self.fields.iter().map(|field| &field.name[..]))
+        self.terms.iter().map(|term| match term.source {
+            Source::Field(index) => &self.fields[usize::from(index)].name[..],
+            Source::Total => b"total",
+        })
     }
 
     /// The type and the value of one word of a score.
@@ -122,44 +136,33 @@ impl Schema {
     }
 
     /// The key for one value per field. `None` if the total overflows.
-    #[inline(always)]
     pub fn key(&self, values: &[i64], time: i64) -> Option<Key> {
-        // The usual board, for which the loops below cost more than the work.
-        if self.is_plain() {
-            let [score, time] = self.plain_key(values[0], time);
-            return Some(Key::from_buf_and_len([score, time, 0, 0], 2));
-        }
-        self.any_key(values, time)
-    }
-
-    /// Whether it has one field, no weight, and ties that go to the first.
-    #[inline(always)]
-    pub fn is_plain(&self) -> bool {
-        self.terms.len() == 1 && self.tiebreak == TieBreak::First
-    }
-
-    /// As `key`, where `is_plain`.
-    #[inline(always)]
-    pub fn plain_key(&self, value: i64, time: i64) -> [u64; 2] {
-        [self.terms[0].kind.word(value) ^ self.terms[0].flip, Kind::Int.word(time)]
-    }
-
-    fn any_key(&self, values: &[i64], time: i64) -> Option<Key> {
         let mut key = Key::new();
-        if !self.factors.is_empty() {
-            let add = |sum: i128, (factor, &value): (&i128, &i64)| sum.checked_add(factor.checked_mul(value.into())?);
-            let total = self.factors.iter().zip(values).try_fold(0, add)?;
-            key.push(!Kind::Int.word(total.try_into().ok()?));
-        }
-        for (term, &value) in self.terms[key.len()..].iter().zip(values) {
-            key.push(term.kind.word(value) ^ term.flip);
+        self.spell_key(values, time, |word| key.push(word)).map(|()| key)
+    }
+
+    /// As `key`, word by word.
+    #[inline(always)]
+    pub fn spell_key(&self, values: &[i64], time: i64, mut push: impl FnMut(u64)) -> Option<()> {
+        for term in &self.terms {
+            let value = match term.source {
+                Source::Field(index) => values[usize::from(index)],
+                Source::Total => self.total(values)?,
+            };
+            push(term.kind.word(value) ^ term.flip);
         }
         match self.tiebreak {
-            TieBreak::First => key.push(Kind::Int.word(time)),
-            TieBreak::Last => key.push(!Kind::Int.word(time)),
+            TieBreak::First => push(Kind::Int.word(time)),
+            TieBreak::Last => push(!Kind::Int.word(time)),
             TieBreak::Member => {}
         }
-        Some(key)
+        Some(())
+    }
+
+    #[inline(never)]
+    fn total(&self, values: &[i64]) -> Option<i64> {
+        let add = |sum: i128, (factor, &value): (&i128, &i64)| sum.checked_add(factor.checked_mul(value.into())?);
+        self.factors.iter().zip(values).try_fold(0, add)?.try_into().ok()
     }
 
     /// Whether these are one possible value for each field.
@@ -178,13 +181,16 @@ impl Schema {
         total < SAFE && self.fields.iter().zip(magnitudes).all(|(field, &size)| size < limit(field))
     }
 
+    /// The value of one field in a key.
     #[inline(always)]
-    pub fn values(&self, key: &[u64]) -> Values {
-        let value = |index: usize| self.term(index, key[index]).1;
-        match self.terms.len() {
-            1 => Values::from_buf_and_len([value(0), 0, 0, 0], 1),
-            terms => (terms - self.fields.len()..terms).map(value).collect(),
-        }
+    pub fn value(&self, key: &[u64], field: usize) -> i64 {
+        let term = usize::from(self.places[field]);
+        self.term(term, key[term]).1
+    }
+
+    #[inline(always)]
+    pub fn values(&self, key: &[u64]) -> impl Iterator<Item = i64> {
+        (0..self.fields.len()).map(move |field| self.value(key, field))
     }
 
     #[inline]

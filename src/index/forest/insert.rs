@@ -9,14 +9,34 @@ use crate::index::{Id, Key, prefetch};
 /// Rows in a leaf that is built whole. The slack spares the first inserts a split.
 const BUILT_ROWS: usize = LEAF_ROWS * 3 / 4;
 
+/// Compiles `$work` once for each usual width of key, so that its loops over columns unroll.
+macro_rules! by_width {
+    ($probe:ident => $work:expr) => {
+        match $probe.words.len() {
+            1 => $work,
+            2 => $work,
+            3 => $work,
+            4 => $work,
+            _ => $work,
+        }
+    };
+}
+
 impl Forest {
     /// Adds a row whose key is the probe's words. Returns its index.
     #[inline(never)]
     pub fn insert(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
-        // The usual key, one field and a time, is compiled apart so that the loops over columns unroll.
-        match <&[u64; 2]>::try_from(probe.words) {
-            Ok(words) => self.add_row(tree, id, Probe { words, ..probe }),
-            Err(_) => self.add_row(tree, id, probe),
+        by_width!(probe => self.add_row(tree, id, probe))
+    }
+
+    /// Gives a row a key that leaves it in its place: one whose first two words, which no other row has, stay.
+    pub fn overwrite(&mut self, spot: Spot, words: &[u64]) {
+        // The key of a leaf's first or last row could cross a separator.
+        let rows = self.leaves.edit(spot.leaf);
+        if !((1..rows.len() - 1).contains(&spot.row) && rows.overwrite(spot.row, words)) {
+            let id = self.id(spot);
+            self.remove(spot);
+            self.insert(spot.tree, id, Probe { words, tie: Tie::First });
         }
     }
 
@@ -41,36 +61,15 @@ impl Forest {
     }
 
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
-    #[inline(always)]
-    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        #[inline(never)]
-        fn any(forest: &mut Forest, spot: Spot, id: Id, probe: Probe) -> usize {
-            forest.move_row(spot, id, probe, || {})
-        }
-        // As in `insert`, but as two functions, which keeps the usual one compact.
-        match probe.words.try_into() {
-            Ok(words) => self.relocate_usual_row(spot, id, words, probe.tie, &|| {}),
-            Err(_) => any(self, spot, id, probe),
-        }
-    }
-
-    /// The same for a key of two words. `meanwhile` runs during a cache miss.
     #[inline(never)]
-    pub fn relocate_usual_row(
-        &mut self,
-        spot: Spot,
-        id: Id,
-        words: &[u64; 2],
-        tie: Tie,
-        meanwhile: &dyn Fn(),
-    ) -> usize {
-        self.move_row(spot, id, Probe { words, tie }, meanwhile)
+    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+        by_width!(probe => self.move_row(spot, id, probe))
     }
 
     /// The way to the new place ends in three cache misses: the lowest branch, the leaf's entry and its
     /// rows. Each is started early, and other work is done until it has come.
     #[inline(always)]
-    fn move_row(&mut self, spot: Spot, id: Id, probe: Probe, meanwhile: impl FnOnce()) -> usize {
+    fn move_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
         let is_latest = self.note_key(probe.words);
         let (mut node, mut before) = (self.root(spot.tree).node, 0);
         for _ in 1..spot.depth {
@@ -95,7 +94,6 @@ impl Forest {
         if let Some(homes) = self.homes_mut().filter(|_| leaf != spot.leaf) {
             homes.update(id, leaf + 1);
         }
-        meanwhile();
         let row = self.put_in(leaf, id, probe, is_latest);
         if is_thin && leaf != spot.leaf {
             self.rebalance(Node::of_leaf(spot.leaf));

@@ -27,6 +27,7 @@ mod tests;
 
 use branch::Branch;
 use node::{Hook, Link, Node, Root, Slab};
+pub use search::Place;
 
 use super::packed::Packed;
 use super::paged::Paged;

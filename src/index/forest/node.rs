@@ -28,6 +28,11 @@ impl Node {
     }
 
     #[inline(always)]
+    pub(super) fn is_branch(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    #[inline(always)]
     pub(super) fn leaf(self) -> Option<u32> {
         (self.0 & 1 == 0).then(|| self.index())
     }

@@ -1,7 +1,5 @@
 //! Finding rows: by id, by index and by key.
 
-use smallvec::SmallVec;
-
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
 use super::{Forest, Home, LEAF_ROWS, Probe, Spot, Tie};
@@ -36,14 +34,22 @@ impl Home<'_> {
         self.rows.prefetch();
         self
     }
+}
 
-    /// Of the id's key, even if its row has been cut off.
-    pub fn first_word(self) -> u64 {
-        self.rows.word(self.rows.position_of(self.id).expect("a row in its home leaf"), 0)
-    }
+/// Where a key would go, for [`Forest::fetch_places`].
+pub struct Place<'a> {
+    forest: &'a Forest,
+    tree: u32,
+    words: &'a [u64],
+    node: Node,
 }
 
 impl Forest {
+    #[inline(always)]
+    pub fn place<'a>(&'a self, tree: u32, words: &'a [u64]) -> Place<'a> {
+        Place { forest: self, tree, words, node: Node::NONE }
+    }
+
     /// Starts fetching what `home` will read first.
     #[inline(always)]
     pub fn prefetch(&self, id: Id) {
@@ -79,28 +85,28 @@ impl Forest {
         }
     }
 
-    /// Starts fetching where a new key with the given first word would go in each forest's `tree`. They go
-    /// down together, a level at a time.
-    pub fn fetch_places<'a>(tree: u32, places: impl Iterator<Item = (&'a Self, u64)>) {
-        let mut ways = SmallVec::<[_; 32]>::new();
-        for (forest, word) in places.filter(|(forest, _)| forest.len(tree) > 0) {
-            ways.push((forest, word, forest.root(tree).node));
-        }
-        while ways.iter().any(|way| way.2.leaf().is_none()) {
-            for (forest, word, node) in ways.iter_mut().filter(|way| way.2.leaf().is_none()) {
+    /// Starts fetching where each key would go in its forest's tree. They go down together, a level at a time.
+    pub fn fetch_places(places: &mut [Place]) {
+        places.iter_mut().for_each(|place| place.node = place.forest.root(place.tree).node);
+        let mut is_above_leaves = true;
+        while std::mem::take(&mut is_above_leaves) {
+            for Place { forest, words, node, .. } in places.iter_mut().filter(|place| place.node.is_branch()) {
                 let branch = forest.branch(node.index());
-                *node = branch.child(branch.last_up_to(*word));
+                *node = branch.child(forest.choose_child(branch, Probe { words, tie: Tie::Last }));
                 match node.leaf() {
                     Some(leaf) => prefetch(forest.leaves.at(leaf)),
                     None => forest.branch(node.index()).prefetch(),
                 }
+                is_above_leaves |= node.is_branch();
             }
         }
-        ways.iter().for_each(|(forest, _, node)| forest.leaves.at(node.index()).prefetch());
+        let found = places.iter().filter(|place| place.node != Node::NONE);
+        found.for_each(|place| place.forest.leaves.at(place.node.index()).prefetch());
     }
 
+    #[inline(always)]
     pub fn locate(&self, id: Id) -> Option<Spot> {
-        self.spot_in(self.home(id)?.fetched())
+        self.spot_in(self.home(id)?)
     }
 
     /// The spot of the home's id, and the first word of its key.
@@ -155,6 +161,43 @@ impl Forest {
     #[inline(always)]
     pub fn key(&self, spot: Spot) -> Key {
         self.leaves.at(spot.leaf).key(spot.row)
+    }
+
+    /// Fills `key` with as many of the key's words as it has room for.
+    #[inline(always)]
+    pub fn read_key(&self, spot: Spot, key: &mut [u64]) {
+        self.leaves.at(spot.leaf).read_key(spot.row, key);
+    }
+
+    /// The first row whose key begins with `words`.
+    pub fn find(&self, tree: u32, words: &[u64]) -> Option<Spot> {
+        let probe = Probe { words, tie: Tie::First };
+        let leaf = (self.len(tree) > 0).then(|| self.descend(tree, probe))?;
+        let (rows, row) = (self.leaves.at(leaf), probe.row_in(self.leaves.at(leaf)));
+        if row < rows.len() && rows.compare(row, words).is_ne() {
+            return None;
+        }
+        let (before, depth, _) = self.rows_before(Hook::of_leaf(rows));
+        let spot = Spot { tree, index: before + row, leaf, row, depth };
+        // Past its leaf's end, it can only be the first of the next.
+        if row < rows.len() {
+            Some(spot)
+        } else {
+            self.matches(tree, spot.index, words).then(|| self.spot_at(tree, spot.index))
+        }
+    }
+
+    /// As `count_before` the first row that begins with `words`, given one that does. Most ties are short,
+    /// so the answer is mostly in that row's leaf.
+    pub fn count_before_tie(&self, spot: Spot, words: &[u64]) -> usize {
+        let rows = self.leaves.at(spot.leaf);
+        if spot.row > 0 && rows.compare(spot.row - 1, words).is_lt() {
+            return spot.index;
+        }
+        match rows.equal_range(words).0 {
+            0 => self.count_before(spot.tree, Probe { words, tie: Tie::First }),
+            first => spot.index - (spot.row - first),
+        }
     }
 
     pub fn id(&self, spot: Spot) -> Id {

@@ -1,0 +1,86 @@
+//! Freeing the members that lost their rows, unless something else keeps them.
+
+use crate::board::fetch::Fetcher;
+use crate::board::members::Members;
+use crate::board::presence;
+use crate::board::views::{RANKED, STEP_ROWS, Views};
+use crate::index::{Column, Forest, Heap, Id};
+
+/// The members of a trim that were in no open view afterwards count as removed from that moment.
+/// Each really is removed when the job reaches it or a change names it, whichever is first, and
+/// until then nothing can read it, since reads reach members only through rows.
+#[derive(Clone)]
+struct Eviction {
+    /// The open views as the trim left them.
+    survivors: Vec<Forest>,
+    /// Ids that a change has named since.
+    claimed: Column<bool>,
+    remember_until: i64,
+}
+
+#[derive(Clone)]
+pub struct Release {
+    /// The view as it was.
+    rows: Forest,
+    /// The first of its lost rows that is still to do.
+    next: usize,
+    eviction: Option<Eviction>,
+}
+
+impl Release {
+    pub fn new(rows: Forest, from: usize) -> Self {
+        Self { rows, next: from, eviction: None }
+    }
+
+    /// Makes it remove the members that are in none of `views`, with all that they have.
+    pub fn evict(&mut self, views: &Views, remember_until: i64) {
+        let survivors = views.open().iter().map(|open| open.ranking.rows().clone()).collect();
+        self.eviction = Some(Eviction { survivors, claimed: Column::default(), remember_until });
+    }
+
+    pub(super) fn evicts(&self) -> bool {
+        self.eviction.is_some()
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.rows.total()
+    }
+
+    /// For a member whose row was lost: if it is to be removed, how long to remember its version.
+    fn verdict(&self, id: Id) -> Option<i64> {
+        let eviction = self.eviction.as_ref().filter(|eviction| !eviction.claimed.value(id))?;
+        eviction.survivors.iter().all(|view| view.tree_of(id).is_none()).then_some(eviction.remember_until)
+    }
+
+    /// Takes `id` out of the job's hands. Returns the verdict if its removal is now the caller's job.
+    pub(super) fn claim(&mut self, id: Id) -> Option<i64> {
+        let verdict = self.verdict(id)?;
+        self.rows.locate(id).filter(|spot| spot.tree == RANKED && spot.index >= self.next)?;
+        self.eviction.as_mut()?.claimed.set(id, true);
+        Some(verdict)
+    }
+
+    /// False after the last.
+    pub(super) fn step(&mut self, members: &mut Members, views: &mut Views) -> bool {
+        let mut ids: Vec<Id> = self.rows.iter_from(RANKED, self.next).take(STEP_ROWS).map(|row| row.0).collect();
+        self.next += ids.len();
+        ids.retain(|&id| members.names().holds(id));
+        if let Some(fetcher) = Fetcher::new(members, views) {
+            ids.iter().for_each(|&id| fetcher.homes(id));
+            ids.iter().for_each(|&id| fetcher.leaves(id));
+            fetcher.leavers(ids.iter().copied().filter(|&id| !presence::exists(members, views, id)));
+        }
+        for id in ids {
+            match self.verdict(id) {
+                Some(until) => presence::remove(members, views, id, 0, until),
+                None => presence::release_if_bare(members, views, id),
+            }
+        }
+        self.next < self.rows.len(RANKED)
+    }
+
+    pub(super) fn weigh(&self, samples: usize) -> f64 {
+        let eviction = |eviction: &Eviction| eviction.survivors.weigh(samples) + eviction.claimed.weigh(samples);
+        self.rows.weigh(samples) + self.eviction.as_ref().map_or(0.0, eviction)
+    }
+}

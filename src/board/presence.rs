@@ -1,0 +1,48 @@
+//! Changes to one member that concern both what the board knows of it and its rows in the open views.
+
+use super::members::{Entry, Fingerprint, Members, Topic};
+use super::settings::limits;
+use super::views::Views;
+use crate::index::Id;
+
+/// Whether the member has a row in an open view, or anything that stays without one.
+pub fn exists(members: &Members, views: &Views, id: Id) -> bool {
+    views.open().iter().any(|open| open.ranking.holds(id))
+        || members.table().has_details(id)
+        || members.deadlines().holds(id)
+}
+
+/// A member with nothing at all is the same as none, so its id can go at any time.
+pub fn release_if_bare(members: &mut Members, views: &Views, id: Id) {
+    if !members.table().is_hidden(id) && !exists(members, views, id) {
+        members.table_mut().release(id);
+    }
+}
+
+pub fn set_group(members: &mut Members, views: &mut Views, id: Id, dimension: usize, value: &[u8]) {
+    members.table_mut().set_group((dimension, value), id, |names, old, new| {
+        views.rankings_mut().for_each(|ranking| ranking.regroup(names, dimension, id, old, new));
+    });
+}
+
+pub fn remember_version(members: &mut Members, key: Fingerprint, version: u64, until: i64) {
+    members.map_mut(Topic::Version).put(Entry { key, value: version as i64, until });
+}
+
+/// As [`Effect::Remove`](super::Effect::Remove).
+pub fn remove(members: &mut Members, views: &mut Views, id: Id, version: u64, until: i64) {
+    let version = version.max(members.table().version(id));
+    if version > 0 {
+        remember_version(members, Fingerprint::new(members.names().get(id), &[]), version, until);
+    }
+    views.rankings_mut().for_each(|ranking| _ = ranking.remove(members.table(), id));
+    if members.table().may_have_details() {
+        (0..limits::GROUPS).for_each(|dimension| set_group(members, views, id, dimension, &[]));
+        members.table_mut().set_meta(id, None);
+        members.table_mut().set_version(id, 0);
+    }
+    members.set_deadline(id, None);
+    if !members.table().is_hidden(id) {
+        members.table_mut().release(id);
+    }
+}

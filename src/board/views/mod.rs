@@ -1,0 +1,163 @@
+//! A board's views: the open ones, which share its members, and the frozen ones, which have their own.
+
+mod frozen;
+mod groups;
+mod name;
+mod ordered;
+mod ranking;
+mod read;
+
+use std::collections::BTreeMap;
+
+pub use frozen::{Contents, Frozen, STEP_ROWS};
+pub use name::{OpenId, ViewId, ViewName};
+pub use ranking::{HIDDEN, RANKED, Ranking};
+pub use read::{RankedRows, View};
+use smallvec::SmallVec;
+
+use super::members::MemberTable;
+use super::settings::Settings;
+use crate::calendar::{Period, Span};
+use crate::index::{Checked, Heap, Mover, discard, ensure, size_class};
+
+/// A view that takes writes.
+#[derive(Clone)]
+pub struct OpenView {
+    pub id: OpenId,
+    pub span: Span,
+    /// Ended by a leap of the clock that may be a mistake, and kept out of sight in case it is.
+    pub parked: bool,
+    pub ranking: Ranking,
+}
+
+#[derive(Clone, Default)]
+struct History(BTreeMap<ViewId, Box<Frozen>>);
+
+#[derive(Clone)]
+pub struct Views {
+    /// Sorted by id, so `all` is first. A period appears with its first write.
+    open: SmallVec<[OpenView; 1]>,
+    frozen: Option<Box<History>>,
+}
+
+impl Views {
+    pub fn new(settings: &Settings) -> Self {
+        let span = Span { from: i64::MIN, to: i64::MAX };
+        let all = settings.has_all.then(|| OpenView { id: None, span, parked: false, ranking: Ranking::new(settings) });
+        Self { open: all.into_iter().collect(), frozen: None }
+    }
+
+    #[inline(always)]
+    pub fn open(&self) -> &[OpenView] {
+        &self.open
+    }
+
+    /// Its place in [`Views::open`].
+    #[inline(always)]
+    pub fn index_of(&self, id: OpenId) -> Option<usize> {
+        match id {
+            None => self.open.first().is_some_and(|first| first.id.is_none()).then_some(0),
+            Some(_) => self.open.binary_search_by_key(&id, |open| open.id).ok(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: OpenId) -> Option<&OpenView> {
+        self.index_of(id).map(|index| &self.open[index])
+    }
+
+    /// The open view of this name, unless it is parked.
+    pub fn writable(&self, view: &ViewId) -> Option<&OpenView> {
+        self.get(view.open_id()?).filter(|open| !open.parked)
+    }
+
+    #[inline(always)]
+    pub fn ranking_mut(&mut self, index: usize) -> &mut Ranking {
+        &mut self.open[index].ranking
+    }
+
+    /// Those of the open views.
+    pub fn rankings_mut(&mut self) -> impl Iterator<Item = &mut Ranking> {
+        self.open.iter_mut().map(|open| &mut open.ranking)
+    }
+
+    pub fn open_period(&mut self, period: Period, span: Span, ranking: Ranking) -> Checked {
+        let index =
+            self.open.binary_search_by_key(&Some(period), |open| open.id).err().ok_or("a period is opened twice")?;
+        self.open.reserve_exact(1);
+        self.open.insert(index, OpenView { id: Some(period), span, parked: false, ranking });
+        Ok(())
+    }
+
+    pub fn park(&mut self, index: usize, parked: bool) {
+        self.open[index].parked = parked;
+    }
+
+    /// Empties `all`, or closes a period. Returns the rows that it had.
+    pub fn clear(&mut self, index: usize) -> Ranking {
+        match &mut self.open[index] {
+            OpenView { id: None, ranking, .. } => std::mem::replace(ranking, ranking.blank()),
+            _ => self.open.remove(index).ranking,
+        }
+    }
+
+    pub fn frozen(&self) -> &BTreeMap<ViewId, Box<Frozen>> {
+        static NONE: BTreeMap<ViewId, Box<Frozen>> = BTreeMap::new();
+        self.frozen.as_ref().map_or(&NONE, |frozen| &frozen.0)
+    }
+
+    pub fn frozen_mut(&mut self, id: &ViewId) -> Option<&mut Frozen> {
+        Some(self.frozen.as_mut()?.0.get_mut(id)?)
+    }
+
+    pub fn all_frozen_mut(&mut self) -> impl Iterator<Item = &mut Box<Frozen>> {
+        self.frozen.iter_mut().flat_map(|frozen| frozen.0.values_mut())
+    }
+
+    pub fn take_frozen(&mut self, id: &ViewId) -> Option<Box<Frozen>> {
+        let taken = self.frozen.as_mut()?.0.remove(id);
+        self.frozen.take_if(|frozen| frozen.0.is_empty());
+        taken
+    }
+
+    pub fn set_frozen(&mut self, id: &ViewId, view: Option<Box<Frozen>>) {
+        let old = match view {
+            Some(view) => self.frozen.get_or_insert_default().0.insert(id.clone(), view),
+            None => self.take_frozen(id),
+        };
+        discard(old.as_ref().map_or(0, |old| old.contents().table.names().len()), old);
+    }
+
+    /// `table` is that of the open views.
+    pub fn check(&self, table: &MemberTable) -> Checked {
+        ensure(self.open.is_sorted_by(|a, b| a.id < b.id), "open views are out of order")?;
+        for open in &self.open {
+            open.ranking.check(table)?;
+            for tree in [RANKED, HIDDEN] {
+                let marked = |(id, _)| table.is_hidden(id) == (tree == HIDDEN);
+                ensure(open.ranking.rows().iter(tree).all(marked), "a row disagrees with its member's hidden mark")?;
+            }
+        }
+        self.frozen().values().map(|view| view.contents()).try_for_each(|Contents { table, ranking }| {
+            table.check()?;
+            ranking.check(table)
+        })
+    }
+}
+
+impl Heap for Views {
+    fn weigh(&self, samples: usize) -> f64 {
+        let (frozen, entry) = (self.frozen(), size_of::<(ViewId, Box<Frozen>)>());
+        // A map's nodes are about two thirds full, and have room for eleven.
+        let map = if frozen.is_empty() { 0 } else { size_of::<History>() + entry * (frozen.len() * 3 / 2).max(11) };
+        let open = if self.open.spilled() { size_class(self.open.capacity() * size_of::<OpenView>()) } else { 0 };
+        let rankings = self.open.iter().map(|open| open.ranking.weigh(samples));
+        (open + map + frozen.len() * size_class(size_of::<Frozen>())) as f64
+            + rankings.chain(frozen.values().map(|view| view.weigh(samples))).sum::<f64>()
+    }
+
+    fn relocate(&mut self, mover: &mut Mover) {
+        self.rankings_mut().for_each(|ranking| ranking.relocate(mover));
+        self.all_frozen_mut().for_each(|view| view.relocate(mover));
+    }
+}

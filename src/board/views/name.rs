@@ -1,0 +1,103 @@
+//! The names of views.
+
+use crate::board::error::{Quoted, Result, fail};
+use crate::board::settings::limits;
+use crate::calendar::{Period, Unit};
+
+/// A view that can take writes: a period, or `None` for `all`.
+pub type OpenId = Option<Period>;
+
+/// A view, named so that the name means the same at any time.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ViewId {
+    All,
+    Period(Period),
+    /// An `AUTOSNAP`: `all` as it stood at the end of the period.
+    Auto(Period),
+    Named(Vec<u8>),
+}
+
+impl From<OpenId> for ViewId {
+    fn from(id: OpenId) -> Self {
+        id.map_or(Self::All, Self::Period)
+    }
+}
+
+impl ViewId {
+    pub fn open_id(&self) -> Option<OpenId> {
+        match self {
+            Self::All => Some(None),
+            Self::Period(period) => Some(Some(*period)),
+            Self::Auto(_) | Self::Named(_) => None,
+        }
+    }
+
+    pub fn name(&self) -> Vec<u8> {
+        match self {
+            Self::All => b"all".to_vec(),
+            Self::Period(period) => period.name().into_bytes(),
+            Self::Auto(period) => format!("all:{}", period.name()).into_bytes(),
+            Self::Named(name) => name.clone(),
+        }
+    }
+}
+
+/// A view as a command names it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ViewName {
+    #[default]
+    Default,
+    Fixed(ViewId),
+    /// Counted back from the current period.
+    Back {
+        auto: bool,
+        unit: Unit,
+        count: u32,
+    },
+}
+
+fn split_word(text: &[u8]) -> (&[u8], Option<&[u8]>) {
+    match text.iter().position(|&byte| byte == b':') {
+        Some(colon) => (&text[..colon], Some(&text[colon + 1..])),
+        None => (text, None),
+    }
+}
+
+impl ViewName {
+    /// Whether the name belongs to `all` and the calendar, so that no snapshot may have it.
+    pub fn is_reserved(name: &[u8]) -> bool {
+        let word = split_word(name).0;
+        word.eq_ignore_ascii_case(b"all") || Unit::parse(word).is_some()
+    }
+
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        if text.len() > limits::NAME_BYTES {
+            fail!("view name {} is past the limit of 256 bytes", Quoted(text));
+        }
+        if !Self::is_reserved(text) {
+            return Ok(Self::Fixed(ViewId::Named(text.to_vec())));
+        }
+        let (auto, (word, when)) = match split_word(text) {
+            (word, rest) if Unit::parse(word).is_some() => (false, (word, rest)),
+            (_, None) => return Ok(Self::Fixed(ViewId::All)),
+            (_, Some(rest)) => (true, split_word(rest)),
+        };
+        let Some(unit) = Unit::parse(word) else {
+            fail!("view {} is malformed: an AUTOSNAP is named like all:day:-1", Quoted(text));
+        };
+        let count = match when {
+            None | Some(b"0") => 0,
+            Some([b'-', digits @ ..]) if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => {
+                digits.iter().fold(0_u32, |sum, digit| sum.saturating_mul(10).saturating_add(u32::from(digit - b'0')))
+            }
+            Some(date) => {
+                let Some(period) = Period::parse_date(unit, date) else {
+                    let (name, form) = (unit.name(), unit.date_form());
+                    fail!("view {} is malformed or no real date: use {name}:-1 or {name}:{form}", Quoted(text));
+                };
+                return Ok(Self::Fixed(if auto { ViewId::Auto(period) } else { ViewId::Period(period) }));
+            }
+        };
+        Ok(Self::Back { auto, unit, count })
+    }
+}

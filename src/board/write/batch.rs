@@ -1,0 +1,94 @@
+//! `RANK.MINCR` and `RANK.MSET`: many writes, or after an error none.
+
+use arrayvec::ArrayVec;
+
+use super::{Editor, FieldChange, Receipt, Route, Rules, Write};
+use crate::board::fetch::GROUP;
+use crate::board::views::{HIDDEN, RANKED};
+use crate::board::{Clock, Effect, Result, fail};
+use crate::index::{Forest, Key, MAX_NAMES};
+
+impl Editor<'_> {
+    /// `changes` has one for each field of each member. Returns how many members were written.
+    pub fn write_all(
+        &mut self,
+        members: &[&[u8]],
+        changes: &[FieldChange],
+        rules: &Rules,
+        route: &Route,
+    ) -> Result<usize> {
+        if let Some(period) = route.missed.first() {
+            fail!("AT falls in '{}', which is frozen; name an open VIEW, or write the members singly", period.name());
+        }
+        if !self.surely_fits(members, changes, route) {
+            // Whether a write overflows depends on those before it, so rehearse on a copy.
+            let (mut copy, clock) = (self.board.clone(), Clock { now: self.now, stamp: self.stamp });
+            Editor::new(&mut copy, &mut |_: &Effect| {}, clock).write_each(members, changes, rules, route)?;
+        }
+        Ok(self.write_each(members, changes, rules, route).expect("a batch that fits"))
+    }
+
+    fn write_each<'w>(
+        &mut self,
+        members: &[&'w [u8]],
+        changes: &[FieldChange],
+        rules: &Rules,
+        route: &Route,
+    ) -> Result<usize> {
+        let (mut written, fields) = (0, self.board.settings.fields.len());
+        for (members, changes) in members.chunks(GROUP).zip(changes.chunks(GROUP * fields)) {
+            let names = self.board.members.names();
+            let write =
+                |(member, changes): (&&'w [u8], _)| Write { member: names.announce(member), changes, rules, route };
+            let writes: ArrayVec<_, GROUP> = members.iter().zip(changes.chunks(fields)).map(write).collect();
+            self.fetch_for(&writes);
+            for write in &writes {
+                written += usize::from(self.write_fetched(write, &mut Receipt::default())?.is_written());
+            }
+        }
+        Ok(written)
+    }
+
+    /// Whether nothing would overflow even if the largest score got all the increments.
+    fn surely_fits(&self, members: &[&[u8]], changes: &[FieldChange], route: &Route) -> bool {
+        let (schema, names) = (&self.board.settings.schema, self.board.members.names());
+        let fields = schema.fields();
+        let (mut largest, mut added) = (vec![0.0_f64; fields.len()], vec![0.0; fields.len()]);
+        for (change, field) in changes.iter().zip((0..fields.len()).cycle()) {
+            match *change {
+                FieldChange::Keep => {}
+                FieldChange::Add(amount) => added[field] += fields[field].kind.magnitude(amount),
+                FieldChange::Set(value) => largest[field] = largest[field].max(fields[field].kind.magnitude(value)),
+            }
+        }
+        let fits_with = |keys: &mut dyn Iterator<Item = Key>| {
+            let mut largest = largest.clone();
+            for key in keys {
+                for ((size, field), value) in largest.iter_mut().zip(fields).zip(schema.values(&key)) {
+                    *size = size.max(field.kind.magnitude(value));
+                }
+            }
+            largest.iter_mut().zip(&added).for_each(|(size, sum)| *size += sum);
+            schema.surely_holds(&largest)
+        };
+        let views = || route.views.iter().filter_map(|&view| Some(self.board.views.get(view)?.ranking.rows()));
+        let own_keys = || {
+            members.iter().take(256).for_each(|member| _ = names.seek(member));
+            let ids = members.iter().filter_map(|member| names.find(member));
+            ids.flat_map(|id| views().filter_map(move |rows| Some(rows.key(rows.locate(id)?))))
+        };
+        // With one field, the largest scores are at the ends, which saves looking every member up twice.
+        let ends_tell = schema.score_words() == 1;
+        let fits = if added.iter().all(|&sum| sum == 0.0) {
+            fits_with(&mut std::iter::empty())
+        } else {
+            (ends_tell && fits_with(&mut views().flat_map(keys_at_ends))) || fits_with(&mut own_keys())
+        };
+        fits && names.len() + members.len() <= MAX_NAMES
+    }
+}
+
+fn keys_at_ends(rows: &Forest) -> impl Iterator<Item = Key> {
+    let trees = [RANKED, HIDDEN].into_iter().filter(|&tree| rows.len(tree) > 0);
+    trees.flat_map(|tree| [0, rows.len(tree) - 1].map(|index| rows.key(rows.spot_at(tree, index))))
+}

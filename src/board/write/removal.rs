@@ -1,0 +1,184 @@
+//! Taking members out: removing, purging, hiding, trimming and expiring.
+
+use smallvec::SmallVec;
+
+use super::Editor;
+use crate::board::effect::Details;
+use crate::board::fetch::GROUP;
+use crate::board::views::RANKED;
+use crate::board::{Effect, OpenId, Result, ViewName};
+use crate::index::Id;
+use crate::score::Values;
+
+/// Up to so many rows are trimmed one by one, which leaves nothing to clean up.
+const FEW_ROWS: usize = 64;
+
+/// The options of `RANK.REM`.
+#[derive(Default)]
+pub struct Removal {
+    pub view: ViewName,
+    pub version: Option<u64>,
+    pub if_equal: Option<Values>,
+}
+
+impl Editor<'_> {
+    /// Returns whether the member was in the view, or with no view named, in any open one.
+    pub fn remove(&mut self, member: &[u8], removal: &Removal) -> Result<bool> {
+        let view = self.open_id(&removal.view)?;
+        let id = self.member(member);
+        let row = self.key_in(view, id);
+        if removal.version.is_some_and(|version| version <= self.stored_version(member, id))
+            || removal.if_equal.as_ref().is_some_and(|values| !self.has_values(view, row.as_deref(), values))
+        {
+            return Ok(false);
+        }
+        let (version, id) = (removal.version.unwrap_or(0), id.filter(|&id| self.exists(id)));
+        let Some(id) = id else {
+            if version > 0 {
+                self.remove_everywhere(member, version);
+            }
+            return Ok(false);
+        };
+        if removal.view == ViewName::Default {
+            let was_there = self.board.views.open().iter().any(|open| !open.parked && open.ranking.holds(id));
+            self.remove_everywhere(member, version);
+            return Ok(was_there);
+        }
+        if version > 0 {
+            let details = Details { version: removal.version, ..Details::default() };
+            self.commit(Effect::Details { member, details, deadline: None });
+            self.summary.intact_rows = 0;
+        }
+        if row.is_some() {
+            let watch = self.watch(member);
+            self.take_from(view, member, id);
+            self.report(watch, member);
+        }
+        Ok(row.is_some())
+    }
+
+    /// Returns how many of the members were there. The only error is about the view, and comes first.
+    pub fn remove_all(&mut self, members: &[&[u8]], removal: &Removal) -> Result<usize> {
+        let mut removed = 0;
+        for members in members.chunks(GROUP) {
+            if let Some(fetcher) = self.board.fetcher() {
+                let members: Vec<_> =
+                    members.iter().map(|member| self.board.members.names().announce(member)).collect();
+                fetcher.leavers(members.into_iter().filter_map(|member| fetcher.guess(member)));
+            }
+            for member in members {
+                removed += usize::from(self.remove(member, removal)?);
+            }
+        }
+        Ok(removed)
+    }
+
+    /// Whether a `RANK.REM` with a version would have to store something new.
+    pub fn is_unknown(&self, member: &[u8]) -> bool {
+        self.board.members.names().find(member).is_none()
+    }
+
+    pub(super) fn remove_everywhere(&mut self, member: &[u8], version: u64) {
+        let watch = self.watch(member);
+        self.commit(Effect::Remove { member, version, until: self.dedup_end() });
+        self.report(watch, member);
+    }
+
+    /// Takes a member from one view, and removes it if that was its last.
+    fn take_from(&mut self, view: OpenId, member: &[u8], id: Id) {
+        let stays = self.board.views.open().iter().any(|open| open.id != view && open.ranking.holds(id));
+        self.commit(if stays {
+            Effect::Leave { member, view }
+        } else {
+            Effect::Remove { member, version: 0, until: self.dedup_end() }
+        });
+    }
+
+    /// Returns whether there was anything to forget.
+    pub fn purge(&mut self, member: &[u8]) -> bool {
+        let id = self.member(member);
+        let board = &self.board;
+        let known = id.is_some_and(|id| self.exists(id) || board.members.table().is_hidden(id))
+            || board.members.maps().any(|(topic, map)| map.knows(member, self.time - board.grace(topic)))
+            || board.views.frozen().values().any(|view| view.holds(member));
+        if known {
+            let watch = self.watch(member);
+            self.commit(Effect::Purge { member });
+            self.report(watch, member);
+        }
+        known
+    }
+
+    /// Returns whether that changed anything.
+    pub fn hide(&mut self, member: &[u8], hidden: bool) -> Result<bool> {
+        let id = self.member(member);
+        if id.is_some_and(|id| self.board.members.table().is_hidden(id)) == hidden {
+            return Ok(false);
+        }
+        self.require_room(id)?;
+        let watch = self.watch(member);
+        self.commit(Effect::Hide { member, hidden });
+        self.report(watch, member);
+        self.open_ids().into_iter().for_each(|view| self.enforce_max_len(view));
+        Ok(true)
+    }
+
+    pub(super) fn open_ids(&self) -> Vec<OpenId> {
+        self.board.views.open().iter().map(|open| open.id).collect()
+    }
+
+    /// Returns how many members went.
+    pub fn trim(&mut self, view: &ViewName, keep: u64) -> Result<usize> {
+        let view = self.open_id(view)?;
+        self.report_cut(view, keep);
+        Ok(self.cut(view, keep))
+    }
+
+    pub(super) fn enforce_max_len(&mut self, view: OpenId) {
+        if self.board.settings.max_len > 0 {
+            self.cut(view, self.board.settings.max_len);
+        }
+    }
+
+    pub(super) fn cut(&mut self, view: OpenId, keep: u64) -> usize {
+        let Some(index) = self.board.views.index_of(view) else { return 0 };
+        let len = self.board.views.open()[index].ranking.len();
+        let excess = len.saturating_sub(keep.try_into().unwrap_or(usize::MAX));
+        if excess > FEW_ROWS {
+            self.commit(Effect::Trim { view, keep, until: self.dedup_end() });
+            return excess;
+        }
+        for last in (len - excess..len).rev() {
+            let rows = self.board.views.open()[index].ranking.rows();
+            let id = rows.id(rows.spot_at(RANKED, last));
+            let member = self.board.members.names().get(id).to_vec();
+            self.take_from(view, &member, id);
+        }
+        excess
+    }
+
+    /// Removes the member whose deadline is furthest past. False if none has passed.
+    pub fn expire_one(&mut self) -> bool {
+        let deadlines = self.board.members.deadlines();
+        if deadlines.first().is_none_or(|first| first > self.now) {
+            return false;
+        }
+        if let Some(fetcher) = self.board.fetcher().filter(|_| self.summary.expired.is_multiple_of(GROUP as u64)) {
+            fetcher.leavers(deadlines.due(self.now).take(GROUP));
+        }
+        let id = deadlines.id_at(0);
+        let member = SmallVec::<[u8; 64]>::from_slice(self.board.members.names().get(id));
+        // A trim may have claimed the member already, and then took its deadline with it.
+        if self.board.settle(id).is_some_and(|id| self.board.members.deadlines().holds(id)) {
+            self.expire(&member);
+        }
+        true
+    }
+
+    pub(super) fn expire(&mut self, member: &[u8]) {
+        let changed = self.summary.changed;
+        self.remove_everywhere(member, 0);
+        self.summary.changed = changed;
+        self.summary.expired += 1;
+    }
+}
