@@ -81,6 +81,6 @@ pub fn small_boards(job: &mut Job) {
         samples[side].push((rig.used_memory() - before) / boards as f64);
     }
     let row = Row::new("small", "A board of 20 members", "a sorted set");
-    let row = row.target(Target::AtMost(2048.0, Some(600.0)));
+    let row = row.target(Target::AtMost(800.0, Some(450.0)));
     job.add(job.scale(), Figure::new(row, Unit::Bytes, samples));
 }
