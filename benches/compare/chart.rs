@@ -1,4 +1,4 @@
-//! The main table as an SVG: two bars for each row, each pair on a scale of its own.
+//! Tables as an SVG: two bars for each row, each pair on a scale of its own.
 
 use crate::figure::Figure;
 use crate::measure::Side;
@@ -7,6 +7,7 @@ const WIDTH: usize = 860;
 const MARGIN: usize = 20;
 const TOP: usize = 72;
 const ROW_HEIGHT: usize = 42;
+const HEADING_HEIGHT: usize = 30;
 const BARS_LEFT: usize = 290;
 const LONGEST_BAR: f64 = 340.0;
 const INK: &str = "#1f2328";
@@ -14,8 +15,20 @@ const FAINT: &str = "#59636e";
 const LOSS: &str = "#b3261e";
 const SIDES: [(Side, &str, &str); 2] = [(Side::Board, "Rankboard", "#1f6feb"), (Side::Zset, "Sorted set", "#aab2bb")];
 
-pub fn svg(figures: &[Figure], caption: &str) -> String {
-    let height = TOP + figures.len() * ROW_HEIGHT + 30;
+/// Each table comes with its heading.
+pub fn svg(tables: &[(&str, Vec<Figure>)], caption: &str) -> String {
+    let (mut rows, mut y) = (Vec::new(), TOP);
+    for (heading, figures) in tables {
+        rows.push(text(MARGIN, y + 14, 15, INK, heading));
+        rows.push(bar(MARGIN, y + 20, WIDTH - 2 * MARGIN, 1, FAINT));
+        y += HEADING_HEIGHT;
+        // A lone bar on a scale of its own would say nothing.
+        for figure in figures.iter().filter(|figure| figure.advantage().is_some()) {
+            rows.extend(row(figure, y));
+            y += ROW_HEIGHT;
+        }
+    }
+    let height = y + 30;
     let title = "Server CPU and memory: shorter is better";
     let mut parts = vec![
         format!(
@@ -31,9 +44,7 @@ pub fn svg(figures: &[Figure], caption: &str) -> String {
         parts.push(bar(x, 46, 12, 12, colour));
         parts.push(text(x + 18, 57, 12, INK, name));
     }
-    for (n, figure) in figures.iter().enumerate() {
-        parts.extend(row(figure, TOP + n * ROW_HEIGHT));
-    }
+    parts.extend(rows);
     parts.join("\n") + "\n</svg>\n"
 }
 

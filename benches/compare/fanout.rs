@@ -1,5 +1,7 @@
 //! One command that replaces several: shards, periods and groups.
 
+use std::fmt::{self, Display};
+
 use crate::figure::{Row, Target};
 use crate::job::Job;
 use crate::measure::{Pace, Side, pipelined};
@@ -11,6 +13,8 @@ const SHARDS: usize = 10;
 const CITIES: usize = 100;
 /// A multiple of the cities, so that each district lies in one city.
 const DISTRICTS: usize = 1000;
+/// Each kind of region, and how many there are.
+pub const REGIONS: [(&str, usize); 3] = [("country", 1), ("city", CITIES), ("district", DISTRICTS)];
 
 /// Spreads the members evenly over the sorted sets `prefix:0` and so on.
 fn fill_zsets(rig: &Rig, players: &Players, prefix: &str, parts: usize) {
@@ -80,14 +84,16 @@ pub fn periods(job: &mut Job) {
     }
 }
 
-/// The write names its groups each time, although the board would remember them.
+/// A write names its groups each time, although the board would remember them.
+pub fn regions_of(id: usize) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "IN city {} IN district {}", id % CITIES, id % DISTRICTS))
+}
+
 fn group_write(players: &Players, id: usize, amount: u64) -> String {
-    let (name, city, district) = (players.name(id), id % CITIES, id % DISTRICTS);
-    format!("RANK.INCR board {name} {amount} IN city {city} IN district {district}")
+    format!("RANK.INCR board {} {amount} {}", players.name(id), regions_of(id))
 }
 
 pub fn groups(job: &mut Job) {
-    let parts = [("country", 1), ("city", CITIES), ("district", DISTRICTS)];
     let mut pairs = Pair::each(job, Shape::USUAL, |Pair { rig, players, .. }, options| {
         if options.has(Side::Board) {
             rig.control.ok("RANK.CREATE board GROUP city GROUP district");
@@ -95,7 +101,7 @@ pub fn groups(job: &mut Job) {
             rig.wire().stream((0..players.len()).map(join));
         }
         if options.has(Side::Zset) {
-            for (group, count) in parts {
+            for (group, count) in REGIONS {
                 fill_zsets(rig, players, group, count);
             }
         }
@@ -106,14 +112,14 @@ pub fn groups(job: &mut Job) {
         let id = players.pick();
         let (name, amount) = (players.name(id), players.write(id));
         to.board.push(group_write(players, id, amount));
-        for (group, count) in parts {
+        for (group, count) in REGIONS {
             let part = id % count;
             to.zset.push(format_args!("ZINCRBY {group}:{part} {amount} {name}"));
         }
     });
     let Pair { rig, players, .. } = &mut pairs[0];
     verify(&job.options.sides, rig, players, "", "country:0", 1);
-    for (group, count) in &parts[1..] {
+    for (group, count) in &REGIONS[1..] {
         let (within, zset) = (format!("IN {group} 0"), format!("{group}:0"));
         verify(&job.options.sides, rig, players, &within, &zset, *count);
     }

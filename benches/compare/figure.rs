@@ -1,6 +1,6 @@
 //! A measured row, and how it stands against its target.
 
-use crate::measure::{Samples, Side};
+use crate::measure::{Both, Samples, Side};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
@@ -63,16 +63,19 @@ pub struct Growth {
     pub is_noise: bool,
 }
 
+#[derive(Clone)]
 pub struct Figure {
     pub row: Row,
     pub unit: Unit,
     samples: Samples,
+    /// Bytes of replication stream for each operation, where there is a replica.
+    pub replicated: Both<Option<f64>>,
     pub growth: Option<Growth>,
 }
 
 impl Figure {
     pub fn new(row: Row, unit: Unit, samples: Samples) -> Figure {
-        Figure { row, unit, samples, growth: None }
+        Figure { row, unit, samples, replicated: Both::default(), growth: None }
     }
 
     pub fn median(&self, side: Side) -> Option<f64> {

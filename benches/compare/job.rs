@@ -4,7 +4,7 @@ use crate::figure::Figure;
 use crate::options::Options;
 use crate::table::pause_summary;
 use crate::watch::Pause;
-use crate::{commands, fanout, memory, pauses, shapes, tools};
+use crate::{commands, fanout, memory, pauses, shapes, tools, writes};
 
 /// A table of the report, and the names by which its rows are chosen.
 pub struct Section {
@@ -13,13 +13,14 @@ pub struct Section {
 }
 
 pub const SECTIONS: &[Section] = &[
+    Section { name: "writes", rows: "floor plain id shared shop rider" },
     Section { name: "main", rows: "incr get near page top json shards periods snapshot load bytes small" },
     Section { name: "groups", rows: "incr" },
     Section {
         name: "shapes",
         rows: "uuid-incr uuid-get uuid-bytes fields-incr fields-get fields-bytes \
                ties-incr ties-get ties-bytes rising-incr rising-get rising-bytes \
-               hot-incr hot-get replica-incr",
+               hot-incr hot-get",
     },
     Section { name: "throughput", rows: "incr json" },
     Section { name: "import", rows: "csv" },
@@ -43,6 +44,12 @@ pub const PARTS: &[Part] = &[
     Part { sections: BOTH_SIZES, rows: "shards", run: fanout::shards },
     Part { sections: &["pauses"], rows: "expiry", run: pauses::expiry },
     Part { sections: &["pauses"], rows: "rollover retire", run: pauses::rollover },
+    Part { sections: &["writes"], rows: "rider", run: writes::rider },
+    Part { sections: &["writes"], rows: "shop", run: writes::shop },
+    Part { sections: &["writes"], rows: "id", run: writes::with_id },
+    Part { sections: &["writes"], rows: "shared", run: writes::shared },
+    Part { sections: &["writes"], rows: "plain", run: writes::plain },
+    Part { sections: &["writes"], rows: "floor", run: writes::floor },
     Part { sections: &["groups"], rows: "incr", run: fanout::groups },
     Part { sections: &["pauses"], rows: "grow snapshot after drop unlink trim", run: pauses::life },
     Part { sections: &["shapes"], rows: "uuid-incr uuid-get uuid-bytes", run: shapes::long_names },
@@ -50,7 +57,6 @@ pub const PARTS: &[Part] = &[
     Part { sections: &["shapes"], rows: "ties-incr ties-get ties-bytes", run: shapes::one_score },
     Part { sections: &["shapes"], rows: "rising-incr rising-get rising-bytes", run: shapes::rising_scores },
     Part { sections: &["shapes"], rows: "hot-incr hot-get", run: shapes::hot_members },
-    Part { sections: &["shapes"], rows: "replica-incr", run: shapes::with_replica },
     Part { sections: &["pauses"], rows: "boards", run: pauses::many_boards },
     Part { sections: &["throughput"], rows: "incr json", run: tools::throughput },
     Part { sections: &["main"], rows: "small", run: memory::small_boards },

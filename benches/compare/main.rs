@@ -26,6 +26,7 @@ mod pauses;
 mod shapes;
 mod tools;
 mod whole;
+mod writes;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -39,9 +40,14 @@ fn run(options: &Options) -> Result<(), String> {
     let (start, setup) = (Instant::now(), Rig::start(options).describe());
     let sections = || SECTIONS.iter().filter(|section| options.runs_any(section));
     let region = |section: &str| format!("{section} {}", setup.family);
+    let heading = |section: &str| page::CHARTED.iter().find(|it| it.0 == region(section)).map(|it| it.1);
     if options.write {
         sections().try_for_each(|section| page::check(&region(section.name)))?;
+        if (1..page::CHARTED.len()).contains(&sections().filter_map(|section| heading(section.name)).count()) {
+            return Err("the chart shows writes and main: with --write, name both".into());
+        }
     }
+    let mut charted = Vec::new();
     let (mut figures, mut pauses, mut main_figures) = (Vec::new(), Vec::new(), Vec::new());
     for job in machine::share(PARTS, |part| part.measure(options)) {
         figures.extend(job.figures);
@@ -54,17 +60,17 @@ fn run(options: &Options) -> Result<(), String> {
         };
         table.arrange(section.rows, &main_figures);
         let caption = setup.caption(options.members_in(section.name));
-        let text = format!("{}\n{caption}\n", table.markdown());
-        println!("\n## {}\n\n{text}", section.name);
+        println!("\n## {}\n\n{}\n{caption}\n", section.name, table.for_terminal());
         if options.write {
-            page::replace(&region(section.name), &text)?;
-            if region(section.name) == page::CHARTED {
-                page::write_chart(&chart::svg(&table.figures, &caption))?;
-            }
+            page::replace(&region(section.name), &format!("{}\n{caption}\n", table.for_docs()))?;
+            charted.extend(heading(section.name).map(|heading| (heading, table.figures.clone())));
         }
         if section.name == "main" {
             main_figures = table.figures;
         }
+    }
+    if !charted.is_empty() {
+        page::write_chart(&chart::svg(&charted, &setup.caption(options.members)))?;
     }
     println!("Measured in {} s.", start.elapsed().as_secs());
     Ok(())

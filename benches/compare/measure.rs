@@ -76,10 +76,6 @@ pub fn interleave(
             }
         }
     }
-    add_each(job, pairs, &row, unit, samples);
-}
-
-fn add_each(job: &mut Job, pairs: &[Pair], row: &Row, unit: Unit, samples: Vec<Samples>) {
     for (pair, samples) in pairs.iter().zip(samples) {
         job.add(pair.scale, Figure::new(row.clone(), unit, samples));
     }
@@ -105,7 +101,8 @@ impl Pace {
 /// to the next, and whole runs in turn would give each side a different machine.
 const STRETCHES: usize = 10;
 
-/// Adds a row of server CPU per operation, if it is wanted. `operation` appends the same one to both sides.
+/// Adds a row of server CPU per operation, if it is wanted. `operation` appends the same one to both sides;
+/// a side that it gives nothing has no figure.
 pub fn pipelined(
     job: &mut Job,
     pairs: &mut [Pair],
@@ -121,29 +118,40 @@ pub fn pipelined(
     let stretches = STRETCHES.min(rounds);
     let mut wires: Vec<_> = pairs.iter().map(|pair| pair.rig.wire()).collect();
     let mut samples = vec![Samples::default(); pairs.len()];
+    let mut replicated = vec![Both::<Option<f64>>::default(); pairs.len()];
+    let ops = (rounds * pace.depth) as f64;
     let _measuring = pairs[pairs.len() - 1].rig.begin(options, &row.name);
     // Run 0 warms up, and is not counted.
     for run in 0..=options.runs {
-        let mut micros = vec![Both::<f64>::default(); pairs.len()];
+        let mut micros = vec![Both::<Option<f64>>::default(); pairs.len()];
         for stretch in 0..stretches {
-            for ((pair, wire), micros) in pairs.iter_mut().zip(&mut wires).zip(&mut micros) {
+            for (n, (pair, wire)) in pairs.iter_mut().zip(&mut wires).enumerate() {
                 let mut requests = Both::<Requests>::default();
                 for _ in rounds * stretch / stretches..rounds * (stretch + 1) / stretches {
                     (0..pace.depth).for_each(|_| operation(&mut pair.players, &mut requests));
                     requests.board.end_round();
                     requests.zset.end_round();
                 }
-                for side in turns(options, run + stretch) {
-                    micros[side] += pair.rig.cpu_during(|| {
+                for side in turns(options, run + stretch).into_iter().filter(|&side| !requests[side].is_empty()) {
+                    let before = pair.rig.replicated_bytes();
+                    *micros[n][side].get_or_insert_default() += pair.rig.cpu_during(|| {
                         let nils = wire.run(&requests[side]);
                         assert_eq!(nils, 0, "{}: members were missing", row.name);
                     });
+                    if let Some((before, after)) = before.zip(pair.rig.replicated_bytes()).filter(|_| run > 0) {
+                        *replicated[n][side].get_or_insert_default() +=
+                            (after - before) as f64 / ops / options.runs as f64;
+                    }
                 }
             }
         }
         for (samples, micros) in samples.iter_mut().zip(micros).filter(|_| run > 0) {
-            options.sides.iter().for_each(|&side| samples[side].push(micros[side] / (rounds * pace.depth) as f64));
+            options.sides.iter().for_each(|&side| samples[side].extend(micros[side].map(|sum| sum / ops)));
         }
     }
-    add_each(job, pairs, &row, Unit::Micros, samples);
+    for ((pair, samples), replicated) in pairs.iter().zip(samples).zip(replicated) {
+        let mut figure = Figure::new(row.clone(), Unit::Micros, samples);
+        figure.replicated = replicated;
+        job.add(pair.scale, figure);
+    }
 }

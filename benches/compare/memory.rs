@@ -43,7 +43,7 @@ pub fn shrink(job: &mut Job, mut pair: Pair) {
                 leavers.sort_unstable_by_key(|&id| Reverse(players.scores[id]));
                 let head = |_| "ZREM zset".to_owned();
                 rig.wire().stream(batches(&leavers, head, name));
-                finish_rehash(rig, "zset", members);
+                finish_rehash(rig, "ZMSCORE zset", members);
                 ("ZCARD", "zset")
             }
         };

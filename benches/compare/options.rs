@@ -102,7 +102,7 @@ impl Options {
         }
         let named = |name| self.chosen.iter().any(|choice| choice.section == name);
         if named("growth") && !named("main") {
-            return Err("growth is judged against main: with --write, name both".into());
+            return Err("growth is measured together with main: with --write, name both".into());
         }
         Ok(())
     }
@@ -117,12 +117,16 @@ impl Options {
 
     pub fn wants(&self, section: &str, row: &str) -> bool {
         let is_known = SECTIONS.iter().any(|it| it.name == section && it.rows.split(' ').any(|known| known == row));
-        let boards_only = matches!(section, "pauses" | "import");
+        let has_its_side = match (section, row) {
+            ("pauses" | "import", _) => self.has(Side::Board),
+            ("writes", "floor") => self.has(Side::Zset),
+            _ => true,
+        };
         let mut choices = self.chosen.iter().filter(|choice| choice.section == section);
         let chosen = self.chosen.is_empty()
             || choices.any(|choice| choice.row.as_ref().is_none_or(|name| stands_for(name, row)))
             || (section == "main" && self.wants("growth", row));
-        chosen && is_known && (self.has(Side::Board) || !boards_only)
+        chosen && is_known && has_its_side
     }
 
     pub fn runs_any(&self, section: &Section) -> bool {

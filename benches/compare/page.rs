@@ -7,8 +7,9 @@ use testkit::repo_root;
 
 const PAGE: &str = "docs/performance.md";
 const CHART: &str = "docs/performance.svg";
-/// The region that the chart shows.
-pub const CHARTED: &str = "main redis-8";
+/// The regions that the chart shows, and its heading for each.
+pub const CHARTED: [(&str, &str); 2] =
+    [("writes redis-8", "With an AOF and a replica"), ("main redis-8", "With neither")];
 
 /// Fails before a section is measured, rather than after, if the page has no place for it.
 pub fn check(region: &str) -> Result<(), String> {

@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::iter;
 
+use testkit::Client;
+
 use crate::job::{Job, Scale};
 use crate::measure::{Both, Samples, Side};
 use crate::options::Options;
@@ -32,17 +34,20 @@ impl Pair {
         job.scales.iter().map(build).collect()
     }
 
+    /// An empty one, on a server with an AOF and a replica.
+    pub fn durable(job: &Job, shape: Shape) -> Pair {
+        let (scale, rig) = (job.scale(), Rig::durable(job.options));
+        Pair { scale, rig, players: Players::new(shape, scale.members), bytes: Samples::default() }
+    }
+
     /// The board gets as many random writes as it has members. The sorted set's size does not
     /// depend on its past, so it gets the resulting scores directly, which saves minutes.
     pub fn fill(&mut self, options: &Options) {
         let Pair { rig, players, bytes, .. } = self;
         let (shape, members) = (players.shape, players.len());
-        if shape.replica {
-            rig.add_replica(options);
-        }
         let mut marks = vec![rig.used_memory()];
         if options.has(Side::Board) {
-            if shape.three_fields {
+            if shape.fields == 3 {
                 let fields = "FIELD points FIELD wins FIELD seconds ASC";
                 rig.control.ok(format!("RANK.CREATE board {fields}"));
             }
@@ -102,19 +107,30 @@ pub fn fill_board(rig: &Rig, players: &Players, key: &str, ids: impl IntoIterato
 }
 
 pub fn fill_zset(rig: &Rig, players: &Players, key: &str, ids: impl IntoIterator<Item = usize>) {
+    fill_scored(rig, players, key, ids, |id| players.scores[id]);
+}
+
+/// The same, with other scores than the players' own.
+pub fn fill_scored(
+    rig: &Rig,
+    players: &Players,
+    key: &str,
+    ids: impl IntoIterator<Item = usize>,
+    score: impl Fn(usize) -> u64,
+) {
     let mut wire = rig.wire();
     let mut count = 0;
     wire.stream(batches(
         ids.into_iter().inspect(|_| count += 1),
         |_| format!("ZADD {key}"),
-        |line, id| write!(line, "{} {}", players.scores[id], players.name(id)),
+        |line, id| write!(line, "{} {}", score(id), players.name(id)),
     ));
-    finish_rehash(rig, key, count);
+    finish_rehash(rig, &format!("ZMSCORE {key}"), count);
 }
 
-/// A sorted set in mid-rehash would look larger and slower than it is. Each lookup takes a step.
-pub fn finish_rehash(rig: &Rig, key: &str, steps: usize) {
-    let head = |_| format!("ZMSCORE {key}");
+/// A key in mid-rehash would look larger and slower than it is. Each name given to `lookup` takes a step.
+pub fn finish_rehash(rig: &Rig, lookup: &str, steps: usize) {
+    let head = |_| lookup.to_owned();
     rig.wire().stream(batches(0..steps, head, |line, _| line.write_char('-')));
 }
 
@@ -135,21 +151,40 @@ pub fn churn(rig: &Rig, players: &mut Players, key: &str, writes: usize) {
 /// Checks that both sides did the work: `board`, read with the options `within`, and `zset` hold
 /// every `stride`th member, and a sample of them has the right scores.
 pub fn verify(sides: &[Side], rig: &mut Rig, players: &Players, within: &str, zset: &str, stride: usize) {
-    let ids = (0..players.len()).step_by(stride);
+    verify_scores(sides, &mut rig.control, players, within, zset, stride, |_, id| vec![players.scores[id]]);
+}
+
+/// The same, where a member's score on a side must begin with the `expected` values.
+pub fn verify_scores(
+    sides: &[Side],
+    client: &mut Client,
+    players: &Players,
+    within: &str,
+    zset: &str,
+    stride: usize,
+    expected: impl Fn(Side, usize) -> Vec<u64>,
+) {
     let count = Both { board: format!("RANK.COUNT board {within}"), zset: format!("ZCARD {zset}") };
     for &side in sides {
-        assert_eq!(rig.control.ok(&count[side]), ids.len(), "{}", count[side]);
-        for id in ids.clone().step_by(ids.len().div_ceil(200)) {
+        assert_eq!(client.ok(&count[side]), players.len().div_ceil(stride), "{}", count[side]);
+        for id in sample(players, stride) {
             let name = players.name(id);
             let score = match side {
-                Side::Zset => rig.control.ok(format!("ZSCORE {zset} {name}")).as_f64(),
-                Side::Board => {
-                    let row = rig.control.ok(format!("RANK.GET board {name} {within}"));
-                    let first = row[2].as_str().or(row[2][0].as_str());
-                    first.and_then(|text| text.parse().ok())
-                }
+                Side::Zset => client.ok(format!("ZSCORE {zset} {name}")),
+                Side::Board => client.ok(format!("RANK.GET board {name} {within}"))[2].take(),
             };
-            assert_eq!(score, Some(players.scores[id] as f64), "score of {name}");
+            for (n, expected) in expected(side, id).into_iter().enumerate() {
+                let value = if n == 0 && !score.is_array() { &score } else { &score[n] };
+                let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+                assert_eq!(number, Some(expected as f64), "score of {name}: {score}");
+            }
         }
     }
+}
+
+/// Up to 200 members, spread over every `stride`th.
+pub fn sample(players: &Players, stride: usize) -> impl Iterator<Item = usize> + use<> {
+    let ids = (0..players.len()).step_by(stride);
+    let step = ids.len().div_ceil(200);
+    ids.step_by(step)
 }

@@ -28,20 +28,21 @@ pub enum Scores {
 pub struct Shape {
     pub names: Names,
     pub scores: Scores,
-    pub three_fields: bool,
+    /// One to three.
+    pub fields: usize,
     /// Only 1% of the members are measured.
     pub hot: bool,
-    pub replica: bool,
 }
 
 impl Shape {
-    pub const USUAL: Shape =
-        Shape { names: Names::Short, scores: Scores::HeavyTailed, three_fields: false, hot: false, replica: false };
+    pub const USUAL: Shape = Shape { names: Names::Short, scores: Scores::HeavyTailed, fields: 1, hot: false };
 }
 
 pub struct Players {
     pub shape: Shape,
     pub scores: Vec<u64>,
+    /// The second field, kept only where there are just two.
+    second: Vec<u64>,
     pub rng: Rng,
     highest: u64,
 }
@@ -54,7 +55,9 @@ impl Players {
             Scores::Equal => 1000,
             Scores::Rising => id as u64,
         };
-        Players { shape, scores: (0..count).map(score).collect(), rng, highest: count as u64 }
+        let scores: Vec<_> = (0..count).map(score).collect();
+        let second = scores.iter().filter(|_| shape.fields == 2).map(|&first| Players::second_value(first)).collect();
+        Players { shape, scores, second, rng, highest: count as u64 }
     }
 
     pub fn len(&self) -> usize {
@@ -92,15 +95,29 @@ impl Players {
             }
         };
         self.scores[id] += amount;
+        if let Some(second) = self.second.get_mut(id) {
+            *second += Players::second_value(amount);
+        }
         amount
+    }
+
+    /// What goes with `first` in a write of two fields. It is never 0, so that both change.
+    pub fn second_value(first: u64) -> u64 {
+        1 + first % 7
+    }
+
+    /// A member's values on a board of one or two fields.
+    pub fn fields(&self, id: usize) -> [u64; 2] {
+        [self.scores[id], self.second.get(id).copied().unwrap_or_default()]
     }
 
     /// A number, followed by values for the board's other fields if it has any.
     pub fn values(&self, first: u64) -> impl Display + use<> {
-        let three = self.shape.three_fields;
-        fmt::from_fn(move |f| match three {
-            true => write!(f, "{first} {} {}", first % 7, first % 61),
-            false => write!(f, "{first}"),
+        let fields = self.shape.fields;
+        fmt::from_fn(move |f| match fields {
+            1 => write!(f, "{first}"),
+            2 => write!(f, "{first} {}", Players::second_value(first)),
+            _ => write!(f, "{first} {} {}", first % 7, first % 61),
         })
     }
 }

@@ -26,8 +26,27 @@ impl Rig {
         Rig { control: server.client(), server, replica: None }
     }
 
-    pub fn add_replica(&mut self, options: &Options) {
-        self.replica = Some(self.server.replica_with(builder(options)));
+    /// With an AOF and a replica. Both begin while it is empty, so it never forks with data: the page
+    /// faults that follow a fork would be billed to the writes.
+    pub fn durable(options: &Options) -> Rig {
+        let aof = ["appendonly yes", "appendfsync everysec", "auto-aof-rewrite-percentage 0"];
+        let server = aof.into_iter().fold(builder(options), Builder::config).start();
+        let replica = Some(server.replica_with(builder(options)));
+        Rig { control: server.client(), server, replica }
+    }
+
+    /// A connection to each, once the replica has caught up.
+    pub fn primary_and_replica(&mut self) -> [Client; 2] {
+        self.settle();
+        // Any but the replica's first sync would be a rewrite, a save or a broken link.
+        assert_eq!(self.control.info_number("stats", "total_forks"), 1, "forks");
+        assert_eq!(self.control.info_number("stats", "sync_partial_ok"), 0, "reconnections of the replica");
+        [self.server.client(), self.replica.as_ref().expect("a replica").client()]
+    }
+
+    /// The length of the replication stream so far, if there is a replica.
+    pub fn replicated_bytes(&mut self) -> Option<u64> {
+        self.replica.is_some().then(|| self.control.info_number("replication", "master_repl_offset"))
     }
 
     pub fn wire(&self) -> Wire {

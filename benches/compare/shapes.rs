@@ -11,7 +11,7 @@ pub fn long_names(job: &mut Job) {
 }
 
 pub fn three_fields(job: &mut Job) {
-    one(job, "fields", "Three fields", Shape { three_fields: true, ..Shape::USUAL });
+    one(job, "fields", "Three fields", Shape { fields: 3, ..Shape::USUAL });
 }
 
 pub fn one_score(job: &mut Job) {
@@ -24,10 +24,6 @@ pub fn rising_scores(job: &mut Job) {
 
 pub fn hot_members(job: &mut Job) {
     one(job, "hot", "A hot 1%", Shape { hot: true, ..Shape::USUAL });
-}
-
-pub fn with_replica(job: &mut Job) {
-    one(job, "replica", "With a replica", Shape { replica: true, ..Shape::USUAL });
 }
 
 fn one(job: &mut Job, name: &str, title: &str, shape: Shape) {

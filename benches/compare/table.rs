@@ -16,6 +16,7 @@ const FIGURE_COLUMNS: &[Column<Figure>] = &[
     ("Sorted set", |it| it.shown(Side::Zset)),
     ("Ratio", Figure::ratio),
     ("Runs", runs),
+    ("Bytes replicated", replicated),
     ("Target", Figure::goal),
     ("Result", Figure::verdict),
     ("Against the main table", growth),
@@ -37,6 +38,9 @@ const PAUSE_COLUMNS: &[Column<Pause>] = &[
     ("Memory", |it| format!("{:+.0} MB", -it.freed_bytes / 1e6)),
 ];
 
+/// The columns that judge a figure. They are for whoever tunes the module, and stay out of the docs.
+const VERDICTS: &[&str] = &["Target", "Result", "Against the main table", "Within 10 ms"];
+
 /// Holds figures or pauses.
 pub struct Table {
     pub figures: Vec<Figure>,
@@ -56,10 +60,18 @@ impl Table {
         }
     }
 
-    pub fn markdown(&self) -> String {
+    pub fn for_terminal(&self) -> String {
+        self.markdown(&[])
+    }
+
+    pub fn for_docs(&self) -> String {
+        self.markdown(VERDICTS)
+    }
+
+    fn markdown(&self, left_out: &[&str]) -> String {
         match self.pauses.is_empty() {
-            true => render(FIGURE_COLUMNS, &self.figures),
-            false => render(PAUSE_COLUMNS, &self.pauses),
+            true => render(FIGURE_COLUMNS, left_out, &self.figures),
+            false => render(PAUSE_COLUMNS, left_out, &self.pauses),
         }
     }
 }
@@ -76,6 +88,11 @@ fn runs(figure: &Figure) -> String {
     }
 }
 
+fn replicated(figure: &Figure) -> String {
+    let sides = [figure.replicated.board, figure.replicated.zset].into_iter().flatten();
+    sides.map(|bytes| format!("{bytes:.0}")).collect::<Vec<_>>().join(" against ")
+}
+
 fn growth(figure: &Figure) -> String {
     match figure.growth {
         None => String::new(),
@@ -89,12 +106,12 @@ fn tail(tail: Tail) -> String {
     [tail.p999, tail.max].map(|micros| Unit::Micros.show(micros)).join(", ")
 }
 
-/// Columns with nothing in them are left out.
-fn render<T>(columns: &[Column<T>], items: &[T]) -> String {
+/// Columns with nothing in them are left out as well.
+fn render<T>(columns: &[Column<T>], left_out: &[&str], items: &[T]) -> String {
     let mut lines = vec![String::from("|"); items.len() + 2];
     for (title, cell) in columns {
         let mut cells: Vec<_> = items.iter().map(cell).collect();
-        if cells.iter().all(String::is_empty) {
+        if left_out.contains(title) || cells.iter().all(String::is_empty) {
             continue;
         }
         let widths = cells.iter().map(|cell| cell.chars().count());

@@ -31,6 +31,10 @@ impl Requests {
         self.open += 1;
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
     pub fn end_round(&mut self) {
         if self.open > 0 {
             self.rounds.push((self.bytes.len(), self.open));
