@@ -14,6 +14,24 @@ use crate::score::Schema;
 /// Receives the effects of a change, in order.
 pub trait Journal {
     fn record(&mut self, effect: &Effect);
+
+    /// The change has had its last effect, and can be sent on.
+    fn close(&mut self, _summary: &Summary) {}
+}
+
+/// What a change has done so far.
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    pub effects: usize,
+    /// Whether the calendar changed anything that a client could notice.
+    pub rolled_over: bool,
+    /// Whether the request did, apart from members expiring.
+    pub changed: bool,
+    /// So many rows at the top of `all` are just as they were.
+    pub intact_rows: usize,
+    /// How many members reached their deadlines, and how many views were frozen.
+    pub expired: u64,
+    pub frozen: u64,
 }
 
 impl<F: FnMut(&Effect)> Journal for F {
@@ -158,7 +176,7 @@ impl Scores<'_> {
     }
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details<'a> {
     pub meta: Option<&'a [u8]>,
     pub version: Option<u64>,

@@ -6,7 +6,7 @@
 
 use super::members::Members;
 use super::views::Views;
-use crate::index::{Announced, Forest, Id};
+use crate::index::{Forest, Id};
 
 /// Members that are fetched together. Many more would push each other out of the cache.
 pub const GROUP: usize = 32;
@@ -29,26 +29,27 @@ impl<'a> Fetcher<'a> {
     }
 
     #[inline(always)]
-    fn each_forest(self, mut visit: impl FnMut(&'a Forest)) {
-        self.views.open().iter().take(VIEWS).for_each(|open| open.ranking.each_forest(&mut visit));
-        self.members.deadlines().rows().into_iter().for_each(visit);
+    fn each_forest(self, visit: impl Fn(&'a Forest)) {
+        for open in self.views.open().iter().take(VIEWS) {
+            open.ranking.each_forest(&visit);
+        }
+        if let Some(rows) = self.members.deadlines().rows() {
+            visit(rows);
+        }
     }
 
-    /// The first link: the id that the member probably has.
-    #[inline(always)]
-    pub fn guess(self, member: Announced) -> Option<Id> {
-        self.members.names().seek_announced(member).peek()
-    }
-
-    /// The second: what tells in which leaves its rows are.
+    /// The first link after the member's id: what tells in which leaves its rows are.
     #[inline(always)]
     pub fn homes(self, id: Id) {
-        self.each_forest(|rows| rows.prefetch(id));
+        self.each_forest(
+            #[inline(always)]
+            |rows| rows.prefetch(id),
+        );
         self.members.table().prefetch_groups(id);
         self.members.names().prefetch(id);
     }
 
-    /// The third: where those leaves are.
+    /// The next: where those leaves are.
     #[inline(always)]
     pub fn leaves(self, id: Id) {
         self.each_forest(|rows| _ = rows.home(id));
@@ -57,10 +58,13 @@ impl<'a> Fetcher<'a> {
     /// The last: the rows, and the counts above them.
     #[inline(always)]
     pub fn rows(self, id: Id) {
-        self.each_forest(|rows| rows.home(id).into_iter().for_each(|home| rows.prefetch_parent(home.fetched())));
+        self.each_forest(
+            #[inline(always)]
+            |rows| rows.prefetch_row(id),
+        );
     }
 
-    /// Every link after the first, for ids that are in use.
+    /// Every link, for ids that are in use.
     pub fn all(self, ids: &[Id]) {
         ids.iter().for_each(|&id| self.homes(id));
         ids.iter().for_each(|&id| self.leaves(id));

@@ -27,7 +27,7 @@ mod write;
 
 use std::sync::Arc;
 
-pub use effect::{Details, Effect, FrozenRow, Journal, Label, Scores};
+pub use effect::{Details, Effect, FrozenRow, Journal, Label, Scores, Summary};
 pub(crate) use error::fail;
 pub use error::{Error, Quoted, Result};
 pub use export::export;
@@ -77,11 +77,12 @@ impl Board {
 
     /// Starts fetching a member that is about to be looked up.
     #[inline(always)]
-    pub fn expect(&self, member: Announced) {
-        if let Some(fetcher) = self.fetcher()
-            && let Some(id) = fetcher.guess(member)
-        {
-            fetcher.homes(id);
+    pub fn expect(&self, member: &mut Announced) {
+        if let Some(fetcher) = self.fetcher() {
+            self.members.names().guess(member);
+            if let Some(id) = member.guess {
+                fetcher.homes(id);
+            }
         }
     }
 

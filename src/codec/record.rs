@@ -51,6 +51,7 @@ impl Record {
 }
 
 impl Journal for Record {
+    #[inline(always)]
     fn record(&mut self, effect: &Effect) {
         effect.write(&mut self.0);
     }

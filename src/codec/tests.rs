@@ -28,8 +28,9 @@ fn definition(random: &mut Rng) -> Definition {
 
 fn increment(editor: &mut Editor, member: &str, amount: i64, rules: &Rules) {
     let (member, route) = (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None).unwrap());
-    let write = Write { member, changes: &[FieldChange::Add(amount)], rules, route: &route };
-    editor.write(&write, &mut Receipt::default()).unwrap();
+    let changes = [FieldChange::Add(amount)];
+    let write = Write::new(editor.settings(), member, &changes, rules, &route);
+    editor.write_next(&write, &mut Receipt::default()).unwrap();
 }
 
 fn write_many(editor: &mut Editor, random: &mut Rng, has_details: bool) {

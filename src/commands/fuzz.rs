@@ -59,7 +59,7 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
             let member = Announced::new(args.member()?);
             request.parse_one(args, &settings, verb == b'i')?;
             let route = editor.route(&request.view, request.at)?;
-            let write = Write { member, changes: &request.changes, rules: &request.rules, route: &route };
+            let write = Write::new(&settings, member, &request.changes, &request.rules, &route);
             editor.write(&write, &mut Receipt::default()).map(drop)
         }
         b'I' | b'S' => {

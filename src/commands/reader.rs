@@ -181,8 +181,8 @@ impl<'a> Sources<'a> {
 
     /// Starts fetching a member that is about to be looked up.
     #[inline(always)]
-    pub fn expect(&self, member: Announced) {
-        self.boards.iter().for_each(|stored| stored.board().expect(member));
+    pub fn expect(&self, mut member: Announced) {
+        self.boards.iter().for_each(|stored| stored.board().expect(&mut member));
     }
 
     /// Those of the first board.

@@ -92,9 +92,11 @@ pub fn edit_or_create<T>(
 #[inline(never)]
 fn write_one(context: &mut Context, event: Event) -> Result<()> {
     // The member's slot is fetched while the server looks the key up, and its rows while the rest is parsed.
-    let (mut args, member) = (Args::after_key(context), Announced::new(context.arguments[2]));
+    let (mut args, mut member) = (Args::after_key(context), Announced::new(context.arguments[2]));
     with_key(context, |key, reply| {
-        key.board().inspect(|board| board.expect(member));
+        if let Some(board) = key.board() {
+            board.expect(&mut member);
+        }
         args.member()?;
         let mut receipt = Receipt::default();
         let (status, missed) = edit_or_create(
@@ -105,7 +107,7 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
                 let mut request = Request::default();
                 request.parse_one(&mut args, editor.settings(), event == Event::Incr)?;
                 let route = editor.route(&request.view, request.at)?;
-                let write = Write { member, changes: &request.changes, rules: &request.rules, route: &route };
+                let write = Write::new(editor.settings(), member, &request.changes, &request.rules, &route);
                 Ok((editor.write(&write, &mut receipt)?, route.missed))
             },
         )?;

@@ -8,7 +8,7 @@ use redis_module::raw::{
 };
 use smallvec::SmallVec;
 
-use super::ffi::{OK, api, bytes_of, c_string, guarded, warn};
+use super::ffi::{OK, api, c_string, guarded, warn};
 use super::keyspace::{Keyspace, Name};
 use super::protocol;
 use super::reply::Reply;
@@ -75,7 +75,7 @@ pub(crate) use handler;
 
 /// One call of a command.
 pub struct Context<'a> {
-    /// The command's name comes first.
+    /// The first, where the command's name would be, is empty.
     pub arguments: &'a [&'a [u8]],
     names: &'a [Name<'a>],
     pub keys: Keyspace,
@@ -93,7 +93,8 @@ pub unsafe fn dispatch<E: AsRef<str>>(
 ) -> c_int {
     let names: &[Name] = unsafe { std::slice::from_raw_parts(strings.cast(), count as usize) };
     let (mut arguments, space) = (SmallVec::<[&[u8]; 16]>::new(), protocol::space());
-    arguments.extend(names.iter().map(|name| unsafe { bytes_of(name.0) }));
+    arguments.push(&[]);
+    names[1..].iter().for_each(|name| arguments.push(name.bytes()));
     let (keys, reply) = (unsafe { Keyspace::new(ctx) }, Reply::new(ctx, &space));
     let mut context = Context { arguments: &arguments, names, keys, reply };
     match guarded(|| run(&mut context).map(|()| context.reply.flush())) {

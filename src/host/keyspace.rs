@@ -276,13 +276,11 @@ impl<'k, T: DataType> WriteKey<'k, T> {
         self.keys.place(self.name)
     }
 
-    /// Sends `command key argument` to replicas and the AOF.
+    /// The value, and beside it the way to replicate changes to it.
     #[inline(always)]
-    pub fn replicate(&self, command: &CStr, argument: &[u8]) {
-        let (ctx, format) = (self.keys.raw, c"sb".as_ptr());
-        unsafe {
-            api!(RedisModule_Replicate(ctx, command.as_ptr(), format, self.name.0, argument.as_ptr(), argument.len()))
-        };
+    pub fn split(&mut self) -> (Option<&mut T>, Replicator<'_>) {
+        let replicator = Replicator { raw: self.keys.raw, name: self.name };
+        (self.value_mut(), replicator)
     }
 
     /// Sends on the command that is running.
@@ -295,5 +293,21 @@ impl<'k, T: DataType> WriteKey<'k, T> {
     pub fn close_changed(self) {
         drop(self.handle);
         unsafe { api!(RedisModule_SignalModifiedKey(self.keys.raw, self.name.0)) };
+    }
+}
+
+pub struct Replicator<'k> {
+    raw: *mut RedisModuleCtx,
+    name: Name<'k>,
+}
+
+impl Replicator<'_> {
+    /// Sends `command key argument` to replicas and the AOF.
+    #[inline(always)]
+    pub fn send(&self, command: &CStr, argument: &[u8]) {
+        let (command, format) = (command.as_ptr(), c"sb".as_ptr());
+        unsafe {
+            api!(RedisModule_Replicate(self.raw, command, format, self.name.0, argument.as_ptr(), argument.len()))
+        };
     }
 }

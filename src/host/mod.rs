@@ -28,7 +28,7 @@ pub use config::Setting;
 pub use data_type::{DataType, Defrag, Loaded, Place, Registration};
 pub use ffi::{guarded, warn};
 pub use info::Info;
-pub use keyspace::{Flag, Keyspace, Name, OwnedName, Scan, Value, WriteKey};
+pub use keyspace::{Flag, Keyspace, Name, OwnedName, Replicator, Scan, Value, WriteKey};
 pub use main_thread::{MainCell, MainThread};
 pub use protocol::Element;
 pub use raw_reply::{prepare_raw_replies, raw_replies_in_use};

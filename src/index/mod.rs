@@ -30,6 +30,9 @@ pub const MAX_NAMES: usize = 1_000_000_000;
 /// A sort key: words that compare in order, smallest first.
 pub type Key = smallvec::SmallVec<[u64; 4]>;
 
+/// Room for any key, for where it is filled in place and not moved.
+pub type KeyRoom = arrayvec::ArrayVec<u64, MAX_KEY_WORDS>;
+
 /// The most words in a [`Key`].
 pub const MAX_KEY_WORDS: usize = 18;
 

@@ -22,6 +22,8 @@ fn same(a: &[u8], b: &[u8]) -> bool {
 pub struct Announced<'a> {
     name: &'a [u8],
     hash: u64,
+    /// The id that it probably has, once [`Names::guess`] has looked.
+    pub guess: Option<Id>,
 }
 
 impl<'a> Announced<'a> {
@@ -30,7 +32,7 @@ impl<'a> Announced<'a> {
     pub fn new(name: &'a [u8]) -> Self {
         let hash = hash(name);
         guess::prefetch_slot(hash);
-        Self { name, hash }
+        Self { name, hash, guess: None }
     }
 
     #[inline(always)]
@@ -119,6 +121,7 @@ impl Names {
         ids.iter().for_each(|&id| _ = self.seek(self.get(id)));
     }
 
+    #[inline(always)]
     pub fn holds(&self, id: Id) -> bool {
         self.texts.holds(id)
     }
@@ -154,13 +157,29 @@ impl Names {
     pub fn announce<'a>(&self, name: &'a [u8]) -> Announced<'a> {
         let hash = hash(name);
         self.lookup.iter().for_each(|lookup| _ = lookup.seek(hash));
-        Announced { name, hash }
+        Announced { name, hash, guess: None }
     }
 
     /// As `seek`, for a name that was announced.
     #[inline(always)]
-    pub fn seek_announced<'a>(&'a self, Announced { name, hash }: Announced<'a>) -> Sought<'a> {
+    pub fn seek_announced<'a>(&'a self, Announced { name, hash, .. }: Announced<'a>) -> Sought<'a> {
         Sought { names: self, name, candidates: self.lookup.as_ref().map(|lookup| lookup.seek_announced(hash)) }
+    }
+
+    #[inline(always)]
+    pub fn guess(&self, name: &mut Announced) {
+        name.guess = self.lookup.as_ref().and_then(|lookup| lookup.seek_announced(name.hash).peek());
+    }
+
+    /// As `find`, but quicker where the guess is right.
+    #[inline(always)]
+    pub fn confirm(&self, name: &Announced) -> Option<Id> {
+        #[inline(never)]
+        fn find(names: &Names, name: &Announced) -> Option<Id> {
+            names.seek_announced(*name).find()
+        }
+        let is_right = |&id: &Id| self.holds(id) && same(self.get(id), name.name);
+        name.guess.filter(is_right).or_else(|| find(self, name))
     }
 
     pub fn intern(&mut self, name: &[u8]) -> Id {

@@ -137,20 +137,19 @@ impl Packed {
 
     #[inline(always)]
     pub(super) fn key(&self, row: usize) -> Key {
-        let words = usize::from(self.columns) - 1;
-        let mut key = if words <= 4 { Key::from_buf_and_len([0; 4], words) } else { Key::from_elem(0, words) };
-        self.read_key(row, &mut key);
+        let mut key = Key::new();
+        self.words(row).for_each(|word| key.push(word));
         key
     }
 
-    /// Fills `key` with as many of a row's words as it has room for.
+    /// The words of a row's key.
     #[inline(always)]
-    pub(super) fn read_key(&self, row: usize, key: &mut [u64]) {
+    pub(super) fn words(&self, row: usize) -> impl Iterator<Item = u64> {
         let (header, cells) = self.bytes.split_at(self.header_bytes());
         let cells = &cells[self.row_offset(row)..];
-        for (word, column) in key.iter_mut().zip(&header.as_chunks::<COLUMN_BYTES>().0[1..]) {
-            *word = word_at(column, 0).wrapping_add(word_at(cells, column[8].into()) & mask_of(column[9]));
-        }
+        let columns = header.as_chunks::<COLUMN_BYTES>().0[1..].iter();
+        columns
+            .map(move |column| word_at(column, 0).wrapping_add(word_at(cells, column[8].into()) & mask_of(column[9])))
     }
 
     /// Changes a row's key. False, with nothing changed, if a word does not fit its column.

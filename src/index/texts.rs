@@ -63,6 +63,7 @@ impl Block {
         &self.bytes[if self.has_map { mapped(self, slot) } else { slot * usize::from(self.stride) }..]
     }
 
+    #[inline(always)]
     fn holds(&self, slot: usize) -> bool {
         let (cell, exists) = self.cell(slot);
         exists && (self.len == self.cells || self.bytes[self.offset(cell)] != FREE)
@@ -229,6 +230,7 @@ impl Texts {
         ids.zip(into).for_each(|(id, cell)| *cell = self.read(id, cell));
     }
 
+    #[inline(always)]
     pub(super) fn holds(&self, id: Id) -> bool {
         let (block, slot) = split(id);
         self.blocks.get(block).is_some_and(|block| block.holds(slot))

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::stored::Stored;
 use super::{clock, stats};
-use crate::board::{Board, Editor, Error, Loader, Quoted, Result, Settings, fail};
+use crate::board::{Board, Editor, Effect, Error, Journal, Loader, Quoted, Result, Settings, Summary, fail};
 use crate::codec::{self, Event, Events, Record};
-use crate::host::{DataType, Flag, Keyspace, MainCell, Name, OwnedName, Reply, SortedSet, Value, WriteKey, warn};
+use crate::host::{
+    DataType, Flag, Keyspace, MainCell, Name, OwnedName, Replicator, Reply, SortedSet, Value, WriteKey, warn,
+};
 use crate::query::json;
 
 pub const NO_SUCH_KEY: &str = "no such key; RANK.CREATE makes a board";
@@ -127,6 +129,28 @@ pub fn replay(keys: &mut Keyspace, name: Name, reply: &Reply, record: &[u8]) -> 
     })
 }
 
+/// A change's record, which is replicated as soon as it is complete.
+struct Outgoing<'k> {
+    record: Record,
+    replicator: Replicator<'k>,
+    command: Option<Event>,
+    /// Those of the record, once it has been sent.
+    sent: Option<Events>,
+}
+
+impl Journal for Outgoing<'_> {
+    fn record(&mut self, effect: &Effect) {
+        self.record.record(effect);
+    }
+
+    fn close(&mut self, summary: &Summary) {
+        let events = Events::new(summary.rolled_over, summary.expired > 0, self.command.filter(|_| summary.changed));
+        assert!(self.sent.replace(events).is_none(), "an effect came after its record was sent");
+        self.record.set_events(events);
+        self.replicator.send(Stored::COMMAND, self.record.bytes());
+    }
+}
+
 impl BoardKey<'_> {
     /// `None` for a missing key.
     #[inline(always)]
@@ -153,7 +177,10 @@ impl BoardKey<'_> {
         if editor.summary.changed {
             clock::set_stamp(editor.finish());
             self.key.set(Stored::new(board));
-            self.pass_on(&mut record, Events::new(false, false, Some(event)), clock.now);
+            let events = Events::new(false, false, Some(event));
+            record.set_events(events);
+            self.key.split().1.send(Stored::COMMAND, record.bytes());
+            self.note_change(events, clock.now);
         }
         Ok(result)
     }
@@ -166,41 +193,31 @@ impl BoardKey<'_> {
         change: impl FnOnce(&mut Editor) -> Result<T>,
     ) -> Result<T> {
         let spare = SPARE.on(self.key.main());
-        let stored = self.key.value_mut().ok_or(NO_SUCH_KEY)?;
-        let (mut record, clock) = (Record::reusing(spare.take()), clock::read());
+        let (Some(stored), replicator) = self.key.split() else { return Err(NO_SUCH_KEY.into()) };
+        let (record, clock) = (Record::reusing(spare.take()), clock::read());
+        let mut outgoing = Outgoing { record, replicator, command: event.into(), sent: None };
         let (result, stamp, summary) = stored.change(
             #[inline(always)]
             |board| {
-                let mut editor = Editor::new(board, &mut record, clock);
+                let mut editor = Editor::new(board, &mut outgoing, clock);
                 editor.catch_up();
-                (change(&mut editor), editor.finish(), editor.summary)
+                let (result, stamp) = (change(&mut editor), editor.finish());
+                editor.alerts.iter().for_each(|alert| self.alerts.push(json::alert(&editor.settings().schema, alert)));
+                (result, stamp, editor.summary)
             },
         );
-        if summary.committed {
+        let buffer = outgoing.record.into_buffer();
+        if let Some(events) = outgoing.sent {
             stored.pages.drop_below(summary.intact_rows);
             clock::set_stamp(stamp);
             stats::EXPIRED_MEMBERS.add_on_main(summary.expired);
             stats::FROZEN_VIEWS.add_on_main(summary.frozen);
-            summary
-                .alerts
-                .iter()
-                .for_each(|alert| self.alerts.push(json::alert(&stored.board().settings().schema, alert)));
-            let events =
-                Events::new(summary.rolled_over, summary.expired > 0, event.into().filter(|_| summary.changed));
-            self.pass_on(&mut record, events, clock.now);
+            self.note_change(events, clock.now);
         }
-        let buffer = record.into_buffer();
         if buffer.capacity() <= SPARE_BYTES {
             spare.set(buffer);
         }
         result
-    }
-
-    #[inline(always)]
-    fn pass_on(&mut self, record: &mut Record, events: Events, now: i64) {
-        record.set_events(events);
-        self.key.replicate(Stored::COMMAND, record.bytes());
-        self.note_change(events, now);
     }
 
     #[inline(always)]

@@ -24,17 +24,27 @@ impl Topic {
 pub struct Fingerprint(pub [u64; 2]);
 
 impl Fingerprint {
-    pub fn new(member: &[u8], detail: &[u8]) -> Self {
-        let mut both = SipHasher13::new_with_keys(0, 1);
-        both.write(&(member.len() as u64).to_le_bytes());
-        both.write(member);
-        both.write(detail);
-        Self([SipHasher13::new_with_keys(0, 0).hash(member), both.finish()])
+    /// The first half.
+    pub fn of_member(member: &[u8]) -> u64 {
+        SipHasher13::new_with_keys(0, 0).hash(member)
     }
 
-    pub fn of_allowance(member: &[u8], field: usize, period: Period) -> Self {
+    pub fn new(member: &[u8], detail: &[u8]) -> Self {
+        Self::complete(Self::of_member(member), member, detail)
+    }
+
+    pub fn complete(first: u64, member: &[u8], detail: &[u8]) -> Self {
+        let mut both = SipHasher13::new_with_keys(0, 1);
+        both.write_u64((member.len() as u64).to_le());
+        both.write(member);
+        both.write(detail);
+        Self([first, both.finish()])
+    }
+
+    /// The detail of an allowance.
+    pub fn allowance(field: usize, period: Period) -> [u8; 6] {
         let [a, b, c, d] = period.ordinal.to_le_bytes();
-        Self::new(member, &[field as u8, period.unit as u8, a, b, c, d])
+        [field as u8, period.unit as u8, a, b, c, d]
     }
 }
 
@@ -130,7 +140,7 @@ impl ExpiringMap {
     }
 
     fn range_of(&self, member: &[u8]) -> std::ops::Range<usize> {
-        let words = &Fingerprint::new(member, &[]).0[..1];
+        let words = &[Fingerprint::of_member(member)];
         let [from, to] = [Tie::First, Tie::Last].map(|tie| self.entries.count_before(0, Probe { words, tie }));
         from..to
     }

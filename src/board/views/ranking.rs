@@ -62,9 +62,11 @@ impl Ranking {
 
     /// Every forest in which a member can have a row.
     #[inline(always)]
-    pub fn each_forest<'a>(&'a self, mut visit: impl FnMut(&'a Forest)) {
+    pub fn each_forest<'a>(&'a self, visit: &impl Fn(&'a Forest)) {
         visit(self.rows());
-        self.groupings().iter().for_each(|grouping| visit(grouping.ordered().rows()));
+        for grouping in self.groupings() {
+            visit(grouping.ordered().rows());
+        }
     }
 
     /// Every place that `put` would give a ranked row with this key.

@@ -88,19 +88,13 @@ impl Editor<'_> {
         for (event, _) in events.into_iter().filter(|event| event.1) {
             let key = self.key_in(view, self.board.members.names().find(member));
             let [previous, rank] = [before, after].map(|place| place.map(|place| place.1));
-            self.summary.alerts.push(Alert { event, member: member.to_vec(), rank, previous, key });
+            self.alerts.push(Alert { event, member: member.to_vec(), rank, previous, key });
         }
         let (event, index, previous) =
             if is_in { ("leave", top, watch.edge[0]) } else { ("enter", top - 1, watch.edge[1]) };
         if let Some((member, key, rank)) = self.ranked_row(view, index).filter(|_| was_in != is_in) {
             let stays = self.board.settings.max_len == 0 || (index as u64) < self.board.settings.max_len;
-            self.summary.alerts.push(Alert {
-                event,
-                member,
-                rank: stays.then_some(rank),
-                previous,
-                key: stays.then_some(key),
-            });
+            self.alerts.push(Alert { event, member, rank: stays.then_some(rank), previous, key: stays.then_some(key) });
         }
     }
 
@@ -111,7 +105,7 @@ impl Editor<'_> {
         }
         for index in (keep.try_into().unwrap_or(usize::MAX)..self.top()).take(MAX_CUT_ALERTS) {
             let Some((member, _, rank)) = self.ranked_row(view, index) else { break };
-            self.summary.alerts.push(Alert { event: "leave", member, rank: None, previous: Some(rank), key: None });
+            self.alerts.push(Alert { event: "leave", member, rank: None, previous: Some(rank), key: None });
         }
     }
 }

@@ -38,12 +38,13 @@ impl Editor<'_> {
         let (mut written, fields) = (0, self.board.settings.fields.len());
         for (members, changes) in members.chunks(GROUP).zip(changes.chunks(GROUP * fields)) {
             let names = self.board.members.names();
-            let write =
-                |(member, changes): (&&'w [u8], _)| Write { member: names.announce(member), changes, rules, route };
-            let writes: ArrayVec<_, GROUP> = members.iter().zip(changes.chunks(fields)).map(write).collect();
-            self.fetch_for(&writes);
+            let write = |(member, changes): (&&'w [u8], _)| {
+                Write::new(&self.board.settings, names.announce(member), changes, rules, route)
+            };
+            let mut writes: ArrayVec<_, GROUP> = members.iter().zip(changes.chunks(fields)).map(write).collect();
+            self.fetch_for(&mut writes);
             for write in &writes {
-                written += usize::from(self.write_fetched(write, &mut Receipt::default())?.is_written());
+                written += usize::from(self.write_next(write, &mut Receipt::default())?.is_written());
             }
         }
         Ok(written)

@@ -1,27 +1,48 @@
-//! Carrying out a write's plan, and completing its receipt.
+//! Recording a write's plan, carrying it out, and completing its receipt.
 
 use super::Editor;
 use super::plan::Plan;
-use super::request::{Deadline, Receipt, Write};
-use crate::board::effect::{Details, Effect, Scores};
+use super::request::{Receipt, Write};
+use crate::board::apply::Moves;
+use crate::board::effect::{Effect, Scores};
 use crate::board::views::RANKED;
-use crate::calendar::SECOND;
 use crate::index::Id;
 
 impl Editor<'_> {
+    #[inline(always)]
+    pub(super) fn record_plan(&mut self, write: &Write, plan: &Plan) {
+        let (member, moves) = (write.member.name(), &plan.moves);
+        for (view, old) in moves.views.iter().zip(&moves.old) {
+            // A period appears with its first write.
+            if let Some(period) = view.filter(|_| old.is_none() && self.board.views.index_of(*view).is_none()) {
+                self.commit(Effect::Open { period, span: self.board.span(period) });
+            }
+        }
+        if !moves.views.is_empty() {
+            let scores = Scores { fields: write.changes.len(), numbers: plan.numbers[..].into() };
+            self.record(&Effect::Scores { member, views: moves.views[..].into(), scores });
+        }
+        if let Some((details, deadline)) = plan.details.clone() {
+            self.record(&Effect::Details { member, details, deadline });
+        }
+        for &(topic, entry) in &plan.remembered {
+            self.record(&Effect::Remember { topic, entry });
+        }
+    }
+
+    /// Does what `record_plan` recorded, in the same order.
     #[inline(always)]
     pub(super) fn commit_plan(&mut self, write: &Write, mut id: Option<Id>, plan: &Plan, receipt: &mut Receipt) {
         let view = write.route.views[0];
         // Details show in `all` too, where a write to another view does not know the member's place.
         self.touch_rows_from(if view.is_none() { plan.old_index.unwrap_or(usize::MAX) } else { 0 });
         if !plan.moves.views.is_empty() {
-            id = Some(self.commit_moves(write, id, plan, receipt));
+            id = Some(self.commit_moves(write, id, &plan.moves, receipt));
         }
-        if let Some(id) = id {
-            self.commit_details(write, id);
+        if let Some((details, deadline)) = &plan.details {
+            self.board.set_details(id.expect("a member that exists or gets a row"), details, *deadline);
         }
         for &(topic, entry) in &plan.remembered {
-            self.record(&Effect::Remember { topic, entry });
             self.board.members.map_mut(topic).put(entry);
         }
         if self.board.settings.max_len > 0 {
@@ -39,24 +60,15 @@ impl Editor<'_> {
     }
 
     #[inline(always)]
-    fn commit_moves(&mut self, write: &Write, id: Option<Id>, plan: &Plan, receipt: &mut Receipt) -> Id {
-        let (member, moves) = (write.member.name(), &plan.moves);
-        let watch = self.watch(member);
-        for (view, old) in moves.views.iter().zip(&moves.old) {
-            // A period appears with its first write.
-            if let Some(period) = view.filter(|_| old.is_none() && self.board.views.index_of(*view).is_none()) {
-                self.commit(Effect::Open { period, span: self.board.span(period) });
-            }
-        }
-        let scores = Scores { fields: write.changes.len(), numbers: plan.numbers[..].into() };
-        self.record(&Effect::Scores { member, views: moves.views[..].into(), scores });
+    fn commit_moves(&mut self, write: &Write, id: Option<Id>, moves: &Moves, receipt: &mut Receipt) -> Id {
+        let (member, watch) = (write.member.name(), self.watch(write.member.name()));
         let id = id.unwrap_or_else(|| self.board.add(member));
         let index = self.board.move_rows(id, moves);
         if moves.views[0] == write.route.views[0] {
             let ranking = &self.board.views.get(moves.views[0]).expect("an open view").ranking;
             let key = &moves.words[..ranking.rows().width()];
             receipt.key.clear();
-            receipt.key.extend(key.iter().copied());
+            key.iter().for_each(|&word| receipt.key.push(word));
             if !self.board.members.table().is_hidden(id) {
                 let spot = || ranking.rows().spot_at(RANKED, index);
                 receipt.rank = Some(ranking.rank_at(self.board.settings.ties, spot, index, key));
@@ -65,27 +77,5 @@ impl Editor<'_> {
         }
         self.report(watch, member);
         id
-    }
-
-    /// Commits those of the write's details that differ from the member's.
-    #[inline(always)]
-    fn commit_details(&mut self, write: &Write, id: Id) {
-        let (rules, table, member_ttl) = (write.rules, self.board.members.table(), self.board.settings.member_ttl);
-        let deadline = match rules.deadline {
-            Deadline::Default if member_ttl > 0 && !write.changes.is_empty() => {
-                Some(Some(self.now + member_ttl as i64 * SECOND))
-            }
-            Deadline::Default | Deadline::Keep => None,
-            Deadline::Persist => self.board.members.deadlines().holds(id).then_some(None),
-            Deadline::After(duration) => Some(Some(self.now + duration)),
-        };
-        let is_new = |&(dimension, value): &(u8, &[u8])| table.group_value(dimension.into(), id) != value;
-        let meta = rules.meta.filter(|&meta| table.meta(id) != Some(meta));
-        if deadline.is_some() || meta.is_some() || rules.version.is_some() || rules.groups.iter().any(is_new) {
-            let groups = rules.groups.iter().copied().filter(is_new).collect();
-            let details = Details { meta, version: rules.version, groups };
-            self.board.set_details(id, &details, deadline);
-            self.record(&Effect::Details { member: write.member.name(), details, deadline });
-        }
     }
 }

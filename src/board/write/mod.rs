@@ -1,7 +1,7 @@
 //! Changing a board on the primary.
 //!
 //! Each method checks its request whole, and only then commits effects, which cannot fail. Every increment
-//! and every set, alone or in a batch, goes the same way: `route`, `prefetch`, `plan`, `commit`.
+//! and every set, alone or in a batch, goes the same way: `route`, `prefetch`, `plan` and `commit`.
 
 mod alerts;
 mod batch;
@@ -25,7 +25,7 @@ pub use request::{Condition, Deadline, FieldChange, Receipt, Rules, Status, Writ
 pub use route::Route;
 pub use snapshot::Snapshot;
 
-use super::effect::{Effect, Journal};
+use super::effect::{Effect, Journal, Summary};
 use super::error::{Result, fail};
 use super::members::{Entry, Fingerprint, Topic};
 use super::settings::{Definition, Settings};
@@ -36,23 +36,6 @@ use crate::calendar::SECOND;
 use crate::index::{Id, Key, MAX_NAMES};
 use crate::score::Schema;
 
-/// What an editor has done.
-#[derive(Default)]
-pub struct Summary {
-    /// Whether there were any effects.
-    pub committed: bool,
-    /// Whether the calendar changed anything that a client could notice.
-    pub rolled_over: bool,
-    /// Whether the request did, apart from members expiring.
-    pub changed: bool,
-    /// So many rows at the top of `all` are just as they were.
-    pub intact_rows: usize,
-    pub alerts: Vec<Alert>,
-    /// How many members reached their deadlines, and how many views were frozen.
-    pub expired: u64,
-    pub frozen: u64,
-}
-
 pub struct Editor<'a> {
     board: &'a mut Board,
     journal: &'a mut dyn Journal,
@@ -61,9 +44,11 @@ pub struct Editor<'a> {
     /// The board's time, which all else follows.
     time: i64,
     stamp: i64,
-    /// How many effects were committed since the last `Clock`.
-    unstamped: usize,
+    /// Whether there were effects since the last `Clock`, and since the journal was closed.
+    is_unstamped: bool,
+    is_unsent: bool,
     pub summary: Summary,
+    pub alerts: Vec<Alert>,
 }
 
 impl<'a> Editor<'a> {
@@ -71,7 +56,17 @@ impl<'a> Editor<'a> {
     pub fn new(board: &'a mut Board, journal: &'a mut dyn Journal, clock: Clock) -> Self {
         let (time, stamp) = board.timeline.time_and_stamp(clock);
         let summary = Summary { intact_rows: usize::MAX, ..Summary::default() };
-        Self { board, journal, now: clock.now, time, stamp, unstamped: 0, summary }
+        Self {
+            board,
+            journal,
+            now: clock.now,
+            time,
+            stamp,
+            is_unstamped: false,
+            is_unsent: false,
+            summary,
+            alerts: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -85,28 +80,33 @@ impl<'a> Editor<'a> {
         self.commit_clock();
     }
 
-    /// Increments or sets one member's score.
+    /// Increments or sets the score of one member, whom the board was told to expect. Nothing may follow
+    /// but `finish`.
     #[inline(always)]
     pub fn write(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
         self.fetch_one(write);
-        self.plan_and_commit(write, receipt, false)
-    }
-
-    /// The same, after [`Editor::fetch_for`].
-    #[inline(always)]
-    pub fn write_fetched(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
         self.plan_and_commit(write, receipt, true)
     }
 
+    /// The same, for one of the writes that [`Editor::fetch_for`] got.
+    #[inline(always)]
+    pub fn write_next(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
+        self.plan_and_commit(write, receipt, false)
+    }
+
     #[inline(never)]
-    fn plan_and_commit(&mut self, write: &Write, receipt: &mut Receipt, has_places: bool) -> Result<Status> {
-        let found = self.board.members.names().seek_announced(write.member).find();
-        let id = self.unless_gone(write.member.name(), found);
+    fn plan_and_commit(&mut self, write: &Write, receipt: &mut Receipt, is_alone: bool) -> Result<Status> {
+        let id = self.unless_gone(write.member.name(), self.board.members.names().confirm(&write.member));
         let mut plan = Plan::default();
         let status = self.plan(write, id, &mut plan, receipt)?;
         if status.is_written() {
-            if !has_places {
+            if is_alone {
                 self.fetch_places(id, &plan.moves);
+            }
+            self.record_plan(write, &plan);
+            // Replicating takes as long as those places take to arrive. What `MAXLEN` evicts is not known yet.
+            if is_alone && self.board.settings.max_len == 0 {
+                self.close();
             }
             self.commit_plan(write, id, &plan, receipt);
         }
@@ -116,25 +116,38 @@ impl<'a> Editor<'a> {
     /// Ends the change. Returns the last tie time given out.
     #[inline(always)]
     pub fn finish(&mut self) -> i64 {
-        if let effects @ 1.. = self.unstamped {
-            self.commit_clock();
-            self.board.keep_up(effects);
+        self.close();
+        if self.summary.effects > 0 {
+            self.board.keep_up(self.summary.effects);
         }
         self.stamp
+    }
+
+    /// Completes the journal's record, and hands it over.
+    #[inline(always)]
+    fn close(&mut self) {
+        if self.is_unstamped {
+            self.commit_clock();
+        }
+        if std::mem::take(&mut self.is_unsent) {
+            self.journal.close(&self.summary);
+        }
     }
 
     #[inline(always)]
     fn commit_clock(&mut self) {
         self.journal.record(&Effect::Clock { time: self.time, stamp: self.stamp });
         self.board.timeline.set_clock(self.time, self.stamp);
-        (self.unstamped, self.summary.committed) = (0, true);
+        (self.is_unstamped, self.is_unsent) = (false, true);
+        self.summary.effects += 1;
     }
 
     /// Passes on an effect of a write, which then carries it out and accounts for the rows that it touches.
     #[inline(always)]
     fn record(&mut self, effect: &Effect) {
         self.journal.record(effect);
-        self.unstamped += 1;
+        self.is_unstamped = true;
+        self.summary.effects += 1;
         self.summary.changed = true;
     }
 
@@ -142,7 +155,8 @@ impl<'a> Editor<'a> {
     fn commit(&mut self, effect: Effect) {
         self.board.apply(&effect).expect("a planned effect");
         self.journal.record(&effect);
-        self.unstamped += 1;
+        self.is_unstamped = true;
+        self.summary.effects += 1;
         if !matches!(effect, Effect::Forget { .. }) {
             (self.summary.changed, self.summary.intact_rows) = (true, 0);
         }
@@ -208,8 +222,8 @@ impl<'a> Editor<'a> {
     }
 
     /// The version that a write must exceed.
-    fn stored_version(&self, member: &[u8], id: Option<Id>) -> u64 {
-        let remembered = self.recall(Topic::Version, Fingerprint::new(member, &[]));
+    fn stored_version(&self, key: Fingerprint, id: Option<Id>) -> u64 {
+        let remembered = self.recall(Topic::Version, key);
         id.map_or(0, |id| self.board.members.table().version(id)).max(remembered.map_or(0, |entry| entry.value as u64))
     }
 }

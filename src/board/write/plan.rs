@@ -3,22 +3,26 @@
 use arrayvec::ArrayVec;
 
 use super::Editor;
-use super::request::{Condition, FieldChange, Receipt, Status, Write};
+use super::request::{Condition, Deadline, FieldChange, Receipt, Status, Write};
 use crate::board::apply::{MAX_VIEWS, Moves};
+use crate::board::effect::Details;
 use crate::board::error::{Error, Quoted, Result, fail};
 use crate::board::members::{Entry, Fingerprint, Topic};
-use crate::board::views::{OpenId, RANKED};
-use crate::index::{Id, MAX_KEY_WORDS, Spot};
+use crate::board::views::{OpenId, RANKED, Ranking};
+use crate::calendar::SECOND;
+use crate::index::{Id, KeyRoom, Spot};
 use crate::score::{Field, MAX_FIELDS, Schema};
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct Plan<'a> {
     /// Only the rows that change.
     pub(super) moves: Moves,
     /// The same rows, as the numbers of [`Scores`](crate::board::Scores).
     pub(super) numbers: ArrayVec<i64, { MAX_VIEWS * (MAX_FIELDS + 1) }>,
     /// The write's ID, and what it has then spent of each cap.
     pub(super) remembered: ArrayVec<(Topic, Entry), { 1 + MAX_FIELDS }>,
+    /// Those that differ from the member's, and its new deadline, if any of that changes.
+    pub(super) details: Option<(Details<'a>, Option<Option<i64>>)>,
     /// The index of the member's ranked row in the route's first view.
     pub(super) old_index: Option<usize>,
 }
@@ -28,7 +32,14 @@ fn overflow(field: &Field, member: &[u8]) -> Error {
     Error::new(format_args!("the increment would overflow field {} of member {}", Quoted(&field.name), Quoted(member)))
 }
 
-impl Plan {
+/// The member's row, with its key read into `key`.
+#[inline(never)]
+pub(super) fn read_row(ranking: Option<&Ranking>, id: Option<Id>, key: &mut KeyRoom) -> Option<Spot> {
+    let rows = ranking?.rows();
+    rows.locate(id?).inspect(|&spot| rows.read_key(spot, key))
+}
+
+impl Plan<'_> {
     /// Adds the row that `changes` make of the one with the key `old`, unless its score stays, or with `BEST`
     /// gets no better.
     #[inline(always)]
@@ -76,64 +87,83 @@ impl Plan {
 impl Editor<'_> {
     /// Fills in the plan, and the receipt as it stands if nothing is written.
     #[inline(always)]
-    pub(super) fn plan(
+    pub(super) fn plan<'w>(
         &mut self,
-        write: &Write,
+        write: &Write<'w>,
         id: Option<Id>,
-        plan: &mut Plan,
+        plan: &mut Plan<'w>,
         receipt: &mut Receipt,
     ) -> Result<Status> {
-        let (rules, mut room) = (write.rules, [0; MAX_KEY_WORDS]);
-        let (views, mut status) = (&write.route.views, Status::Applied);
-        let mut row = self.row(views[0], id, &mut room);
-        if let Some((spot, key)) = row {
-            receipt.key.extend(key.iter().copied());
-            if spot.tree == RANKED {
-                let ranking = &self.board.views.get(views[0]).expect("the row's view").ranking;
-                receipt.previous = Some(ranking.rank_at(self.board.settings.ties, || spot, spot.index, key));
-                (receipt.rank, plan.old_index) = (receipt.previous, Some(spot.index));
-            }
+        let (rules, views, mut status) = (write.rules, &write.route.views, Status::Applied);
+        let ranking = self.board.views.get(views[0]).map(|open| &open.ranking);
+        let first = read_row(ranking, id, &mut receipt.key);
+        if let Some((ranking, spot)) = ranking.zip(first).filter(|row| row.1.tree == RANKED) {
+            receipt.previous = Some(ranking.rank_at(self.board.settings.ties, || spot, spot.index, &receipt.key));
+            (receipt.rank, plan.old_index) = (receipt.previous, Some(spot.index));
         }
-        if let Some(refusal) = self.refusal(write, id, row.map(|row| row.1), plan) {
+        if let Some(refusal) = self.refusal(write, id, first.map(|_| &receipt.key[..]), plan) {
             return Ok(refusal);
         }
-        if write.changes.is_empty() {
-            return Ok(status);
-        }
-        let (mut allowed, mut changes) = (ArrayVec::new(), write.changes);
-        if self.board.settings.capped && self.cut_to_caps(write, &mut allowed, plan) {
-            if rules.no_partial {
-                return Ok(Status::Rejected);
+        if !write.changes.is_empty() {
+            let (mut allowed, mut changes, mut other) = (ArrayVec::new(), write.changes, KeyRoom::new());
+            if self.board.settings.capped && self.cut_to_caps(write, &mut allowed, plan) {
+                if rules.no_partial {
+                    return Ok(Status::Rejected);
+                }
+                let gained = |change: &FieldChange| if let FieldChange::Add(amount) = change { *amount } else { 0 };
+                (status, receipt.added, changes) =
+                    (Status::Capped, Some(allowed.iter().map(gained).collect()), &allowed);
             }
-            let gained = |change: &FieldChange| if let FieldChange::Add(amount) = change { *amount } else { 0 };
-            (status, receipt.added, changes) = (Status::Capped, Some(allowed.iter().map(gained).collect()), &allowed);
-        }
-        self.require_room(id)?;
-        let time = write.route.at.unwrap_or_else(|| self.next_stamp());
-        for (position, &view) in views.iter().enumerate() {
-            if position > 0 {
-                row = self.row(view, id, &mut room);
+            self.require_room(id)?;
+            let time = write.route.at.unwrap_or_else(|| self.next_stamp());
+            for (position, &view) in views.iter().enumerate() {
+                let ranking = self.board.views.get(view).map(|open| &open.ranking);
+                let old = match position {
+                    0 => first.map(|spot| (spot, &receipt.key[..])),
+                    _ => read_row(ranking, id, &mut other).map(|spot| (spot, &other[..])),
+                };
+                plan.add_move(
+                    write,
+                    changes,
+                    (view, ranking.map_or(&self.board.settings.schema, Ranking::schema)),
+                    old,
+                    time,
+                )?;
             }
-            plan.add_move(write, changes, (view, self.schema_of(view)), row, time)?;
-            row = None;
+            if rules.best && plan.moves.views.is_empty() {
+                return Ok(Status::Skipped);
+            }
         }
-        Ok(if rules.best && plan.moves.views.is_empty() { Status::Skipped } else { status })
+        self.plan_details(write, id, plan);
+        Ok(status)
     }
 
-    /// The member's row in an open view, with its key read into `room`.
     #[inline(always)]
-    pub(super) fn row<'k>(&self, view: OpenId, id: Option<Id>, room: &'k mut [u64]) -> Option<(Spot, &'k [u64])> {
-        let rows = self.board.views.get(view)?.ranking.rows();
-        let (spot, key) = (rows.locate(id?)?, &mut room[..rows.width()]);
-        rows.read_key(spot, key);
-        Some((spot, key))
+    fn plan_details<'w>(&self, write: &Write<'w>, id: Option<Id>, plan: &mut Plan<'w>) {
+        let (rules, table, member_ttl) = (write.rules, self.board.members.table(), self.board.settings.member_ttl);
+        let deadline = match rules.deadline {
+            Deadline::Default if member_ttl > 0 && !write.changes.is_empty() => {
+                Some(Some(self.now + member_ttl as i64 * SECOND))
+            }
+            Deadline::Default | Deadline::Keep => None,
+            Deadline::Persist => id.filter(|&id| self.board.members.deadlines().holds(id)).map(|_| None),
+            Deadline::After(duration) => Some(Some(self.now + duration)),
+        };
+        let is_new = |&(dimension, value): &(u8, &[u8])| {
+            id.map_or(&[][..], |id| table.group_value(dimension.into(), id)) != value
+        };
+        let meta = rules.meta.filter(|&meta| id.and_then(|id| table.meta(id)) != Some(meta));
+        if deadline.is_some() || meta.is_some() || rules.version.is_some() || rules.groups.iter().any(is_new) {
+            let groups = rules.groups.iter().copied().filter(is_new).collect();
+            plan.details = Some((Details { meta, version: rules.version, groups }, deadline));
+        }
     }
 
     #[inline(always)]
     fn refusal(&self, write: &Write, id: Option<Id>, key: Option<&[u64]>, plan: &mut Plan) -> Option<Status> {
-        let (member, rules) = (write.member.name(), write.rules);
+        let rules = write.rules;
         if let Some(token) = rules.id {
-            let key = Fingerprint::new(member, token);
+            let key = write.fingerprint(token);
             if self.recall(Topic::Id, key).is_some() {
                 return Some(Status::Duplicate);
             }
@@ -141,7 +171,7 @@ impl Editor<'_> {
                 plan.remembered.push((Topic::Id, Entry { key, value: 0, until: self.dedup_end() }));
             }
         }
-        if rules.version.is_some_and(|version| version <= self.stored_version(member, id)) {
+        if rules.version.is_some_and(|version| version <= self.stored_version(write.fingerprint(&[]), id)) {
             return Some(Status::Stale);
         }
         let holds = rules.condition != if key.is_some() { Condition::IfAbsent } else { Condition::IfPresent }
@@ -161,8 +191,7 @@ impl Editor<'_> {
             if self.board.is_over(span.to, self.time) {
                 (period, span) = self.board.period_at(cap.per, self.time);
             }
-            let (kind, key) =
-                (settings.fields[index].kind, Fingerprint::of_allowance(write.member.name(), index, period));
+            let (kind, key) = (settings.fields[index].kind, write.fingerprint(&Fingerprint::allowance(index, period)));
             let entry = self.board.members.map(Topic::Allowance).and_then(|map| map.get(key));
             let spent = entry.map(|entry| entry.value).filter(|&spent| kind.holds(spent)).unwrap_or(0);
             let remaining = kind.remaining(cap.amount, spent);

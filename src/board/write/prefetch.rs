@@ -3,65 +3,85 @@
 use arrayvec::ArrayVec;
 
 use super::Editor;
-use super::plan::Plan;
+use super::plan::{Plan, read_row};
 use super::request::Write;
 use crate::board::apply::Moves;
 use crate::board::fetch::GROUP;
+use crate::board::members::Topic;
 use crate::board::views::OpenId;
-use crate::index::{Forest, Id, MAX_KEY_WORDS, Place};
+use crate::index::{Forest, Id, KeyRoom, Place};
 
 /// So many places are fetched together.
-type Places<'a> = ArrayVec<Place<'a>, { 3 * GROUP }>;
+type Places<'a> = ArrayVec<Place<'a>, { 4 * GROUP }>;
 
 impl Editor<'_> {
-    /// For a write whose member the board was told to expect.
     #[inline(always)]
     pub(super) fn fetch_one(&self, write: &Write) {
-        if let Some(fetcher) = self.board.fetcher()
-            && let Some(id) = fetcher.guess(write.member)
-        {
-            fetcher.leaves(id);
+        if write.owner != 0 {
+            let mut places = Places::new();
+            self.add_entries(write, &mut places);
+            Forest::fetch_places(&mut places);
+        }
+        if let Some((fetcher, id)) = self.board.fetcher().zip(write.member.guess) {
             fetcher.rows(id);
         }
     }
 
-    /// For a write that is planned. A row that moves alone fetches its own way as it goes.
+    /// For a write that is planned.
     #[inline(always)]
     pub(super) fn fetch_places(&self, id: Option<Id>, moves: &Moves) {
-        let has_several = moves.views.len() > 1 || !self.board.settings.groups.is_empty();
-        if let Some(id) = id.filter(|_| has_several && self.board.fetcher().is_some()) {
+        if self.board.fetcher().is_some() {
             let mut places = Places::new();
-            self.add_places(id, &moves.views, &moves.words, &mut places);
+            self.add_places(id.unwrap_or(Id::MAX), &moves.views, &moves.words, &mut places);
             Forest::fetch_places(&mut places);
         }
     }
 
-    fn add_places<'a>(&'a self, id: Id, views: &[OpenId], words: &'a [u64], places: &mut Places<'a>) {
-        for (&view, key) in views.iter().zip(words.chunks(self.board.settings.schema.key_words())) {
-            if let Some(open) = self.board.views.get(view) {
+    /// Where the member's IDs and allowances lie.
+    fn add_entries<'a>(&'a self, write: &'a Write, places: &mut Places<'a>) {
+        for (topic, is_used) in [(Topic::Id, write.rules.id.is_some()), (Topic::Allowance, self.board.settings.capped)]
+        {
+            if let Some(map) = self.board.members.map(topic).filter(|_| is_used) {
+                _ = places.try_push(map.rows().place(0, std::slice::from_ref(&write.owner)));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_places<'a>(&'a self, id: Id, views: &[OpenId], mut words: &'a [u64], places: &mut Places<'a>) {
+        for &view in views {
+            let key = words.split_off(..self.board.settings.schema.key_words());
+            if let Some((open, key)) = self.board.views.get(view).zip(key) {
                 open.ranking.each_place(self.board.members.table(), id, key, |place| _ = places.try_push(place));
             }
         }
     }
 
-    /// For up to [`GROUP`] writes that are about to be made in turn.
-    pub fn fetch_for(&self, writes: &[Write]) {
+    /// For up to [`GROUP`] writes that are about to be made in turn, and whose members are announced.
+    pub fn fetch_for(&self, writes: &mut [Write]) {
         let Some(fetcher) = self.board.fetcher() else { return };
-        let known: ArrayVec<_, GROUP> =
-            writes.iter().filter_map(|write| Some((write, fetcher.guess(write.member)?))).collect();
-        fetcher.all(&known.iter().map(|known| known.1).collect::<ArrayVec<_, GROUP>>());
+        writes.iter_mut().for_each(|write| self.board.members.names().guess(&mut write.member));
+        fetcher.all(&writes.iter().filter_map(|write| write.member.guess).collect::<ArrayVec<_, GROUP>>());
         // Caps and conditions are left out, as a guess need not be right.
-        let (mut moved, mut words) = (Vec::with_capacity(known.len()), Vec::new());
-        for &(write, id) in &known {
-            let (mut plan, mut room) = (Plan::default(), [0; MAX_KEY_WORDS]);
-            for &view in write.route.views.iter().filter(|_| !write.changes.is_empty()) {
-                let row = self.row(view, Some(id), &mut room);
-                _ = plan.add_move(write, write.changes, (view, self.schema_of(view)), row, self.time);
+        let (mut moved, mut words) = (ArrayVec::<_, GROUP>::new(), Vec::with_capacity(8 * GROUP));
+        for write in writes.iter().filter(|write| !write.changes.is_empty()) {
+            let (mut plan, mut key) = (Plan::default(), KeyRoom::new());
+            for &view in &write.route.views {
+                let ranking = self.board.views.get(view).map(|open| &open.ranking);
+                let old = read_row(ranking, write.member.guess, &mut key).map(|spot| (spot, &key[..]));
+                _ = plan.add_move(
+                    write,
+                    write.changes,
+                    (view, self.schema_of(view)),
+                    old,
+                    self.stamp.max(self.time) + 1,
+                );
             }
-            moved.push((id, plan.moves.views.clone(), words.len()));
+            moved.push((write.member.guess.unwrap_or(Id::MAX), plan.moves.views.clone(), words.len()));
             words.extend_from_slice(&plan.moves.words);
         }
         let mut places = Places::new();
+        writes.iter().for_each(|write| self.add_entries(write, &mut places));
         moved.iter().for_each(|(id, views, start)| self.add_places(*id, views, &words[*start..], &mut places));
         Forest::fetch_places(&mut places);
     }

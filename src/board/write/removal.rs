@@ -6,7 +6,7 @@ use super::Editor;
 use crate::board::effect::Details;
 use crate::board::fetch::GROUP;
 use crate::board::views::RANKED;
-use crate::board::{Effect, OpenId, Result, ViewName};
+use crate::board::{Effect, Fingerprint, OpenId, Result, ViewName};
 use crate::index::Id;
 use crate::score::Values;
 
@@ -27,7 +27,7 @@ impl Editor<'_> {
         let view = self.open_id(&removal.view)?;
         let id = self.member(member);
         let row = self.key_in(view, id);
-        if removal.version.is_some_and(|version| version <= self.stored_version(member, id))
+        if removal.version.is_some_and(|version| version <= self.stored_version(Fingerprint::new(member, &[]), id))
             || removal.if_equal.as_ref().is_some_and(|values| !self.has_values(view, row.as_deref(), values))
         {
             return Ok(false);
@@ -62,9 +62,9 @@ impl Editor<'_> {
         let mut removed = 0;
         for members in members.chunks(GROUP) {
             if let Some(fetcher) = self.board.fetcher() {
-                let members: Vec<_> =
-                    members.iter().map(|member| self.board.members.names().announce(member)).collect();
-                fetcher.leavers(members.into_iter().filter_map(|member| fetcher.guess(member)));
+                let mut members: Vec<_> =
+                    members.iter().map(|member| self.board.members.names().seek(member)).collect();
+                fetcher.leavers(members.iter_mut().filter_map(|member| member.peek()));
             }
             for member in members {
                 removed += usize::from(self.remove(member, removal)?);

@@ -3,8 +3,9 @@
 use arrayvec::ArrayVec;
 
 use super::route::Route;
-use crate::board::settings::limits;
-use crate::index::{Announced, Key};
+use crate::board::members::Fingerprint;
+use crate::board::settings::{Settings, limits};
+use crate::index::{Announced, KeyRoom};
 use crate::score::Values;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,13 +49,38 @@ pub struct Rules<'a> {
     pub best: bool,
 }
 
-#[derive(Clone, Copy)]
 pub struct Write<'a> {
-    pub member: Announced<'a>,
+    pub(super) member: Announced<'a>,
     /// One for each field; none for a write that changes only details.
-    pub changes: &'a [FieldChange],
-    pub rules: &'a Rules<'a>,
-    pub route: &'a Route,
+    pub(super) changes: &'a [FieldChange],
+    pub(super) rules: &'a Rules<'a>,
+    pub(super) route: &'a Route,
+    /// The first half of the member's fingerprints, if the write will need any.
+    pub(super) owner: u64,
+}
+
+impl<'a> Write<'a> {
+    #[inline(always)]
+    pub fn new(
+        settings: &Settings,
+        member: Announced<'a>,
+        changes: &'a [FieldChange],
+        rules: &'a Rules<'a>,
+        route: &'a Route,
+    ) -> Self {
+        let is_remembered = settings.capped || rules.id.is_some() || rules.version.is_some();
+        Self {
+            member,
+            changes,
+            rules,
+            route,
+            owner: if is_remembered { Fingerprint::of_member(member.name()) } else { 0 },
+        }
+    }
+
+    pub(super) fn fingerprint(&self, detail: &[u8]) -> Fingerprint {
+        Fingerprint::complete(self.owner, self.member.name(), detail)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +106,7 @@ pub struct Receipt {
     pub rank: Option<usize>,
     pub previous: Option<usize>,
     /// The key of its row. Empty if it has none.
-    pub key: Key,
+    pub key: KeyRoom,
     /// For a capped write, what each field gained.
     pub added: Option<Values>,
 }

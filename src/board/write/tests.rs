@@ -42,7 +42,7 @@ fn change(board: &mut Board, clock: Clock, mut random: Rng, journal: &mut dyn Jo
         9..15 => rules.id = Some(&token),
         _ => {}
     }
-    let write = Write { member: Announced::new(&member), changes, rules: &rules, route: &route };
+    let write = Write::new(editor.settings(), Announced::new(&member), changes, &rules, &route);
     _ = editor.write(&write, &mut Receipt::default());
     editor.finish();
 }
@@ -106,8 +106,8 @@ fn a_batch_is_its_single_writes_or_if_one_overflows_nothing() {
             let fits = edit(&mut singly, &|editor, route| {
                 let mut writes = members.iter().zip(changes.chunks(1));
                 writes.try_for_each(|(member, changes)| {
-                    let write = Write { member: Announced::new(member), changes, rules, route };
-                    editor.write(&write, &mut Receipt::default()).map(drop)
+                    let write = Write::new(editor.settings(), Announced::new(member), changes, rules, route);
+                    editor.write_next(&write, &mut Receipt::default()).map(drop)
                 })
             });
             let expected = contents(if fits { &singly } else { &board });

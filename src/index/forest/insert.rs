@@ -1,32 +1,29 @@
 //! Adding rows, and splitting the nodes that fill up.
 
 use super::branch::{Branch, Child};
-use super::node::{Hook, Link, Node, Root};
+use super::node::{Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::packed::Packed;
-use crate::index::{Id, Key, prefetch};
+use crate::index::{Id, Key};
 
 /// Rows in a leaf that is built whole. The slack spares the first inserts a split.
 const BUILT_ROWS: usize = LEAF_ROWS * 3 / 4;
-
-/// Compiles `$work` once for each usual width of key, so that its loops over columns unroll.
-macro_rules! by_width {
-    ($probe:ident => $work:expr) => {
-        match $probe.words.len() {
-            1 => $work,
-            2 => $work,
-            3 => $work,
-            4 => $work,
-            _ => $work,
-        }
-    };
-}
 
 impl Forest {
     /// Adds a row whose key is the probe's words. Returns its index.
     #[inline(never)]
     pub fn insert(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
-        by_width!(probe => self.add_row(tree, id, probe))
+        if self.len(tree) == 0 {
+            self.plant(tree);
+        }
+        let is_latest = self.note_key(probe.words);
+        let (leaf, before) = self.enter(tree, probe, is_latest);
+        self.leaves.at(leaf).prefetch();
+        self.recount_tree(tree, 1);
+        if let Some(homes) = self.homes_mut() {
+            homes.set(id, leaf + 1);
+        }
+        before + self.put_in(leaf, id, probe, is_latest)
     }
 
     /// Gives a row a key that leaves it in its place: one whose first two words, which no other row has, stay.
@@ -40,57 +37,12 @@ impl Forest {
         }
     }
 
-    #[inline(always)]
-    fn add_row(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
-        if self.len(tree) == 0 {
-            self.plant(tree);
-        }
-        let is_latest = self.note_key(probe.words);
-        let (mut node, mut before) = (self.root(tree).node, 0);
-        while node.leaf().is_none() {
-            self.branch(node.index()).prefetch();
-            (node, before) = self.enter(node, before, probe, is_latest);
-        }
-        let leaf = node.index();
-        self.leaves.at(leaf).prefetch();
-        self.recount_tree(tree, 1);
-        if let Some(homes) = self.homes_mut() {
-            homes.set(id, leaf + 1);
-        }
-        before + self.put_in(leaf, id, probe, is_latest)
-    }
-
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
     #[inline(never)]
     pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        by_width!(probe => self.move_row(spot, id, probe))
-    }
-
-    /// The way to the new place ends in three cache misses: the lowest branch, the leaf's entry and its
-    /// rows. Each is started early, and other work is done until it has come.
-    #[inline(always)]
-    fn move_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        let is_latest = self.note_key(probe.words);
-        let (mut node, mut before) = (self.root(spot.tree).node, 0);
-        for _ in 1..spot.depth {
-            (node, before) = self.enter(node, before, probe, is_latest);
-        }
-        // The old row is still counted in those branches.
-        before -= usize::from(spot.index < before);
-        if spot.depth > 0 {
-            self.branch(node.index()).prefetch();
-        }
-        let (is_thin, from) = self.take_out(spot);
-        if let Link::Branch(parent) = from.link {
-            let branch = self.branch_mut(parent);
-            branch.recount(from.slot, -1);
-            let above = Hook::of_branch(branch);
-            (node, before) = self.enter(node, before, probe, is_latest);
-            prefetch(self.leaves.at(node.index()));
-            self.recount_branches(above, -1);
-        }
-        let leaf = node.index();
-        self.leaves.at(leaf).prefetch();
+        let (is_latest, (is_thin, from)) = (self.note_key(probe.words), self.take_out(spot));
+        self.recount_branches(from, -1);
+        let (leaf, before) = self.enter(spot.tree, probe, is_latest);
         if let Some(homes) = self.homes_mut().filter(|_| leaf != spot.leaf) {
             homes.update(id, leaf + 1);
         }
@@ -111,23 +63,18 @@ impl Forest {
         is_latest
     }
 
-    /// Goes down from a branch with `before` rows before it to the child in which `probe` lies, and counts
-    /// one more row there. Returns that child, and the rows before it.
+    /// Goes down to the leaf in which `probe` lies, and counts one more row in the branches on the way.
+    /// Returns that leaf, and the rows before it.
     #[inline(always)]
-    fn enter(&mut self, branch: Node, before: usize, probe: Probe, is_latest: bool) -> (Node, usize) {
-        let (child, rows) = if is_latest {
-            let branch = self.branch_mut(branch.index());
-            branch.enter(branch.last_up_to(probe.words[0]))
-        } else {
-            self.enter_by_whole_key(branch.index(), probe)
-        };
-        (child, before + rows as usize)
-    }
-
-    #[inline(never)]
-    fn enter_by_whole_key(&mut self, index: u32, probe: Probe) -> (Node, u32) {
-        let slot = self.choose_child(self.branch(index), probe);
-        self.branch_mut(index).enter(slot)
+    fn enter(&mut self, tree: u32, probe: Probe, is_latest: bool) -> (u32, usize) {
+        let (mut node, mut before) = (self.root(tree).node, 0);
+        while node.is_branch() {
+            let slot = (!is_latest).then(|| self.choose_child(self.branch(node.index()), probe));
+            let branch = self.branch_mut(node.index());
+            let (child, rows) = branch.enter(slot.unwrap_or_else(|| branch.last_up_to(probe.words[0])));
+            (node, before) = (child, before + rows as usize);
+        }
+        (node.index(), before)
     }
 
     /// Adds a row that has been counted. Returns its place in the leaf, which may then have been split.

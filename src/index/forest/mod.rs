@@ -85,8 +85,6 @@ pub struct Spot {
     pub index: usize,
     leaf: u32,
     row: usize,
-    /// How many branches are above the leaf.
-    depth: u32,
 }
 
 /// All that leads to the leaves.

@@ -5,7 +5,7 @@ use super::node::{Hook, Link, Node};
 use super::{Forest, Home, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::bisect::{equal_range, partition};
 use crate::index::packed::Packed;
-use crate::index::{Id, Key, prefetch};
+use crate::index::{Id, Key, KeyRoom, prefetch};
 
 impl Probe<'_> {
     /// How many rows of the leaf come before it.
@@ -39,7 +39,6 @@ impl Home<'_> {
 /// Where a key would go, for [`Forest::fetch_places`].
 pub struct Place<'a> {
     forest: &'a Forest,
-    tree: u32,
     words: &'a [u64],
     node: Node,
 }
@@ -47,13 +46,15 @@ pub struct Place<'a> {
 impl Forest {
     #[inline(always)]
     pub fn place<'a>(&'a self, tree: u32, words: &'a [u64]) -> Place<'a> {
-        Place { forest: self, tree, words, node: Node::NONE }
+        Place { forest: self, words, node: self.root(tree).node }
     }
 
     /// Starts fetching what `home` will read first.
     #[inline(always)]
     pub fn prefetch(&self, id: Id) {
-        self.upper.iter().for_each(|upper| upper.homes.prefetch(id));
+        if let Some(upper) = &self.upper {
+            upper.homes.prefetch(id);
+        }
     }
 
     #[inline(always)]
@@ -77,22 +78,30 @@ impl Forest {
         Some(Home { id, leaf, rows })
     }
 
-    /// Starts fetching the counts above a home's leaf.
+    /// Starts fetching the id's leaf, and the counts above it.
     #[inline(always)]
-    pub fn prefetch_parent(&self, home: Home) {
-        if let Hook { link: Link::Branch(index), slot } = Hook::of_leaf(home.rows) {
+    pub fn prefetch_row(&self, id: Id) {
+        if let Some(Hook { link: Link::Branch(index), slot }) =
+            self.home(id).map(|home| Hook::of_leaf(home.fetched().rows))
+        {
             self.branch(index).prefetch_counts(slot);
         }
     }
 
     /// Starts fetching where each key would go in its forest's tree. They go down together, a level at a time.
+    #[inline(never)]
     pub fn fetch_places(places: &mut [Place]) {
-        places.iter_mut().for_each(|place| place.node = place.forest.root(place.tree).node);
         let mut is_above_leaves = true;
         while std::mem::take(&mut is_above_leaves) {
-            for Place { forest, words, node, .. } in places.iter_mut().filter(|place| place.node.is_branch()) {
+            for Place { forest, words, node } in places.iter_mut().filter(|place| place.node.is_branch()) {
                 let branch = forest.branch(node.index());
-                *node = branch.child(forest.choose_child(branch, Probe { words, tie: Tie::Last }));
+                let is_latest = words.get(1).is_none_or(|&word| word > forest.latest);
+                let probe = Probe { words, tie: Tie::Last };
+                *node = branch.child(if is_latest {
+                    branch.last_up_to(words[0])
+                } else {
+                    forest.choose_child(branch, probe)
+                });
                 match node.leaf() {
                     Some(leaf) => prefetch(forest.leaves.at(leaf)),
                     None => forest.branch(node.index()).prefetch(),
@@ -117,9 +126,9 @@ impl Forest {
 
     #[inline(always)]
     fn spot_in(&self, Home { id, leaf, rows }: Home) -> Option<Spot> {
-        let (before, depth, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
+        let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
         let row = rows.position_of(id).expect("a row in its home leaf");
-        Some(Spot { tree, index: before + row, leaf, row, depth })
+        Some(Spot { tree, index: before + row, leaf, row })
     }
 
     /// The tree that holds `id`, found without reading its leaf.
@@ -145,16 +154,16 @@ impl Forest {
     /// The row at `index`, which must be within the tree.
     #[inline]
     pub fn spot_at(&self, tree: u32, index: usize) -> Spot {
-        let (mut node, mut rest, mut depth) = (self.root(tree).node, index as u32, 0);
+        let (mut node, mut rest) = (self.root(tree).node, index as u32);
         loop {
             if let Some(leaf) = node.leaf() {
-                return Spot { tree, index, leaf, row: rest as usize, depth };
+                return Spot { tree, index, leaf, row: rest as usize };
             }
             let branch = self.branch(node.index());
             branch.prefetch_links();
             let slot = branch.slot_of_row(rest);
             rest -= branch.rows_before(slot);
-            (node, depth) = (branch.child(slot), depth + 1);
+            node = branch.child(slot);
         }
     }
 
@@ -163,22 +172,22 @@ impl Forest {
         self.leaves.at(spot.leaf).key(spot.row)
     }
 
-    /// Fills `key` with as many of the key's words as it has room for.
     #[inline(always)]
-    pub fn read_key(&self, spot: Spot, key: &mut [u64]) {
-        self.leaves.at(spot.leaf).read_key(spot.row, key);
+    pub fn read_key(&self, spot: Spot, key: &mut KeyRoom) {
+        key.clear();
+        self.leaves.at(spot.leaf).words(spot.row).for_each(|word| key.push(word));
     }
 
     /// The first row whose key begins with `words`.
     pub fn find(&self, tree: u32, words: &[u64]) -> Option<Spot> {
         let probe = Probe { words, tie: Tie::First };
-        let leaf = (self.len(tree) > 0).then(|| self.descend(tree, probe))?;
+        let leaf = (self.len(tree) > 0).then(|| self.descend(tree, probe, |_| {}))?;
         let (rows, row) = (self.leaves.at(leaf), probe.row_in(self.leaves.at(leaf)));
         if row < rows.len() && rows.compare(row, words).is_ne() {
             return None;
         }
-        let (before, depth, _) = self.rows_before(Hook::of_leaf(rows));
-        let spot = Spot { tree, index: before + row, leaf, row, depth };
+        let (before, _) = self.rows_before(Hook::of_leaf(rows));
+        let spot = Spot { tree, index: before + row, leaf, row };
         // Past its leaf's end, it can only be the first of the next.
         if row < rows.len() {
             Some(spot)
@@ -246,35 +255,35 @@ impl Forest {
         if self.len(tree) == 0 {
             return 0;
         }
-        let leaf = self.leaves.at(self.descend(tree, probe));
+        let leaf = self.leaves.at(self.descend(tree, probe, Branch::prefetch));
         leaf.prefetch();
         self.rows_before(Hook::of_leaf(leaf)).0 + probe.row_in(leaf)
     }
 
     /// The leaf in which `probe` lies, in a tree that is not empty.
     #[inline(always)]
-    fn descend(&self, tree: u32, probe: Probe) -> u32 {
+    fn descend(&self, tree: u32, probe: Probe, fetch: impl Fn(&Branch)) -> u32 {
         let mut node = self.root(tree).node;
         loop {
             if let Some(leaf) = node.leaf() {
                 return leaf;
             }
             let branch = self.branch(node.index());
-            branch.prefetch();
+            fetch(branch);
             node = branch.child(self.choose_child(branch, probe));
         }
     }
 
-    /// How many rows come before the node at `hook`, how many branches are above it, and what its tree hangs from.
+    /// How many rows come before the node at `hook`, and what its tree hangs from.
     #[inline(always)]
-    fn rows_before(&self, mut hook: Hook) -> (usize, u32, Link) {
-        let (mut before, mut depth) = (0, 0);
+    fn rows_before(&self, mut hook: Hook) -> (usize, Link) {
+        let mut before = 0;
         while let Link::Branch(index) = hook.link {
             let branch = self.branch(index);
             before += branch.rows_before(hook.slot);
-            (hook, depth) = (Hook::of_branch(branch), depth + 1);
+            hook = Hook::of_branch(branch);
         }
-        (before as usize, depth, hook.link)
+        (before as usize, hook.link)
     }
 
     #[inline(always)]
