@@ -15,6 +15,9 @@ use crate::score::Schema;
 pub trait Journal {
     fn record(&mut self, effect: &Effect);
 
+    /// The change is sure to be one that clients can notice.
+    fn signal(&mut self) {}
+
     /// The change has had its last effect, and can be sent on.
     fn close(&mut self, _summary: &Summary) {}
 }

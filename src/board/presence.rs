@@ -26,7 +26,7 @@ pub fn set_group(members: &mut Members, views: &mut Views, id: Id, dimension: us
 }
 
 pub fn remember_version(members: &mut Members, key: Fingerprint, version: u64, until: i64) {
-    members.map_mut(Topic::Version).put(Entry { key, value: version as i64, until });
+    members.map_mut(Topic::Version).put(Entry { key, value: version as i64, until }, None);
 }
 
 /// As [`Effect::Remove`](super::Effect::Remove).

@@ -42,7 +42,7 @@ fn create(context: &mut Context) -> Result<()> {
             }
             Some(None) => {}
             None => key.create(settings, Event::Create, |editor| {
-                editor.summary.changed = true;
+                editor.summary().changed = true;
                 Ok(())
             })?,
         }

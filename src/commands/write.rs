@@ -80,7 +80,7 @@ pub fn edit_or_create<T>(
     fn create<T>(key: &mut BoardKey, event: Event, change: &mut dyn FnMut(&mut Editor) -> Result<T>) -> Result<T> {
         key.create(Settings::standard().clone(), event, |editor| match change(editor) {
             // An error may only mean that the arguments were meant for a board with other fields.
-            result if !config::auto_create() && (editor.summary.changed || result.is_err()) => {
+            result if !config::auto_create() && (editor.summary().changed || result.is_err()) => {
                 Err(Error::new("no such key, and rank.auto-create is no; RANK.CREATE makes a board"))
             }
             result => result,

@@ -276,7 +276,7 @@ impl<'k, T: DataType> WriteKey<'k, T> {
         self.keys.place(self.name)
     }
 
-    /// The value, and beside it the way to replicate changes to it.
+    /// The value, and beside it the way to pass on changes to it.
     #[inline(always)]
     pub fn split(&mut self) -> (Option<&mut T>, Replicator<'_>) {
         let replicator = Replicator { raw: self.keys.raw, name: self.name };
@@ -287,13 +287,6 @@ impl<'k, T: DataType> WriteKey<'k, T> {
     pub fn replicate_verbatim(&self) {
         unsafe { api!(RedisModule_ReplicateVerbatim(self.keys.raw)) };
     }
-
-    /// Closes the key, breaks `WATCH` and invalidates clients' caches.
-    #[inline(always)]
-    pub fn close_changed(self) {
-        drop(self.handle);
-        unsafe { api!(RedisModule_SignalModifiedKey(self.keys.raw, self.name.0)) };
-    }
 }
 
 pub struct Replicator<'k> {
@@ -302,6 +295,12 @@ pub struct Replicator<'k> {
 }
 
 impl Replicator<'_> {
+    /// Breaks `WATCH`, and invalidates clients' caches.
+    #[inline(always)]
+    pub fn signal(&self) {
+        unsafe { api!(RedisModule_SignalModifiedKey(self.raw, self.name.0)) };
+    }
+
     /// Sends `command key argument` to replicas and the AOF.
     #[inline(always)]
     pub fn send(&self, command: &CStr, argument: &[u8]) {

@@ -1,7 +1,7 @@
 //! A value for some ids, at a cost that follows how many have one.
 
 use super::paged::Paged;
-use super::{Heap, Id, Mover, Shared, heap_fields, prefetch};
+use super::{Heap, Id, Mover, Shared, heap_fields, prefetch_once};
 
 /// Ids in a block: a full one of 4-byte values, with its reference count, is 2 KiB.
 const BLOCK_IDS: usize = 510;
@@ -221,9 +221,9 @@ impl<T: Cell> Column<T> {
     pub fn prefetch(&self, id: Id) {
         let (block, offset) = split(id);
         match self.blocks.get(block) {
-            Some(Block::Dense { cells, .. }) => prefetch(cells.as_ptr().wrapping_add(offset)),
+            Some(Block::Dense { cells, .. }) => prefetch_once(cells.as_ptr().wrapping_add(offset)),
             Some(Block::Sparse { len, cells }) => {
-                prefetch(cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS))
+                prefetch_once(cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS))
             }
             None => {}
         }

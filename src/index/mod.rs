@@ -44,6 +44,19 @@ pub fn ensure(holds: bool, fault: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(fault) }
 }
 
+/// As `prefetch`, for a line that will not be needed again soon, and so should not push out those that will.
+#[inline(always)]
+fn prefetch_once<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as for `prefetch`.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_NTA>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(address);
+}
+
 /// Starts fetching the cache line at `address`, so that several misses overlap.
 #[inline(always)]
 fn prefetch<T>(address: *const T) {

@@ -15,7 +15,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use super::bisect::{equal_range, partition};
-use super::{Id, Key, Shared, heap_fields, prefetch};
+use super::{Id, Key, Shared, heap_fields, prefetch_once};
 
 const COLUMN_BYTES: usize = 10;
 const SPARE_BYTES: usize = 8;
@@ -118,9 +118,9 @@ impl Packed {
         if used <= LINES * 80 {
             // Some lines twice, which is cheaper than the mispredicted end of a loop.
             let step = used / LINES;
-            (0..=LINES).for_each(|steps| prefetch(start.wrapping_add(steps * step)));
+            (0..=LINES).for_each(|steps| prefetch_once(start.wrapping_add(steps * step)));
         } else {
-            (0..used).step_by(64).for_each(|at| prefetch(start.wrapping_add(at)));
+            (0..used).step_by(64).for_each(|at| prefetch_once(start.wrapping_add(at)));
         }
     }
 

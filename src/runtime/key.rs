@@ -102,7 +102,7 @@ pub fn write<T>(
     let BoardKey { key, events, alerts } = key;
     if events != Events::default() {
         reply.into_iter().for_each(Reply::flush);
-        key.close_changed();
+        drop(key);
         events.for_each_name(|event| keys.notify(event, name));
         if !alerts.is_empty() {
             let channel = OwnedName::new(&[b"rank:", name.bytes()].concat());
@@ -136,6 +136,7 @@ struct Outgoing<'k> {
     command: Option<Event>,
     /// Those of the record, once it has been sent.
     sent: Option<Events>,
+    is_signalled: bool,
 }
 
 impl Journal for Outgoing<'_> {
@@ -143,9 +144,18 @@ impl Journal for Outgoing<'_> {
         self.record.record(effect);
     }
 
+    fn signal(&mut self) {
+        if !std::mem::replace(&mut self.is_signalled, true) {
+            self.replicator.signal();
+        }
+    }
+
     fn close(&mut self, summary: &Summary) {
         let events = Events::new(summary.rolled_over, summary.expired > 0, self.command.filter(|_| summary.changed));
         assert!(self.sent.replace(events).is_none(), "an effect came after its record was sent");
+        if events != Events::default() {
+            self.signal();
+        }
         self.record.set_events(events);
         self.replicator.send(Stored::COMMAND, self.record.bytes());
     }
@@ -174,12 +184,14 @@ impl BoardKey<'_> {
         let mut editor = Editor::new(&mut board, &mut record, clock);
         editor.create();
         let result = change(&mut editor)?;
-        if editor.summary.changed {
+        if editor.summary().changed {
             clock::set_stamp(editor.finish());
             self.key.set(Stored::new(board));
             let events = Events::new(false, false, Some(event));
             record.set_events(events);
-            self.key.split().1.send(Stored::COMMAND, record.bytes());
+            let (_, replicator) = self.key.split();
+            replicator.signal();
+            replicator.send(Stored::COMMAND, record.bytes());
             self.note_change(events, clock.now);
         }
         Ok(result)
@@ -195,7 +207,7 @@ impl BoardKey<'_> {
         let spare = SPARE.on(self.key.main());
         let (Some(stored), replicator) = self.key.split() else { return Err(NO_SUCH_KEY.into()) };
         let (record, clock) = (Record::reusing(spare.take()), clock::read());
-        let mut outgoing = Outgoing { record, replicator, command: event.into(), sent: None };
+        let mut outgoing = Outgoing { record, replicator, command: event.into(), sent: None, is_signalled: false };
         let (result, stamp, summary) = stored.change(
             #[inline(always)]
             |board| {
@@ -203,7 +215,7 @@ impl BoardKey<'_> {
                 editor.catch_up();
                 let (result, stamp) = (change(&mut editor), editor.finish());
                 editor.alerts.iter().for_each(|alert| self.alerts.push(json::alert(&editor.settings().schema, alert)));
-                (result, stamp, editor.summary)
+                (result, stamp, *editor.summary())
             },
         );
         let buffer = outgoing.record.into_buffer();
@@ -250,6 +262,9 @@ impl BoardKey<'_> {
                 board.keep_up(effects);
             });
             clock::observe_stamp(stored.board().stamp(), now);
+        }
+        if events != Events::default() {
+            self.key.split().1.signal();
         }
         self.key.replicate_verbatim();
         self.note_change(events, now);

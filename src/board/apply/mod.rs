@@ -62,7 +62,7 @@ impl Board {
             Effect::Purge { member } => members::purge(self, member),
             &Effect::Remember { topic, entry } => {
                 ensure(is_printable(entry.until) && entry.value >= 0, "a remembered value is out of range")?;
-                self.members.map_mut(topic).put(entry);
+                self.members.map_mut(topic).put(entry, None);
             }
             &Effect::Forget { topic, through } => {
                 check_times([through])?;

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use siphasher::sip::SipHasher13;
 
 use crate::calendar::{Period, SECOND};
-use crate::index::{Checked, Forest, Probe, Spot, Tie, discard, heap_fields};
+use crate::index::{Checked, Forest, Place, Probe, Spot, Tie, discard, heap_fields};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topic {
@@ -61,6 +61,10 @@ impl Entry {
     }
 }
 
+/// Where a fingerprint's entry is, or would go.
+#[derive(Clone, Copy)]
+pub struct Slot(Result<Spot, Option<Spot>>);
+
 #[derive(Clone)]
 struct Sweep {
     next: Fingerprint,
@@ -98,14 +102,14 @@ impl ExpiringMap {
         self.horizon
     }
 
-    /// For [`Forest::fetch_places`].
+    /// Starts fetching the entries whose fingerprints begin with `first`.
     #[inline(always)]
-    pub fn rows(&self) -> &Forest {
-        &self.entries
+    pub fn approach<'a>(&'a self, first: &'a u64) -> Place<'a> {
+        self.entries.approach(0, Probe { words: std::slice::from_ref(first), tie: Tie::Last })
     }
 
-    fn find(&self, key: Fingerprint) -> Option<Spot> {
-        self.entries.find(0, &key.0)
+    pub fn seek(&self, key: Fingerprint) -> Slot {
+        Slot(self.entries.seek(0, &key.0))
     }
 
     fn at(&self, index: usize) -> Entry {
@@ -116,8 +120,9 @@ impl ExpiringMap {
         self.entries.remove(self.entries.spot_at(0, index));
     }
 
-    pub fn get(&self, key: Fingerprint) -> Option<Entry> {
-        Some(Entry::from_words(&self.entries.key(self.find(key)?))).filter(|entry| entry.until > self.horizon)
+    /// The entry, unless it has ended by `time`.
+    pub fn get(&self, slot: Slot, time: i64) -> Option<Entry> {
+        Some(Entry::from_words(&self.entries.key(slot.0.ok()?))).filter(|entry| entry.until > self.horizon.max(time))
     }
 
     /// The entries that are not forgotten.
@@ -125,13 +130,13 @@ impl ExpiringMap {
         self.entries.iter(0).map(|(_, key)| Entry::from_words(&key)).filter(|entry| entry.until > self.horizon)
     }
 
-    pub fn put(&mut self, entry: Entry) {
-        let words = [entry.key.0[0], entry.key.0[1], entry.value as u64, entry.until as u64];
-        match self.find(entry.key) {
-            old if entry.until <= self.horizon => return old.into_iter().for_each(|old| self.entries.remove(old)),
-            Some(old) => self.entries.overwrite(old, &words),
-            None => _ = self.entries.insert(0, 0, Probe { words: &words, tie: Tie::First }),
+    /// `slot` spares a search, if the map has not changed since it was found.
+    pub fn put(&mut self, entry: Entry, slot: Option<Slot>) {
+        let Slot(found) = slot.unwrap_or_else(|| self.seek(entry.key));
+        if entry.until <= self.horizon {
+            return found.into_iter().for_each(|old| self.entries.remove(old));
         }
+        self.entries.upsert(0, found, &[entry.key.0[0], entry.key.0[1], entry.value as u64, entry.until as u64]);
         self.earliest = self.earliest.min(entry.until);
         self.latest = self.latest.max(entry.until);
         if let Some(sweep) = &mut self.sweep {

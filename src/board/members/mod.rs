@@ -5,7 +5,7 @@ mod expiring;
 mod table;
 
 pub use deadlines::Deadlines;
-pub use expiring::{Entry, ExpiringMap, Fingerprint, Topic};
+pub use expiring::{Entry, ExpiringMap, Fingerprint, Slot, Topic};
 pub use table::MemberTable;
 
 use crate::index::{Checked, Id, Names, discard, heap_fields};

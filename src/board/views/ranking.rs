@@ -6,7 +6,7 @@ use super::groups::{GroupRows, Threshold};
 use super::ordered::OrderedRows;
 use crate::board::members::MemberTable;
 use crate::board::settings::{Settings, Ties};
-use crate::index::{Checked, Forest, Id, Key, Names, Place, Spot, ensure, heap_fields};
+use crate::index::{Checked, Forest, Id, Key, Names, Place, Probe, Spot, Tie, ensure, heap_fields};
 use crate::score::Schema;
 
 /// The two trees of the main forest.
@@ -72,9 +72,13 @@ impl Ranking {
     /// Every place that `put` would give a ranked row with this key.
     #[inline(always)]
     pub fn each_place<'a>(&'a self, table: &MemberTable, id: Id, key: &'a [u64], mut visit: impl FnMut(Place<'a>)) {
-        visit(self.rows().place(RANKED, key));
+        let probe = Probe { words: key, tie: Tie::Last };
+        visit(self.rows().approach(RANKED, probe));
         for (dimension, grouping) in self.groupings().iter().enumerate() {
-            table.group(dimension, id).into_iter().for_each(|group| visit(grouping.ordered().rows().place(group, key)));
+            table
+                .group(dimension, id)
+                .into_iter()
+                .for_each(|group| visit(grouping.ordered().rows().approach(group, probe)));
         }
     }
 

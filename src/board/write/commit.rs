@@ -1,23 +1,17 @@
 //! Recording a write's plan, carrying it out, and completing its receipt.
 
-use super::Editor;
 use super::plan::Plan;
 use super::request::{Receipt, Write};
+use super::{Editor, Log};
 use crate::board::apply::Moves;
 use crate::board::effect::{Effect, Scores};
 use crate::board::views::RANKED;
 use crate::index::Id;
 
-impl Editor<'_> {
+impl Log<'_> {
     #[inline(always)]
     pub(super) fn record_plan(&mut self, write: &Write, plan: &Plan) {
-        let (member, moves) = (write.member.name(), &plan.moves);
-        for (view, old) in moves.views.iter().zip(&moves.old) {
-            // A period appears with its first write.
-            if let Some(period) = view.filter(|_| old.is_none() && self.board.views.index_of(*view).is_none()) {
-                self.commit(Effect::Open { period, span: self.board.span(period) });
-            }
-        }
+        let (member, moves, before) = (write.member.name(), &plan.moves, self.summary.effects);
         if !moves.views.is_empty() {
             let scores = Scores { fields: write.changes.len(), numbers: plan.numbers[..].into() };
             self.record(&Effect::Scores { member, views: moves.views[..].into(), scores });
@@ -25,8 +19,21 @@ impl Editor<'_> {
         if let Some((details, deadline)) = plan.details.clone() {
             self.record(&Effect::Details { member, details, deadline });
         }
-        for &(topic, entry) in &plan.remembered {
+        for &(topic, entry, _) in &plan.remembered {
             self.record(&Effect::Remember { topic, entry });
+        }
+        self.summary.changed |= self.summary.effects > before;
+    }
+}
+
+impl Editor<'_> {
+    /// A period appears with its first write.
+    #[inline(always)]
+    pub(super) fn open_periods_of(&mut self, moves: &Moves) {
+        for (view, old) in moves.views.iter().zip(&moves.old) {
+            if let Some(period) = view.filter(|_| old.is_none() && self.board.views.index_of(*view).is_none()) {
+                self.commit(Effect::Open { period, span: self.board.span(period) });
+            }
         }
     }
 
@@ -35,15 +42,19 @@ impl Editor<'_> {
     pub(super) fn commit_plan(&mut self, write: &Write, mut id: Option<Id>, plan: &Plan, receipt: &mut Receipt) {
         let view = write.route.views[0];
         // Details show in `all` too, where a write to another view does not know the member's place.
-        self.touch_rows_from(if view.is_none() { plan.old_index.unwrap_or(usize::MAX) } else { 0 });
+        self.touch_rows_from(if view.is_none() {
+            plan.old.filter(|old| old.tree == RANKED).map_or(usize::MAX, |old| old.index)
+        } else {
+            0
+        });
         if !plan.moves.views.is_empty() {
             id = Some(self.commit_moves(write, id, &plan.moves, receipt));
         }
         if let Some((details, deadline)) = &plan.details {
             self.board.set_details(id.expect("a member that exists or gets a row"), details, *deadline);
         }
-        for &(topic, entry) in &plan.remembered {
-            self.board.members.map_mut(topic).put(entry);
+        for &(topic, entry, slot) in &plan.remembered {
+            self.board.members.map_mut(topic).put(entry, slot);
         }
         if self.board.settings.max_len > 0 {
             plan.moves.views.iter().for_each(|&view| self.enforce_max_len(view));
@@ -56,7 +67,7 @@ impl Editor<'_> {
 
     #[inline(always)]
     fn touch_rows_from(&mut self, index: usize) {
-        self.summary.intact_rows = self.summary.intact_rows.min(index);
+        self.log.summary.intact_rows = self.log.summary.intact_rows.min(index);
     }
 
     #[inline(always)]

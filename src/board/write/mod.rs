@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 pub use alerts::Alert;
 use plan::Plan;
+use prefetch::Places;
 pub use removal::Removal;
 pub use request::{Condition, Deadline, FieldChange, Receipt, Rules, Status, Write};
 pub use route::Route;
@@ -27,27 +28,54 @@ pub use snapshot::Snapshot;
 
 use super::effect::{Effect, Journal, Summary};
 use super::error::{Result, fail};
-use super::members::{Entry, Fingerprint, Topic};
+use super::members::{Entry, Fingerprint, Slot, Topic};
 use super::settings::{Definition, Settings};
 use super::timeline::Clock;
-use super::views::OpenId;
+use super::views::{OpenId, RANKED};
 use super::{Board, presence};
 use crate::calendar::SECOND;
-use crate::index::{Id, Key, MAX_NAMES};
+use crate::index::{Id, Key, MAX_NAMES, Place};
 use crate::score::Schema;
+
+/// The journal of one change, and what has gone into it.
+struct Log<'a> {
+    journal: &'a mut dyn Journal,
+    summary: Summary,
+    /// Whether there were effects since the last `Clock`, and since the journal was closed.
+    is_unstamped: bool,
+    is_unsent: bool,
+}
+
+impl Log<'_> {
+    #[inline(always)]
+    fn record(&mut self, effect: &Effect) {
+        self.journal.record(effect);
+        self.summary.effects += 1;
+        (self.is_unstamped, self.is_unsent) = (true, true);
+    }
+
+    #[inline(always)]
+    fn stamp(&mut self, time: i64, stamp: i64) {
+        self.record(&Effect::Clock { time, stamp });
+        self.is_unstamped = false;
+    }
+
+    #[inline(always)]
+    fn close(&mut self) {
+        if std::mem::take(&mut self.is_unsent) {
+            self.journal.close(&self.summary);
+        }
+    }
+}
 
 pub struct Editor<'a> {
     board: &'a mut Board,
-    journal: &'a mut dyn Journal,
+    log: Log<'a>,
     /// The server's time, which deadlines follow.
     now: i64,
     /// The board's time, which all else follows.
     time: i64,
     stamp: i64,
-    /// Whether there were effects since the last `Clock`, and since the journal was closed.
-    is_unstamped: bool,
-    is_unsent: bool,
-    pub summary: Summary,
     pub alerts: Vec<Alert>,
 }
 
@@ -56,17 +84,8 @@ impl<'a> Editor<'a> {
     pub fn new(board: &'a mut Board, journal: &'a mut dyn Journal, clock: Clock) -> Self {
         let (time, stamp) = board.timeline.time_and_stamp(clock);
         let summary = Summary { intact_rows: usize::MAX, ..Summary::default() };
-        Self {
-            board,
-            journal,
-            now: clock.now,
-            time,
-            stamp,
-            is_unstamped: false,
-            is_unsent: false,
-            summary,
-            alerts: Vec::new(),
-        }
+        let log = Log { journal, summary, is_unstamped: false, is_unsent: false };
+        Self { board, log, now: clock.now, time, stamp, alerts: Vec::new() }
     }
 
     #[inline(always)]
@@ -76,7 +95,7 @@ impl<'a> Editor<'a> {
 
     /// Records that the board is new. It is the caller who knows whether that alone is a change.
     pub fn create(&mut self) {
-        self.journal.record(&Effect::Create { definition: Box::new(Definition::clone(&self.board.settings)) });
+        self.log.record(&Effect::Create { definition: Box::new(Definition::clone(&self.board.settings)) });
         self.commit_clock();
     }
 
@@ -100,14 +119,37 @@ impl<'a> Editor<'a> {
         let mut plan = Plan::default();
         let status = self.plan(write, id, &mut plan, receipt)?;
         if status.is_written() {
+            self.open_periods_of(&plan.moves);
+        }
+        let ranking = self.board.views.get(write.route.views[0]).map(|open| &open.ranking);
+        let old = ranking.zip(plan.old).filter(|old| old.1.tree == RANKED);
+        if status.is_written() {
+            // Telling replicas and watchers takes about as long as the new places take to arrive. What
+            // `MAXLEN` will evict is not known yet.
+            let (is_last, mut places) = (is_alone && self.board.settings.max_len == 0, Places::new());
             if is_alone {
-                self.fetch_places(id, &plan.moves);
+                self.board.approach_moves(
+                    id,
+                    &plan.moves,
+                    old.map(|old| (old.0, old.1, &receipt.key[..])),
+                    &mut places,
+                );
             }
-            self.record_plan(write, &plan);
-            // Replicating takes as long as those places take to arrive. What `MAXLEN` evicts is not known yet.
-            if is_alone && self.board.settings.max_len == 0 {
-                self.close();
+            self.log.record_plan(write, &plan);
+            if is_last && self.log.summary.changed {
+                self.log.stamp(self.time, self.stamp);
+                self.log.journal.signal();
             }
+            Place::choose_leaves(&mut places);
+            Place::fetch_leaves(&places);
+            if is_last && self.log.summary.changed {
+                self.log.close();
+            }
+        }
+        receipt.previous =
+            old.map(|(ranking, spot)| ranking.rank_at(self.board.settings.ties, || spot, spot.index, &receipt.key));
+        receipt.rank = receipt.previous;
+        if status.is_written() {
             self.commit_plan(write, id, &plan, receipt);
         }
         Ok(status)
@@ -116,49 +158,33 @@ impl<'a> Editor<'a> {
     /// Ends the change. Returns the last tie time given out.
     #[inline(always)]
     pub fn finish(&mut self) -> i64 {
-        self.close();
-        if self.summary.effects > 0 {
-            self.board.keep_up(self.summary.effects);
+        if self.log.is_unstamped {
+            self.log.stamp(self.time, self.stamp);
+        }
+        self.log.close();
+        if self.log.summary.effects > 0 {
+            self.board.timeline.set_clock(self.time, self.stamp);
+            self.board.keep_up(self.log.summary.effects);
         }
         self.stamp
     }
 
-    /// Completes the journal's record, and hands it over.
     #[inline(always)]
-    fn close(&mut self) {
-        if self.is_unstamped {
-            self.commit_clock();
-        }
-        if std::mem::take(&mut self.is_unsent) {
-            self.journal.close(&self.summary);
-        }
+    pub fn summary(&mut self) -> &mut Summary {
+        &mut self.log.summary
     }
 
-    #[inline(always)]
     fn commit_clock(&mut self) {
-        self.journal.record(&Effect::Clock { time: self.time, stamp: self.stamp });
+        self.log.stamp(self.time, self.stamp);
         self.board.timeline.set_clock(self.time, self.stamp);
-        (self.is_unstamped, self.is_unsent) = (false, true);
-        self.summary.effects += 1;
     }
 
-    /// Passes on an effect of a write, which then carries it out and accounts for the rows that it touches.
-    #[inline(always)]
-    fn record(&mut self, effect: &Effect) {
-        self.journal.record(effect);
-        self.is_unstamped = true;
-        self.summary.effects += 1;
-        self.summary.changed = true;
-    }
-
-    /// Carries out any other effect, and passes it on.
+    /// Carries out an effect that is not part of a write's plan, and passes it on.
     fn commit(&mut self, effect: Effect) {
         self.board.apply(&effect).expect("a planned effect");
-        self.journal.record(&effect);
-        self.is_unstamped = true;
-        self.summary.effects += 1;
+        self.log.record(&effect);
         if !matches!(effect, Effect::Forget { .. }) {
-            (self.summary.changed, self.summary.intact_rows) = (true, 0);
+            (self.log.summary.changed, self.log.summary.intact_rows) = (true, 0);
         }
     }
 
@@ -217,13 +243,16 @@ impl<'a> Editor<'a> {
         self.time + self.board.settings.dedup as i64 * SECOND
     }
 
-    fn recall(&self, topic: Topic, key: Fingerprint) -> Option<Entry> {
-        self.board.members.map(topic)?.get(key).filter(|entry| entry.until > self.time)
+    /// Where a fingerprint belongs, and its entry unless that has ended by `time`.
+    fn recall(&self, topic: Topic, key: Fingerprint, time: i64) -> (Option<Slot>, Option<Entry>) {
+        let Some(map) = self.board.members.map(topic) else { return (None, None) };
+        let slot = map.seek(key);
+        (Some(slot), map.get(slot, time))
     }
 
     /// The version that a write must exceed.
     fn stored_version(&self, key: Fingerprint, id: Option<Id>) -> u64 {
-        let remembered = self.recall(Topic::Version, key);
+        let (_, remembered) = self.recall(Topic::Version, key, self.time);
         id.map_or(0, |id| self.board.members.table().version(id)).max(remembered.map_or(0, |entry| entry.value as u64))
     }
 }

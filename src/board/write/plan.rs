@@ -7,8 +7,8 @@ use super::request::{Condition, Deadline, FieldChange, Receipt, Status, Write};
 use crate::board::apply::{MAX_VIEWS, Moves};
 use crate::board::effect::Details;
 use crate::board::error::{Error, Quoted, Result, fail};
-use crate::board::members::{Entry, Fingerprint, Topic};
-use crate::board::views::{OpenId, RANKED, Ranking};
+use crate::board::members::{Entry, Fingerprint, Slot, Topic};
+use crate::board::views::{OpenId, Ranking};
 use crate::calendar::SECOND;
 use crate::index::{Id, KeyRoom, Spot};
 use crate::score::{Field, MAX_FIELDS, Schema};
@@ -20,11 +20,11 @@ pub(super) struct Plan<'a> {
     /// The same rows, as the numbers of [`Scores`](crate::board::Scores).
     pub(super) numbers: ArrayVec<i64, { MAX_VIEWS * (MAX_FIELDS + 1) }>,
     /// The write's ID, and what it has then spent of each cap.
-    pub(super) remembered: ArrayVec<(Topic, Entry), { 1 + MAX_FIELDS }>,
+    pub(super) remembered: ArrayVec<(Topic, Entry, Option<Slot>), { 1 + MAX_FIELDS }>,
     /// Those that differ from the member's, and its new deadline, if any of that changes.
     pub(super) details: Option<(Details<'a>, Option<Option<i64>>)>,
-    /// The index of the member's ranked row in the route's first view.
-    pub(super) old_index: Option<usize>,
+    /// The member's row in the route's first view.
+    pub(super) old: Option<Spot>,
 }
 
 #[cold]
@@ -85,7 +85,7 @@ impl Plan<'_> {
 }
 
 impl Editor<'_> {
-    /// Fills in the plan, and the receipt as it stands if nothing is written.
+    /// Fills in the plan, and the receipt's key as it stands before the write.
     #[inline(always)]
     pub(super) fn plan<'w>(
         &mut self,
@@ -97,10 +97,7 @@ impl Editor<'_> {
         let (rules, views, mut status) = (write.rules, &write.route.views, Status::Applied);
         let ranking = self.board.views.get(views[0]).map(|open| &open.ranking);
         let first = read_row(ranking, id, &mut receipt.key);
-        if let Some((ranking, spot)) = ranking.zip(first).filter(|row| row.1.tree == RANKED) {
-            receipt.previous = Some(ranking.rank_at(self.board.settings.ties, || spot, spot.index, &receipt.key));
-            (receipt.rank, plan.old_index) = (receipt.previous, Some(spot.index));
-        }
+        plan.old = first;
         if let Some(refusal) = self.refusal(write, id, first.map(|_| &receipt.key[..]), plan) {
             return Ok(refusal);
         }
@@ -164,11 +161,12 @@ impl Editor<'_> {
         let rules = write.rules;
         if let Some(token) = rules.id {
             let key = write.fingerprint(token);
-            if self.recall(Topic::Id, key).is_some() {
+            let (slot, entry) = self.recall(Topic::Id, key, self.time);
+            if entry.is_some() {
                 return Some(Status::Duplicate);
             }
             if self.board.settings.dedup > 0 {
-                plan.remembered.push((Topic::Id, Entry { key, value: 0, until: self.dedup_end() }));
+                plan.remembered.push((Topic::Id, Entry { key, value: 0, until: self.dedup_end() }, slot));
             }
         }
         if rules.version.is_some_and(|version| version <= self.stored_version(write.fingerprint(&[]), id)) {
@@ -192,7 +190,7 @@ impl Editor<'_> {
                 (period, span) = self.board.period_at(cap.per, self.time);
             }
             let (kind, key) = (settings.fields[index].kind, write.fingerprint(&Fingerprint::allowance(index, period)));
-            let entry = self.board.members.map(Topic::Allowance).and_then(|map| map.get(key));
+            let (slot, entry) = self.recall(Topic::Allowance, key, 0);
             let spent = entry.map(|entry| entry.value).filter(|&spent| kind.holds(spent)).unwrap_or(0);
             let remaining = kind.remaining(cap.amount, spent);
             is_cut |= *amount > remaining;
@@ -200,7 +198,13 @@ impl Editor<'_> {
             if *amount > 0 {
                 // Rounding must not leave a sliver of a float's allowance.
                 let value = kind.add(spent, *amount).filter(|_| *amount < remaining).unwrap_or(cap.amount);
-                plan.remembered.push((Topic::Allowance, Entry { key, value, until: span.to }));
+                // Putting one allowance can move the slot of the next.
+                let is_first = plan.remembered.last().is_none_or(|last| last.0 != Topic::Allowance);
+                plan.remembered.push((
+                    Topic::Allowance,
+                    Entry { key, value, until: span.to },
+                    slot.filter(|_| is_first),
+                ));
             }
         }
         is_cut

@@ -5,55 +5,75 @@ use arrayvec::ArrayVec;
 use super::Editor;
 use super::plan::{Plan, read_row};
 use super::request::Write;
+use crate::board::Board;
 use crate::board::apply::Moves;
 use crate::board::fetch::GROUP;
 use crate::board::members::Topic;
-use crate::board::views::OpenId;
-use crate::index::{Forest, Id, KeyRoom, Place};
+use crate::board::settings::Ties;
+use crate::board::views::{OpenId, RANKED, Ranking};
+use crate::index::{Id, KeyRoom, Place, Probe, Spot, Tie};
 
 /// So many places are fetched together.
-type Places<'a> = ArrayVec<Place<'a>, { 4 * GROUP }>;
+pub(super) type Places<'a> = ArrayVec<Place<'a>, { 4 * GROUP }>;
 
-impl Editor<'_> {
+impl Board {
+    /// For a write that is planned. `old` is its member's ranked row in the view that the receipt is about.
     #[inline(always)]
-    pub(super) fn fetch_one(&self, write: &Write) {
-        if write.owner != 0 {
-            let mut places = Places::new();
-            self.add_entries(write, &mut places);
-            Forest::fetch_places(&mut places);
+    pub(super) fn approach_moves<'a>(
+        &'a self,
+        id: Option<Id>,
+        moves: &'a Moves,
+        old: Option<(&'a Ranking, Spot, &'a [u64])>,
+        places: &mut Places<'a>,
+    ) {
+        if self.fetcher().is_none() || moves.views.is_empty() {
+            return;
         }
-        if let Some((fetcher, id)) = self.board.fetcher().zip(write.member.guess) {
-            fetcher.rows(id);
+        self.approach_rows(id, &moves.views, &moves.words, places);
+        // A shared rank is counted at the start of its tie.
+        if let Some((ranking, spot, key)) = old.filter(|_| self.settings.ties == Ties::Shared) {
+            let scores = [key, &moves.words].map(|key| &key[..ranking.schema().score_words()]);
+            for words in scores.into_iter().filter(|_| ranking.rows().is_in_long_tie(spot, scores[0])) {
+                _ = places.try_push(ranking.rows().approach(RANKED, Probe { words, tie: Tie::First }));
+            }
         }
     }
 
-    /// For a write that is planned.
     #[inline(always)]
-    pub(super) fn fetch_places(&self, id: Option<Id>, moves: &Moves) {
-        if self.board.fetcher().is_some() {
-            let mut places = Places::new();
-            self.add_places(id.unwrap_or(Id::MAX), &moves.views, &moves.words, &mut places);
-            Forest::fetch_places(&mut places);
+    fn approach_rows<'a>(&'a self, id: Option<Id>, views: &[OpenId], mut words: &'a [u64], places: &mut Places<'a>) {
+        for &view in views {
+            if let Some((open, key)) = self.views.get(view).zip(words.split_off(..self.settings.schema.key_words())) {
+                open.ranking
+                    .each_place(self.members.table(), id.unwrap_or(Id::MAX), key, |place| _ = places.try_push(place));
+            }
         }
     }
 
     /// Where the member's IDs and allowances lie.
-    fn add_entries<'a>(&'a self, write: &'a Write, places: &mut Places<'a>) {
-        for (topic, is_used) in [(Topic::Id, write.rules.id.is_some()), (Topic::Allowance, self.board.settings.capped)]
-        {
-            if let Some(map) = self.board.members.map(topic).filter(|_| is_used) {
-                _ = places.try_push(map.rows().place(0, std::slice::from_ref(&write.owner)));
+    fn approach_entries<'a>(&'a self, write: &'a Write, places: &mut Places<'a>) {
+        for (topic, is_used) in [(Topic::Id, write.rules.id.is_some()), (Topic::Allowance, self.settings.capped)] {
+            if let Some(map) = self.members.map(topic).filter(|_| is_used) {
+                _ = places.try_push(map.approach(&write.owner));
             }
         }
     }
+}
 
+impl Editor<'_> {
+    /// The member's rows and its entries, side by side.
     #[inline(always)]
-    fn add_places<'a>(&'a self, id: Id, views: &[OpenId], mut words: &'a [u64], places: &mut Places<'a>) {
-        for &view in views {
-            let key = words.split_off(..self.board.settings.schema.key_words());
-            if let Some((open, key)) = self.board.views.get(view).zip(key) {
-                open.ranking.each_place(self.board.members.table(), id, key, |place| _ = places.try_push(place));
-            }
+    pub(super) fn fetch_one(&self, write: &Write) {
+        let (row, mut places) = (self.board.fetcher().zip(write.member.guess), Places::new());
+        if write.owner != 0 {
+            self.board.approach_entries(write, &mut places);
+            row.inspect(|&(fetcher, id)| fetcher.leaves(id));
+            Place::choose_leaves(&mut places);
+        }
+        if let Some((fetcher, id)) = row {
+            fetcher.rows(id);
+        }
+        if !places.is_empty() {
+            Place::fetch_leaves(&places);
         }
     }
 
@@ -77,12 +97,13 @@ impl Editor<'_> {
                     self.stamp.max(self.time) + 1,
                 );
             }
-            moved.push((write.member.guess.unwrap_or(Id::MAX), plan.moves.views.clone(), words.len()));
+            moved.push((write.member.guess, plan.moves.views.clone(), words.len()));
             words.extend_from_slice(&plan.moves.words);
         }
         let mut places = Places::new();
-        writes.iter().for_each(|write| self.add_entries(write, &mut places));
-        moved.iter().for_each(|(id, views, start)| self.add_places(*id, views, &words[*start..], &mut places));
-        Forest::fetch_places(&mut places);
+        writes.iter().for_each(|write| self.board.approach_entries(write, &mut places));
+        moved.iter().for_each(|(id, views, start)| self.board.approach_rows(*id, views, &words[*start..], &mut places));
+        Place::choose_leaves(&mut places);
+        Place::fetch_leaves(&places);
     }
 }

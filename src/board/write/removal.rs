@@ -47,7 +47,7 @@ impl Editor<'_> {
         if version > 0 {
             let details = Details { version: removal.version, ..Details::default() };
             self.commit(Effect::Details { member, details, deadline: None });
-            self.summary.intact_rows = 0;
+            self.log.summary.intact_rows = 0;
         }
         if row.is_some() {
             let watch = self.watch(member);
@@ -163,7 +163,7 @@ impl Editor<'_> {
         if deadlines.first().is_none_or(|first| first > self.now) {
             return false;
         }
-        if let Some(fetcher) = self.board.fetcher().filter(|_| self.summary.expired.is_multiple_of(GROUP as u64)) {
+        if let Some(fetcher) = self.board.fetcher().filter(|_| self.log.summary.expired.is_multiple_of(GROUP as u64)) {
             fetcher.leavers(deadlines.due(self.now).take(GROUP));
         }
         let id = deadlines.id_at(0);
@@ -176,9 +176,9 @@ impl Editor<'_> {
     }
 
     pub(super) fn expire(&mut self, member: &[u8]) {
-        let changed = self.summary.changed;
+        let changed = self.log.summary.changed;
         self.remove_everywhere(member, 0);
-        self.summary.changed = changed;
-        self.summary.expired += 1;
+        self.log.summary.changed = changed;
+        self.log.summary.expired += 1;
     }
 }

@@ -27,9 +27,9 @@ impl Editor<'_> {
             self.roll_over();
         } else if self.board.agenda() <= self.time {
             self.roll_over();
-            self.summary.changed = true;
+            self.log.summary.changed = true;
         }
-        self.summary.rolled_over = std::mem::take(&mut self.summary.changed);
+        self.log.summary.rolled_over = std::mem::take(&mut self.log.summary.changed);
     }
 
     /// Lets go of what the expiring maps no longer need.

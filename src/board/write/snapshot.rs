@@ -54,7 +54,7 @@ impl Editor<'_> {
 
     pub(super) fn freeze(&mut self, source: ViewId, target: ViewId, label: Label, at: i64, top: Option<u64>) {
         self.commit(Effect::Freeze { source, target, label, at, top });
-        self.summary.frozen += 1;
+        self.log.summary.frozen += 1;
     }
 
     /// Returns whether there was such a view.

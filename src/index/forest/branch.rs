@@ -31,6 +31,8 @@ pub(super) struct Branch {
     pub(super) parent: u32,
     pub(super) slot: u8,
     len: u8,
+    /// Whether its children are leaves.
+    pub(super) is_lowest: bool,
 }
 
 heap_fields!(Branch: links, keys);
@@ -59,8 +61,8 @@ fn last_within(totals: &[u32], rows: u32) -> usize {
 }
 
 impl Branch {
-    pub(super) fn new(width: usize, parent: Link) -> Self {
-        let mut branch = Self { parent: parent.encode(), ..Self::default() };
+    pub(super) fn new(width: usize, parent: Link, is_lowest: bool) -> Self {
+        let mut branch = Self { parent: parent.encode(), is_lowest, ..Self::default() };
         branch.links.resize(size_of::<Links>() / size_of::<u32>());
         branch.keys.resize(width * BRANCH_CHILDREN);
         branch.keys.edit()[..BRANCH_CHILDREN].fill(u64::MAX);
@@ -125,10 +127,14 @@ impl Branch {
         [0, child_at(slot)].into_iter().for_each(|at| prefetch(self.links.as_ptr().wrapping_add(at)));
     }
 
-    /// Fetches what a search by key reads first.
+    /// Fetches what a search by so many words reads first.
     #[inline(always)]
-    pub(super) fn prefetch(&self) {
-        (0..6).for_each(|line| prefetch(self.keys.as_ptr().wrapping_add(8 * line)));
+    pub(super) fn prefetch(&self, words: usize) {
+        let column = |at: usize| (0..6).for_each(|line| prefetch(self.keys.as_ptr().wrapping_add(at + 8 * line)));
+        column(0);
+        if words > 1 {
+            column(BRANCH_CHILDREN);
+        }
         self.prefetch_links();
     }
 

@@ -1,7 +1,7 @@
 //! Verifying the forest's invariants.
 
 use super::node::{Link, Node};
-use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS};
+use super::{BRANCH_CHILDREN, Forest};
 use crate::index::{Checked, Id, Key, Names, ensure};
 
 struct Walk<'a> {
@@ -40,6 +40,7 @@ impl Forest {
         }
         let branch = self.branch(node.index());
         ensure((1..BRANCH_CHILDREN).contains(&branch.len()), "a branch is empty or overfull")?;
+        ensure(branch.is_lowest != branch.child(0).is_branch(), "a branch does not know its level")?;
         for slot in 0..branch.len() {
             let child = branch.get(slot);
             ensure(self.slot(child.node) == slot, "a node does not know its slot")?;
@@ -55,11 +56,11 @@ impl Forest {
 
     fn check_leaf(&self, leaf: u32, walk: &mut Walk) -> Result<u32, &'static str> {
         let rows = self.leaves.at(leaf);
-        ensure((1..LEAF_ROWS).contains(&rows.len()), "a leaf is empty or overfull")?;
+        ensure((1..self.leaf_rows()).contains(&rows.len()), "a leaf is empty or overfull")?;
         for row in 0..rows.len() {
             let (key, id) = (rows.key(row), rows.id(row));
             ensure(walk.floor <= key, "rows are out of order")?;
-            ensure(key.get(1).is_none_or(|&word| word <= self.latest), "a key is later than the latest")?;
+            ensure(key.last().is_none_or(|&word| word <= self.latest), "a key is later than the latest")?;
             ensure(!self.tracked || self.leaf_of(id) == Some(leaf), "a row is not at its id's home")?;
             if let Some(names) = walk.names {
                 ensure(names.holds(id), "a row has no name")?;

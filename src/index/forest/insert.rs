@@ -2,105 +2,106 @@
 
 use super::branch::{Branch, Child};
 use super::node::{Link, Node, Root};
-use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Probe, Spot, Tie};
+use super::{BRANCH_CHILDREN, Forest, Probe, Spot, Tie};
 use crate::index::packed::Packed;
 use crate::index::{Id, Key};
 
-/// Rows in a leaf that is built whole. The slack spares the first inserts a split.
-const BUILT_ROWS: usize = LEAF_ROWS * 3 / 4;
-
 impl Forest {
+    /// Rows in a leaf that is built whole. The slack spares the first inserts a split.
+    fn built_rows(&self) -> usize {
+        self.leaf_rows() * 3 / 4
+    }
+
     /// Adds a row whose key is the probe's words. Returns its index.
     #[inline(never)]
     pub fn insert(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
         if self.len(tree) == 0 {
             self.plant(tree);
         }
-        let is_latest = self.note_key(probe.words);
-        let (leaf, before) = self.enter(tree, probe, is_latest);
-        self.leaves.at(leaf).prefetch();
         self.recount_tree(tree, 1);
-        if let Some(homes) = self.homes_mut() {
-            homes.set(id, leaf + 1);
-        }
-        before + self.put_in(leaf, id, probe, is_latest)
-    }
-
-    /// Gives a row a key that leaves it in its place: one whose first two words, which no other row has, stay.
-    pub fn overwrite(&mut self, spot: Spot, words: &[u64]) {
-        // The key of a leaf's first or last row could cross a separator.
-        let rows = self.leaves.edit(spot.leaf);
-        if !((1..rows.len() - 1).contains(&spot.row) && rows.overwrite(spot.row, words)) {
-            let id = self.id(spot);
-            self.remove(spot);
-            self.insert(spot.tree, id, Probe { words, tie: Tie::First });
-        }
+        self.put_in(tree, id, probe, None)
     }
 
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
     #[inline(never)]
     pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
-        let (is_latest, (is_thin, from)) = (self.note_key(probe.words), self.take_out(spot));
+        let (is_thin, from) = self.take_out(spot);
         self.recount_branches(from, -1);
-        let (leaf, before) = self.enter(spot.tree, probe, is_latest);
-        if let Some(homes) = self.homes_mut().filter(|_| leaf != spot.leaf) {
-            homes.update(id, leaf + 1);
-        }
-        let row = self.put_in(leaf, id, probe, is_latest);
-        if is_thin && leaf != spot.leaf {
+        let index = self.put_in(spot.tree, id, probe, Some(spot.leaf));
+        if is_thin {
             self.rebalance(Node::of_leaf(spot.leaf));
         }
+        index
+    }
+
+    /// Adds a row that its tree has counted, and that has just left the leaf `from`, if any.
+    #[inline(always)]
+    fn put_in(&mut self, tree: u32, id: Id, whole: Probe, from: Option<u32>) -> usize {
+        let (probe, mut node, mut before) = (self.simplify(whole), self.root(tree).node, 0);
+        while node.is_branch() {
+            let slot = self.choose_child(self.branch(node.index()), probe);
+            let (child, rows) = self.branch_mut(node.index()).enter(slot);
+            (node, before) = (child, before + rows as usize);
+        }
+        let leaf = node.index();
+        match (self.homes_mut(), from) {
+            (Some(homes), None) => _ = homes.set(id, leaf + 1),
+            (Some(homes), Some(from)) if from != leaf => homes.update(id, leaf + 1),
+            _ => {}
+        }
+        let row = probe.row_in(self.leaves.at(leaf));
+        self.put_at(leaf, row, id, whole.words);
         before + row
     }
 
-    /// Whether the key's second word is above all so far, as a new time is. Its first word then places it.
+    /// Adds a row that has been counted. Its leaf may then be split.
     #[inline(always)]
-    fn note_key(&mut self, key: &[u64]) -> bool {
-        let is_latest = key.get(1).is_some_and(|&word| word > self.latest);
-        if is_latest {
-            self.latest = key[1];
-        }
-        is_latest
-    }
-
-    /// Goes down to the leaf in which `probe` lies, and counts one more row in the branches on the way.
-    /// Returns that leaf, and the rows before it.
-    #[inline(always)]
-    fn enter(&mut self, tree: u32, probe: Probe, is_latest: bool) -> (u32, usize) {
-        let (mut node, mut before) = (self.root(tree).node, 0);
-        while node.is_branch() {
-            let slot = (!is_latest).then(|| self.choose_child(self.branch(node.index()), probe));
-            let branch = self.branch_mut(node.index());
-            let (child, rows) = branch.enter(slot.unwrap_or_else(|| branch.last_up_to(probe.words[0])));
-            (node, before) = (child, before + rows as usize);
-        }
-        (node.index(), before)
-    }
-
-    /// Adds a row that has been counted. Returns its place in the leaf, which may then have been split.
-    #[inline(always)]
-    fn put_in(&mut self, leaf: u32, id: Id, probe: Probe, is_latest: bool) -> usize {
-        let rows = self.leaves.edit(leaf);
-        let row = if is_latest { rows.rows_up_to(probe.words[0]) } else { probe.row_in(rows) };
-        rows.insert(row, id, probe.words);
-        if rows.len() >= LEAF_ROWS {
+    fn put_at(&mut self, leaf: u32, row: usize, id: Id, key: &[u64]) {
+        self.note_key(key);
+        let (room, rows) = (self.leaf_rows(), self.leaves.edit(leaf));
+        rows.insert(row, id, key);
+        if rows.len() >= room {
             self.split_full(leaf, row);
         }
-        row
+    }
+
+    #[inline(always)]
+    fn note_key(&mut self, key: &[u64]) {
+        self.latest = self.latest.max(key[key.len() - 1]);
+    }
+
+    /// In an untracked forest whose keys differ in their first words, adds or replaces a row, given what
+    /// [`Forest::seek`] made of those words.
+    pub fn upsert(&mut self, tree: u32, found: Result<Spot, Option<Spot>>, key: &[u64]) {
+        // At a leaf's ends, the rest of the key could cross a separator.
+        let is_inner =
+            |forest: &Self, spot: Spot, last| (1..forest.leaves.at(spot.leaf).len() - last).contains(&spot.row);
+        match found {
+            Err(Some(spot)) if is_inner(self, spot, 0) => {
+                self.recount(Node::of_leaf(spot.leaf), 1);
+                return self.put_at(spot.leaf, spot.row, 0, key);
+            }
+            Ok(spot) if is_inner(self, spot, 1) && self.leaves.edit(spot.leaf).overwrite(spot.row, key) => {
+                return self.note_key(key);
+            }
+            Ok(spot) => self.remove(spot),
+            Err(_) => {}
+        }
+        self.insert(tree, 0, Probe { words: key, tie: Tie::First });
     }
 
     #[inline(never)]
     fn split_full(&mut self, leaf: u32, new_row: usize) {
-        let rows = self.leaves.at(leaf);
-        let ties = |row: usize| row < LEAF_ROWS && rows.word(row, 0) == rows.word(new_row, 0);
-        let keep = if new_row + 1 == LEAF_ROWS {
+        let (room, rows) = (self.leaf_rows(), self.leaves.at(leaf));
+        let ties = |row: usize| row < room && rows.word(row, 0) == rows.word(new_row, 0);
+        let keep = if new_row + 1 == room {
             // Rows that keep arriving at a leaf's end never fill the part that is left behind.
-            LEAF_ROWS * 7 / 8
-        } else if new_row >= LEAF_ROWS / 4 && ties(new_row - LEAF_ROWS / 8) && !ties(new_row + 1) {
+            room * 7 / 8
+        } else if new_row >= room / 4 && ties(new_row - room / 8) && !ties(new_row + 1) {
             // A long tie grows at its end, which then is the end of a leaf too.
             new_row + 1
         } else {
-            LEAF_ROWS / 2
+            room / 2
         };
         self.split_leaf(leaf, keep);
     }
@@ -108,7 +109,7 @@ impl Forest {
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.
     pub fn append(&mut self, tree: u32, words: &[u64]) {
         let columns = self.width() + 1;
-        for words in words.chunks(BUILT_ROWS * columns) {
+        for words in words.chunks(self.built_rows() * columns) {
             let leaf = match self.len(tree).checked_sub(1) {
                 None => self.plant(tree),
                 Some(last) => {
@@ -120,7 +121,7 @@ impl Forest {
                 }
             };
             self.leaves.edit(leaf).pack(words, columns);
-            words.chunks(columns).for_each(|row| _ = self.note_key(&row[1..]));
+            words.chunks(columns).for_each(|row| self.note_key(&row[1..]));
             self.rehome(words, leaf);
             self.recount(Node::of_leaf(leaf), (words.len() / columns) as i32);
         }
@@ -141,11 +142,11 @@ impl Forest {
     /// Moves the rows after the first `keep` to a new leaf just behind.
     pub(super) fn split_leaf(&mut self, leaf: u32, keep: usize) {
         self.upper_mut();
-        let columns = self.width() + 1;
+        let (columns, built_rows) = (self.width() + 1, self.built_rows());
         let kept = self.leaves.edit(leaf);
         let moved = kept.split_off(keep);
         // With only a few rows gone, no column is likely to have become narrower.
-        if keep < BUILT_ROWS {
+        if keep < built_rows {
             kept.pack(&kept.unpack(), columns);
         }
         let new = self.leaves.add(Packed::default());
@@ -176,7 +177,7 @@ impl Forest {
     /// Puts a new branch above the root.
     fn grow(&mut self, tree: u32, any_key: &Key) -> u32 {
         let root = self.root(tree);
-        let mut branch = Branch::new(self.width(), Link::Root(tree));
+        let mut branch = Branch::new(self.width(), Link::Root(tree), !root.node.is_branch());
         branch.insert(0, &Child { node: root.node, rows: root.len, separator: any_key.clone() });
         let index = self.upper_mut().branches.add(branch);
         self.adopt(index, 0);
@@ -185,7 +186,7 @@ impl Forest {
     }
 
     fn split_branch(&mut self, index: u32, keep: usize) {
-        let branch = Branch::new(self.width(), Link::Branch(0));
+        let branch = Branch::new(self.width(), Link::Branch(0), self.branch(index).is_lowest);
         let new = self.upper_mut().branches.add(branch);
         let separator = self.branch(index).get(keep).separator;
         self.move_children(index, keep, new);

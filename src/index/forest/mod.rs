@@ -18,6 +18,7 @@
 
 mod branch;
 mod check;
+mod fetch;
 mod insert;
 mod node;
 mod remove;
@@ -26,14 +27,14 @@ mod search;
 mod tests;
 
 use branch::Branch;
+pub use fetch::Place;
 use node::{Hook, Link, Node, Root, Slab};
-pub use search::Place;
 
 use super::packed::Packed;
 use super::paged::Paged;
 use super::{Column, Id, Names, heap_fields};
 
-/// A leaf splits when it reaches this many rows.
+/// A leaf splits when it reaches this many rows, or in an untracked forest half as many.
 const LEAF_ROWS: usize = 128;
 /// A branch splits when it reaches this many children.
 const BRANCH_CHILDREN: usize = 63;
@@ -106,7 +107,7 @@ pub struct Forest {
     upper: Option<Box<Upper>>,
     /// In all trees together.
     rows: u32,
-    /// At least the second word of every key that it has held.
+    /// At least the last word of every key that it has held.
     latest: u64,
     width: u8,
     tracked: bool,
@@ -133,6 +134,22 @@ impl Forest {
     #[inline(always)]
     pub fn len(&self, tree: u32) -> usize {
         self.root(tree).len as usize
+    }
+
+    /// Untracked keys pack badly, and a leaf is fetched whole.
+    #[inline(always)]
+    fn leaf_rows(&self) -> usize {
+        LEAF_ROWS >> u8::from(!self.tracked)
+    }
+
+    /// A probe for the same place that may have a word less. A last word above all so far, as a new time
+    /// is, only says to go behind the rows that match the others.
+    #[inline(always)]
+    fn simplify<'a>(&self, probe: Probe<'a>) -> Probe<'a> {
+        match probe.words {
+            [words @ .., last] if !words.is_empty() && *last > self.latest => Probe { words, tie: Tie::Last },
+            _ => probe,
+        }
     }
 
     /// The rows of all trees.

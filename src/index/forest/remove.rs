@@ -2,17 +2,17 @@
 
 use super::branch::Child;
 use super::node::{Hook, Link, Node, Root};
-use super::{BRANCH_CHILDREN, Forest, LEAF_ROWS, Spot};
+use super::{BRANCH_CHILDREN, Forest, Spot};
 use crate::index::discard;
 
-/// A node that is less than a third full joins a neighbour, if an eighth is then still free.
-#[inline(always)]
-fn limits(node: Node) -> (usize, usize) {
-    let room = if node.leaf().is_some() { LEAF_ROWS } else { BRANCH_CHILDREN + 1 };
-    (room / 3, room * 7 / 8)
-}
-
 impl Forest {
+    /// A node that is less than a third full joins a neighbour, if an eighth is then still free.
+    #[inline(always)]
+    fn limits(&self, node: Node) -> (usize, usize) {
+        let room = if node.is_branch() { BRANCH_CHILDREN + 1 } else { self.leaf_rows() };
+        (room / 3, room * 7 / 8)
+    }
+
     pub fn remove(&mut self, spot: Spot) {
         let id = self.id(spot);
         if let Some(homes) = self.homes_mut() {
@@ -29,9 +29,9 @@ impl Forest {
     /// Removes a row without counting that. Returns whether its leaf is now thin, and where that hangs.
     #[inline(always)]
     pub(super) fn take_out(&mut self, spot: Spot) -> (bool, Hook) {
-        let leaf = self.leaves.edit(spot.leaf);
+        let (thin, leaf) = (self.limits(Node::of_leaf(spot.leaf)).0, self.leaves.edit(spot.leaf));
         leaf.remove(spot.row);
-        (leaf.len() < limits(Node::of_leaf(spot.leaf)).0, Hook::of_leaf(leaf))
+        (leaf.len() < thin, Hook::of_leaf(leaf))
     }
 
     /// Returns whether it was.
@@ -62,7 +62,7 @@ impl Forest {
     pub(super) fn rebalance(&mut self, mut node: Node) {
         while let Link::Branch(parent) = self.parent(node) {
             let (entries, branch) = (self.entries(node), self.branch(parent));
-            let (slot, (thin, merged)) = (self.slot(node), limits(node));
+            let (slot, (thin, merged)) = (self.slot(node), self.limits(node));
             let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
             if entries == 0 {
                 self.branch_mut(parent).remove(slot);

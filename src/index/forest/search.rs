@@ -1,5 +1,7 @@
 //! Finding rows: by id, by index and by key.
 
+use std::cmp::Ordering;
+
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
 use super::{Forest, Home, LEAF_ROWS, Probe, Spot, Tie};
@@ -9,10 +11,19 @@ use crate::index::{Id, Key, KeyRoom, prefetch};
 
 impl Probe<'_> {
     /// How many rows of the leaf come before it.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn row_in(&self, leaf: &Packed) -> usize {
+        match *self {
+            Self { words: &[word], tie: Tie::Last } => leaf.rows_up_to(word),
+            _ => self.row_by_words(leaf),
+        }
+    }
+
+    #[inline(never)]
+    fn row_by_words(&self, leaf: &Packed) -> usize {
         // A new time mostly comes after all others of its score, and a long tie ends a leaf.
-        if leaf.len().checked_sub(1).is_none_or(|last| leaf.compare(last, self.words).is_lt()) {
+        let is_before = |last| leaf.compare(last, self.words).then(self.tie.order()).is_lt();
+        if leaf.len().checked_sub(1).is_none_or(is_before) {
             return leaf.len();
         }
         let (from, to) = leaf.equal_range(self.words);
@@ -23,7 +34,17 @@ impl Probe<'_> {
 impl Tie<'_> {
     #[inline(never)]
     fn row_among(&self, leaf: &Packed, from: usize, to: usize) -> usize {
-        partition(from, to, |row| self.follows(|| leaf.id(row)))
+        match self {
+            Self::First => from,
+            Self::Last => to,
+            _ => partition(from, to, |row| self.follows(|| leaf.id(row))),
+        }
+    }
+
+    /// How a row that matches the probe's words compares with it, as far as that is known without the row.
+    #[inline(always)]
+    fn order(&self) -> Ordering {
+        if matches!(self, Self::Last) { Ordering::Less } else { Ordering::Equal }
     }
 }
 
@@ -36,19 +57,7 @@ impl Home<'_> {
     }
 }
 
-/// Where a key would go, for [`Forest::fetch_places`].
-pub struct Place<'a> {
-    forest: &'a Forest,
-    words: &'a [u64],
-    node: Node,
-}
-
 impl Forest {
-    #[inline(always)]
-    pub fn place<'a>(&'a self, tree: u32, words: &'a [u64]) -> Place<'a> {
-        Place { forest: self, words, node: self.root(tree).node }
-    }
-
     /// Starts fetching what `home` will read first.
     #[inline(always)]
     pub fn prefetch(&self, id: Id) {
@@ -86,31 +95,6 @@ impl Forest {
         {
             self.branch(index).prefetch_counts(slot);
         }
-    }
-
-    /// Starts fetching where each key would go in its forest's tree. They go down together, a level at a time.
-    #[inline(never)]
-    pub fn fetch_places(places: &mut [Place]) {
-        let mut is_above_leaves = true;
-        while std::mem::take(&mut is_above_leaves) {
-            for Place { forest, words, node } in places.iter_mut().filter(|place| place.node.is_branch()) {
-                let branch = forest.branch(node.index());
-                let is_latest = words.get(1).is_none_or(|&word| word > forest.latest);
-                let probe = Probe { words, tie: Tie::Last };
-                *node = branch.child(if is_latest {
-                    branch.last_up_to(words[0])
-                } else {
-                    forest.choose_child(branch, probe)
-                });
-                match node.leaf() {
-                    Some(leaf) => prefetch(forest.leaves.at(leaf)),
-                    None => forest.branch(node.index()).prefetch(),
-                }
-                is_above_leaves |= node.is_branch();
-            }
-        }
-        let found = places.iter().filter(|place| place.node != Node::NONE);
-        found.for_each(|place| place.forest.leaves.at(place.node.index()).prefetch());
     }
 
     #[inline(always)]
@@ -178,34 +162,36 @@ impl Forest {
         self.leaves.at(spot.leaf).words(spot.row).for_each(|word| key.push(word));
     }
 
-    /// The first row whose key begins with `words`.
-    pub fn find(&self, tree: u32, words: &[u64]) -> Option<Spot> {
+    /// The first row whose key begins with `words`; or else, unless the tree is empty, the place for one.
+    pub fn seek(&self, tree: u32, words: &[u64]) -> Result<Spot, Option<Spot>> {
         let probe = Probe { words, tie: Tie::First };
-        let leaf = (self.len(tree) > 0).then(|| self.descend(tree, probe, |_| {}))?;
+        let leaf = (self.len(tree) > 0).then(|| self.descend(tree, probe)).ok_or(None)?;
         let (rows, row) = (self.leaves.at(leaf), probe.row_in(self.leaves.at(leaf)));
-        if row < rows.len() && rows.compare(row, words).is_ne() {
-            return None;
+        let spot = Spot { tree, index: self.rows_before(Hook::of_leaf(rows)).0 + row, leaf, row };
+        match row < rows.len() {
+            true if rows.compare(row, words).is_eq() => Ok(spot),
+            // Past its leaf's end, it can only be the first of the next.
+            false if self.matches(tree, spot.index, words) => Ok(self.spot_at(tree, spot.index)),
+            _ => Err(Some(spot)),
         }
-        let (before, _) = self.rows_before(Hook::of_leaf(rows));
-        let spot = Spot { tree, index: before + row, leaf, row };
-        // Past its leaf's end, it can only be the first of the next.
-        if row < rows.len() {
-            Some(spot)
-        } else {
-            self.matches(tree, spot.index, words).then(|| self.spot_at(tree, spot.index))
-        }
+    }
+
+    /// Whether the row's leaf begins with `words`, so that the start of their tie may lie further up.
+    #[inline(always)]
+    pub fn is_in_long_tie(&self, spot: Spot, words: &[u64]) -> bool {
+        self.leaves.at(spot.leaf).compare(0, words).is_eq()
     }
 
     /// As `count_before` the first row that begins with `words`, given one that does. Most ties are short,
     /// so the answer is mostly in that row's leaf.
     pub fn count_before_tie(&self, spot: Spot, words: &[u64]) -> usize {
         let rows = self.leaves.at(spot.leaf);
-        if spot.row > 0 && rows.compare(spot.row - 1, words).is_lt() {
-            return spot.index;
-        }
-        match rows.equal_range(words).0 {
-            0 => self.count_before(spot.tree, Probe { words, tie: Tie::First }),
-            first => spot.index - (spot.row - first),
+        if self.is_in_long_tie(spot, words) {
+            self.count_before(spot.tree, Probe { words, tie: Tie::First })
+        } else if rows.compare(spot.row - 1, words).is_lt() {
+            spot.index
+        } else {
+            spot.index - (spot.row - rows.equal_range(words).0)
         }
     }
 
@@ -255,21 +241,23 @@ impl Forest {
         if self.len(tree) == 0 {
             return 0;
         }
-        let leaf = self.leaves.at(self.descend(tree, probe, Branch::prefetch));
+        let leaf = self.leaves.at(self.descend(tree, probe));
         leaf.prefetch();
         self.rows_before(Hook::of_leaf(leaf)).0 + probe.row_in(leaf)
     }
 
     /// The leaf in which `probe` lies, in a tree that is not empty.
     #[inline(always)]
-    fn descend(&self, tree: u32, probe: Probe, fetch: impl Fn(&Branch)) -> u32 {
+    fn descend(&self, tree: u32, probe: Probe) -> u32 {
         let mut node = self.root(tree).node;
         loop {
             if let Some(leaf) = node.leaf() {
                 return leaf;
             }
             let branch = self.branch(node.index());
-            fetch(branch);
+            if branch.is_lowest {
+                branch.prefetch(probe.words.len());
+            }
             node = branch.child(self.choose_child(branch, probe));
         }
     }
@@ -289,9 +277,14 @@ impl Forest {
     #[inline(always)]
     pub(super) fn choose_child(&self, branch: &Branch, probe: Probe) -> usize {
         let slot = branch.last_up_to(probe.words[0]);
-        // A new time mostly comes after all others of its score.
-        let is_below = |word: usize| probe.words.get(word).is_some_and(|&own| branch.column(word)[slot] < own);
-        if slot == 0 || is_below(0) || is_below(1) { slot } else { self.choose_among_equals(branch, probe) }
+        // That separator's first word is not above the probe's, so one word that is below settles it.
+        let own =
+            |word: usize| probe.words.get(word).map_or(probe.tie.order(), |own| branch.column(word)[slot].cmp(own));
+        if (probe.words.len() == 1 && own(1).is_lt()) || slot == 0 || own(0).is_lt() || own(1).is_lt() {
+            slot
+        } else {
+            self.choose_among_equals(branch, probe)
+        }
     }
 
     #[inline(never)]

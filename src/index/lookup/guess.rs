@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::{Lookup, bucket_of, home};
-use crate::index::prefetch;
+use crate::index::prefetch_once;
 
 /// An index with fewer buckets stays in the cache.
 const MIN_BUCKETS: u32 = 64;
@@ -25,7 +25,7 @@ pub(in crate::index) fn prefetch_slot(hash: u64) {
     if last_bucket != 0 {
         let noted = BUCKETS[bucket_of(hash, last_bucket) as usize % BUCKETS.len()].load(Relaxed);
         let slots = std::ptr::without_provenance::<u32>((noted % (1 << ADDRESS_BITS)) as usize);
-        prefetch(slots.wrapping_add(home(hash, (noted >> ADDRESS_BITS) as usize)));
+        prefetch_once(slots.wrapping_add(home(hash, (noted >> ADDRESS_BITS) as usize)));
     }
 }
 

@@ -13,7 +13,7 @@ use lazy_static::lazy_static;
 
 use super::paged::Paged;
 use super::texts::Texts;
-use super::{Id, Shared, heap_fields, prefetch};
+use super::{Id, Shared, heap_fields, prefetch_once};
 
 /// A bucket is added above this many names for each, and one is removed below a quarter of it.
 const BUCKET_NAMES: u32 = 1024;
@@ -222,7 +222,7 @@ impl Lookup {
     #[inline(always)]
     pub(super) fn seek(&self, hash: u64) -> Candidates<'_> {
         let candidates = self.buckets.at(self.bucket_of(hash)).candidates(hash);
-        prefetch(candidates.slots.as_ptr().wrapping_add(candidates.at));
+        prefetch_once(candidates.slots.as_ptr().wrapping_add(candidates.at));
         candidates
     }
 
