@@ -79,10 +79,7 @@ impl Figure {
     }
 
     pub fn median(&self, side: Side) -> Option<f64> {
-        let mut sorted = self.samples[side].clone();
-        sorted.sort_by(f64::total_cmp);
-        let upper = sorted.get(sorted.len() / 2)?;
-        Some((sorted[(sorted.len() - 1) / 2] + upper) / 2.0)
+        median(&self.samples[side])
     }
 
     pub fn shown(&self, side: Side) -> String {
@@ -192,6 +189,13 @@ pub fn rounded(value: f64) -> String {
         ..99.95 => format!("{value:.1}"),
         _ => grouped(value),
     }
+}
+
+pub fn median(values: &[f64]) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let upper = sorted.get(sorted.len() / 2)?;
+    Some((sorted[(sorted.len() - 1) / 2] + upper) / 2.0)
 }
 
 /// A whole number with thousands separators.

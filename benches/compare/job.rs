@@ -2,9 +2,10 @@
 
 use crate::figure::Figure;
 use crate::options::Options;
+use crate::strain::Strain;
 use crate::table::pause_summary;
 use crate::watch::Pause;
-use crate::{commands, fanout, memory, pauses, shapes, tools, writes};
+use crate::{commands, fanout, memory, pauses, shapes, strain, tools, writes};
 
 /// A table of the report, and the names by which its rows are chosen.
 pub struct Section {
@@ -26,6 +27,7 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "import", rows: "csv" },
     Section { name: "growth", rows: "incr get near page top json shards periods snapshot load bytes shrink" },
     Section { name: "pauses", rows: "grow snapshot after drop unlink trim expiry rollover retire boards" },
+    Section { name: "strain", rows: "commands" },
 ];
 
 /// Rows that share their servers. Those of `main` and `growth` are measured together.
@@ -42,6 +44,7 @@ pub const PARTS: &[Part] = &[
     Part { sections: BOTH_SIZES, rows: "incr get near page top json snapshot load bytes shrink", run: commands::all },
     Part { sections: BOTH_SIZES, rows: "periods", run: fanout::periods },
     Part { sections: BOTH_SIZES, rows: "shards", run: fanout::shards },
+    Part { sections: &["strain"], rows: "commands", run: strain::all },
     Part { sections: &["pauses"], rows: "expiry", run: pauses::expiry },
     Part { sections: &["pauses"], rows: "rollover retire", run: pauses::rollover },
     Part { sections: &["writes"], rows: "rider", run: writes::rider },
@@ -77,6 +80,7 @@ pub struct Job<'a> {
     pub scales: Vec<Scale>,
     pub figures: Vec<(&'static str, Figure)>,
     pub pauses: Vec<Pause>,
+    pub strains: Vec<Strain>,
 }
 
 impl Part {
@@ -84,7 +88,7 @@ impl Part {
     pub fn measure<'a>(&self, options: &'a Options) -> Job<'a> {
         let wanted = self.sections.iter().filter(|section| self.rows.split(' ').any(|row| options.wants(section, row)));
         let scales = wanted.map(|section| Scale { section, members: options.members_in(section) }).collect();
-        let mut job = Job { options, scales, figures: Vec::new(), pauses: Vec::new() };
+        let mut job = Job { options, scales, figures: Vec::new(), pauses: Vec::new(), strains: Vec::new() };
         if !job.scales.is_empty() {
             (self.run)(&mut job);
         }

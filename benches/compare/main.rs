@@ -24,6 +24,7 @@ mod fanout;
 mod memory;
 mod pauses;
 mod shapes;
+mod strain;
 mod tools;
 mod whole;
 mod writes;
@@ -48,18 +49,23 @@ fn run(options: &Options) -> Result<(), String> {
         }
     }
     let mut charted = Vec::new();
-    let (mut figures, mut pauses, mut main_figures) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut figures, mut pauses, mut strains, mut main_figures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for job in machine::share(PARTS, |part| part.measure(options)) {
         figures.extend(job.figures);
         pauses.extend(job.pauses);
+        strains.extend(job.strains);
     }
     for section in sections() {
         let mut table = Table {
             figures: figures.extract_if(.., |(name, _)| *name == section.name).map(|(_, figure)| figure).collect(),
             pauses: pauses.extract_if(.., |_| section.name == "pauses").collect(),
+            strains: strains.extract_if(.., |_| section.name == "strain").collect(),
         };
         table.arrange(section.rows, &main_figures);
-        let caption = setup.caption(options.members_in(section.name));
+        let caption = match section.name {
+            "strain" => setup.caption(&options.strain_sizes()),
+            name => setup.caption(&[options.members_in(name)]),
+        };
         println!("\n## {}\n\n{}\n{caption}\n", section.name, table.for_terminal());
         if options.write {
             page::replace(&region(section.name), &format!("{}\n{caption}\n", table.for_docs()))?;
@@ -70,7 +76,7 @@ fn run(options: &Options) -> Result<(), String> {
         }
     }
     if !charted.is_empty() {
-        page::write_chart(&chart::svg(&charted, &setup.caption(options.members)))?;
+        page::write_chart(&chart::svg(&charted, &setup.caption(&[options.members])))?;
     }
     println!("Measured in {} s.", start.elapsed().as_secs());
     Ok(())

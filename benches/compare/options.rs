@@ -14,6 +14,7 @@ With no section, all run. A row of growth brings that of main with it. Counts ta
 
   --members N    members of a board (default 1m)
   --large N      members in growth and pauses (default 10m)
+  --strain N     members in strain, which also runs at ten times that (default 5k)
   --boards N     boards that turn at once in pauses/boards (default 100k)
   --ops N        operations in a run; slow ones get a share of it (default 50k)
   --runs N       runs whose median is reported (default 5)
@@ -33,6 +34,7 @@ const MAX_COUNT: usize = 250_000_000;
 pub struct Options {
     pub members: usize,
     pub large: usize,
+    pub strain: usize,
     pub boards: usize,
     pub ops: usize,
     pub runs: usize,
@@ -76,6 +78,7 @@ impl Options {
         Ok(Options {
             members: count("--members", 1_000_000)?,
             large: count("--large", 10_000_000)?,
+            strain: count("--strain", 5_000)?,
             boards: count("--boards", 100_000)?,
             ops: count("--ops", 50_000)?,
             runs: count("--runs", 5)?,
@@ -90,8 +93,8 @@ impl Options {
     }
 
     fn check(&self) -> Result<(), String> {
-        if self.members.min(self.large).min(self.ops) < MIN_MEMBERS {
-            return Err(format!("--members, --large and --ops must be at least {MIN_MEMBERS}"));
+        if self.members.min(self.large).min(self.strain).min(self.ops) < MIN_MEMBERS {
+            return Err(format!("--members, --large, --strain and --ops must be at least {MIN_MEMBERS}"));
         }
         if !self.write {
             return Ok(());
@@ -115,10 +118,14 @@ impl Options {
         if matches!(section, "growth" | "pauses") { self.large } else { self.members }
     }
 
+    pub fn strain_sizes(&self) -> [usize; 2] {
+        [self.strain, 10 * self.strain]
+    }
+
     pub fn wants(&self, section: &str, row: &str) -> bool {
         let is_known = SECTIONS.iter().any(|it| it.name == section && it.rows.split(' ').any(|known| known == row));
         let has_its_side = match (section, row) {
-            ("pauses" | "import", _) => self.has(Side::Board),
+            ("pauses" | "import" | "strain", _) => self.has(Side::Board),
             ("writes", "floor") => self.has(Side::Zset),
             _ => true,
         };

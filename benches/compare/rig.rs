@@ -170,8 +170,9 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn caption(&self, members: usize) -> String {
-        format!("{} members. {}.", grouped(members as f64), self.text)
+    pub fn caption(&self, sizes: &[usize]) -> String {
+        let sizes: Vec<_> = sizes.iter().map(|&members| grouped(members as f64)).collect();
+        format!("{} members. {}.", sizes.join(" and "), self.text)
     }
 }
 

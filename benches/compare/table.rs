@@ -2,6 +2,7 @@
 
 use crate::figure::{Figure, Growth, Unit, rounded};
 use crate::measure::Side;
+use crate::strain::Strain;
 use crate::watch::{Pause, Tail};
 
 /// No command or slice may take longer.
@@ -38,13 +39,21 @@ const PAUSE_COLUMNS: &[Column<Pause>] = &[
     ("Memory", |it| format!("{:+.0} MB", -it.freed_bytes / 1e6)),
 ];
 
+const STRAIN_COLUMNS: &[Column<Strain>] = &[
+    ("Work", |it| it.work.clone()),
+    ("Usual size", |it| it.shown[0].clone()),
+    ("Ten times that", |it| it.shown[1].clone()),
+    ("Growth", |it| it.growth.clone()),
+];
+
 /// The columns that judge a figure. They are for whoever tunes the module, and stay out of the docs.
 const VERDICTS: &[&str] = &["Target", "Result", "Against the main table", "Within 10 ms"];
 
-/// Holds figures or pauses.
+/// Holds figures, pauses or strains.
 pub struct Table {
     pub figures: Vec<Figure>,
     pub pauses: Vec<Pause>,
+    pub strains: Vec<Strain>,
 }
 
 impl Table {
@@ -69,9 +78,12 @@ impl Table {
     }
 
     fn markdown(&self, left_out: &[&str]) -> String {
-        match self.pauses.is_empty() {
-            true => render(FIGURE_COLUMNS, left_out, &self.figures),
-            false => render(PAUSE_COLUMNS, left_out, &self.pauses),
+        if !self.pauses.is_empty() {
+            render(PAUSE_COLUMNS, left_out, &self.pauses)
+        } else if !self.strains.is_empty() {
+            render(STRAIN_COLUMNS, left_out, &self.strains)
+        } else {
+            render(FIGURE_COLUMNS, left_out, &self.figures)
         }
     }
 }

@@ -163,8 +163,17 @@ fn soak_a_sparse_day_of_ten_million() {
     measure_sparse_day(10_000_000);
 }
 
-/// 30 snapshots with 1% changed between them: other members each time, or always the same few.
-fn measure_reloaded_snapshots(members: u64, scattered: bool) {
+/// Which 1% of the members changes between two snapshots.
+#[derive(Clone, Copy, Debug)]
+enum Changing {
+    TheBest,
+    TheSameSpreadOut,
+    OthersEachTime,
+}
+
+const CHANGES: [Changing; 3] = [Changing::TheBest, Changing::TheSameSpreadOut, Changing::OthersEachTime];
+
+fn measure_reloaded_snapshots(members: u64, changing: Changing) {
     let mut primary = measured().config("aof-use-rdb-preamble no").start();
     let mut client = primary.client();
     let empty = used_memory(&mut client);
@@ -173,8 +182,10 @@ fn measure_reloaded_snapshots(members: u64, scattered: bool) {
         client.ok_all((0..members).map(|n| format!("RANK.SET b {} {n}", member(n))));
         for round in 0..30 {
             client.ok(format!("RANK.SNAPSHOT b s{round}"));
-            let mut pick = |n| {
-                if scattered { rng.u64(..members) } else { members - 1 - n }
+            let mut pick = |n| match changing {
+                Changing::TheBest => members - 1 - n,
+                Changing::TheSameSpreadOut => n * 100,
+                Changing::OthersEachTime => rng.u64(..members),
             };
             fill(client, "b", (0..members / 100).map(&mut pick));
         }
@@ -186,8 +197,8 @@ fn measure_reloaded_snapshots(members: u64, scattered: bool) {
     let expected = answers(&primary);
     let check = |server: &Server, how: &str| {
         let ratio = (used_memory(&mut server.client()) - empty) as f64 / former as f64;
-        println!("30 snapshots of {members}, scattered {scattered}: {former} bytes, {how} x{ratio:.2}");
-        assert!(ratio <= 1.5, "{how}: {ratio} times {former} bytes");
+        println!("30 snapshots of {members}, changing {changing:?}: {former} bytes, {how} x{ratio:.2}");
+        assert!(ratio <= 1.2, "{how}: {ratio} times {former} bytes");
         assert!(answers(server) == expected, "{how}");
     };
     check(&primary.replica_with(measured()), "full sync");
@@ -202,13 +213,30 @@ fn measure_reloaded_snapshots(members: u64, scattered: bool) {
 
 #[test]
 fn snapshots_share_their_memory_again_after_loading() {
-    measure_reloaded_snapshots(30_000, true);
-    measure_reloaded_snapshots(30_000, false);
+    CHANGES.into_iter().for_each(|changing| measure_reloaded_snapshots(30_000, changing));
 }
 
 #[test]
 #[ignore = "long"]
 fn soak_snapshots_of_a_million_after_loading() {
-    measure_reloaded_snapshots(1_000_000, true);
-    measure_reloaded_snapshots(1_000_000, false);
+    CHANGES.into_iter().for_each(|changing| measure_reloaded_snapshots(1_000_000, changing));
+}
+
+/// The server saves each key by itself, so nothing can tell a loader that two were once the same.
+#[test]
+fn copies_share_memory_until_a_reload_and_then_each_costs_a_whole_board() {
+    const MEMBERS: u64 = 100_000;
+    const COPIES: u64 = 20;
+    let mut server = measured().start();
+    let mut client = server.client();
+    let empty = used_memory(&mut client);
+    let one = cost(&mut client, |client| fill(client, "b", 0..MEMBERS));
+    let shared = one + cost(&mut client, |client| _ = client.ok_all((0..COPIES).map(|n| format!("COPY b c{n}"))));
+    files::rdb(&server);
+    server.restart();
+    let reloaded = used_memory(&mut server.client()) - empty;
+    println!("a board of {MEMBERS}: {one} bytes, with {COPIES} copies {shared}, after a restart {reloaded}");
+    assert!(shared * 10 <= one * 11, "{shared} bytes against {one}");
+    let boards = reloaded as f64 / one as f64 / (COPIES + 1) as f64;
+    assert!((0.8..=1.2).contains(&boards), "each key takes {boards} of a board");
 }
