@@ -1,11 +1,11 @@
 //! Snapshots, and the commands that look across views.
 
 use super::args::Args;
-use super::glob;
+use super::glob::Glob;
 use super::output::reply_score;
 use super::remove::count_change;
 use super::write::with_key;
-use crate::board::{Board, Result, Settings, Snapshot, ViewName, fail, limits};
+use crate::board::{Board, Result, Settings, Snapshot, ViewName};
 use crate::calendar::{SECOND, print_instant};
 use crate::codec::Event;
 use crate::host::{Access, Command, Context, Keys, handler};
@@ -105,15 +105,13 @@ pub const HISTORY: Command = Command {
 fn history(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let member = args.member()?;
-    let pattern = if args.take("MATCH") { args.next("the pattern after MATCH")? } else { b"*" };
-    if pattern.len() > limits::NAME_BYTES {
-        fail!("the pattern after MATCH is past the limit of 256 bytes");
-    }
+    let mut glob = args.take("MATCH").then(|| Glob::new(args.next("the pattern after MATCH")?)).transpose()?;
     args.end()?;
     let empty = Board::new(Settings::standard().clone());
     let board = read_board(&context.keys, context.name(1))?.map_or(&empty, |stored| stored.board());
     let (settings, views) = (board.settings(), board.views(clock::now()));
-    let rows = views.iter().filter(|summary| glob::matches(pattern, &summary.name)).filter_map(|summary| {
+    let named = views.iter().filter(|summary| glob.as_mut().is_none_or(|glob| glob.matches(&summary.name)));
+    let rows = named.filter_map(|summary| {
         let view = summary.view.as_ref()?;
         let (schema, (_, index, key)) = (view.schema(), view.whole().find(member)?);
         Some((&summary.name, view.whole().rank(settings.ties, index, &key[..schema.score_words()]), schema, key))
