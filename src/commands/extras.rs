@@ -7,13 +7,11 @@ use super::reader::Reader;
 use crate::board::{Result, Ties, View, ViewName, fail};
 use crate::calendar::{MILLISECOND, print_instant};
 use crate::query::{Ranked, Rows};
-use crate::score::Position;
 
 pub const EXTRAS: &str =
     "[WITHMETA] [WITHTIME] [WITHPERCENT] [WITHVERSION] [WITHTTL] [WITHGROUPS] [WITHPOSITION] [SINCE view]";
 
-const MAX_META_BYTES: usize = 64 << 20;
-/// `WITHGROUPS` and `SINCE` search every key for every row.
+/// `WITHGROUPS` and `SINCE` may have to search every key for every row.
 const MAX_SEARCHES: usize = 1_000_000;
 
 #[derive(Clone, PartialEq)]
@@ -33,6 +31,8 @@ pub enum Cell<'a> {
     Nil,
     Text(Cow<'a, [u8]>),
     Integer(i64),
+    /// The row's own. It is printed as it is sent, being twice as long as the member.
+    Position,
     /// Each with its name, its value and the rank in it.
     Groups(Vec<(&'a [u8], &'a [u8], Option<usize>)>),
 }
@@ -119,7 +119,9 @@ impl<'a> Reader<'a> {
         }
         let each = |cell: &dyn Fn(usize) -> Cell<'a>| (0..rows.len()).map(cell).collect();
         Ok(match extra {
-            Extra::Meta => self.metadata(rows)?,
+            Extra::Meta => each(&|row| {
+                self.view_of(rows, row).meta(rows.id(row)).map_or(Cell::Nil, |meta| Cell::Text(meta.into()))
+            }),
             Extra::Time => {
                 each(&|row| Cell::text(listing.key(rows, row).and_then(|key| schema.time(key)).map(print_instant)))
             }
@@ -137,48 +139,54 @@ impl<'a> Reader<'a> {
                     deadline.map_or(-1, |deadline| (deadline - self.now + MILLISECOND - 1).max(0) / MILLISECOND),
                 )
             }),
-            Extra::Groups => each(&|row| self.groups(rows, row, listing)),
-            Extra::Position => each(&|row| {
-                Cell::text(listing.key(rows, row).map(|key| Position::print(schema, key, rows.member(row))))
-            }),
+            Extra::Groups => self.groups(rows, listing),
+            Extra::Position => each(&|row| if listing.has_score(row) { Cell::Position } else { Cell::Nil }),
             Extra::Since(view) => self.since(view, rows)?,
         })
     }
 
-    fn metadata(&self, rows: &Rows) -> Result<Vec<Cell<'a>>> {
-        let metadata = (0..rows.len()).map(|row| self.view_of(rows, row).meta(rows.id(row)));
-        let metadata: Vec<_> = metadata.collect();
-        if metadata.iter().flatten().map(|meta| meta.len()).sum::<usize>() > MAX_META_BYTES {
-            fail!("the rows' metadata is past the limit of 64 MiB in one reply; ask for fewer rows");
-        }
-        Ok(metadata.into_iter().map(|meta| meta.map_or(Cell::Nil, |meta| Cell::Text(meta.into()))).collect())
-    }
-
-    fn groups(&self, rows: &Rows, row: usize, listing: Listing) -> Cell<'a> {
-        let settings = self.sources.boards[rows.shard(row)].board().settings();
-        let group = |(dimension, value): (usize, &'a [u8])| {
-            let name = &settings.groups[dimension][..];
-            let rank = || {
-                self.sources.merge_leniently(self.views, Some((name, value))).rank_of(
-                    rows.key(row),
-                    rows.member(row),
-                    self.ties,
-                )
-            };
-            (name, value, (listing == Listing::Ranked).then(rank))
+    fn groups(&self, rows: &Rows, listing: Listing) -> Vec<Cell<'a>> {
+        let groups_of = |row| {
+            let names = &self.sources.boards[rows.shard(row)].board().settings().groups;
+            let groups = self.view_of(rows, row).groups(rows.id(row));
+            groups.map(|(dimension, value)| (&names[dimension][..], value, None)).collect()
         };
-        Cell::Groups(self.view_of(rows, row).groups(rows.id(row)).map(group).collect())
+        let mut cells: Vec<Vec<_>> = (0..rows.len()).map(groups_of).collect();
+        // Over many keys, the rows of each group are ranked together.
+        let mut together = foldhash::HashMap::<_, Vec<_>>::default();
+        for (row, cell) in cells.iter_mut().enumerate().filter(|_| listing == Listing::Ranked) {
+            for (name, value, rank) in cell {
+                let (group, row) = (Some((*name, *value)), (rows.key(row), rows.member(row)));
+                if self.views.len() > 1 {
+                    together.entry(group).or_default().push((row, rank));
+                } else {
+                    *rank = Some(self.sources.merge_leniently(self.views, group).rank_of(row.0, row.1, self.ties));
+                }
+            }
+        }
+        for (group, mut wanted) in together {
+            self.sources.merge_leniently(self.views, group).rank_all(&mut wanted, self.ties);
+        }
+        cells.into_iter().map(Cell::Groups).collect()
     }
 
     fn since(&self, view: &ViewName, rows: &Rows) -> Result<Vec<Cell<'a>>> {
         let views = self.sources.views(view, self.now)?;
         let then = self.sources.merge(&views, self.options.group)?;
-        let rank = |row| {
-            let member = rows.member(row);
+        let key_then = |row| {
             // A member is most likely in the shard that holds it now.
             let mut shards = then.shards.get(rows.shard(row)).into_iter().chain(then.shards.iter());
-            shards.find_map(|shard| shard.find(member)).map(|(_, _, key)| then.rank_of(&key, member, self.ties))
+            shards.find_map(|shard| shard.find(rows.member(row))).map(|found| found.2)
         };
-        Ok((0..rows.len()).map(|row| rank(row).map_or(Cell::Nil, |rank| Cell::Integer(rank as i64))).collect())
+        let cell = |rank: Option<usize>| rank.map_or(Cell::Nil, |rank| Cell::Integer(rank as i64));
+        if views.len() == 1 {
+            let rank = |row| key_then(row).map(|key| then.rank_of(&key, rows.member(row), self.ties));
+            return Ok((0..rows.len()).map(rank).map(cell).collect());
+        }
+        let mut found: Vec<_> = (0..rows.len()).map(|row| (key_then(row), None)).collect();
+        let wanted = found.iter_mut().enumerate();
+        let wanted = wanted.filter_map(|(row, (key, rank))| Some(((key.as_deref()?, rows.member(row)), rank)));
+        then.rank_all(&mut wanted.collect::<Vec<_>>(), self.ties);
+        Ok(found.iter().map(|found| cell(found.1)).collect())
     }
 }

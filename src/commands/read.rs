@@ -154,7 +154,7 @@ fn send_kept_page(reader: &Reader, count: usize) -> Result<()> {
     }
     let mut rows = reader.no_rows();
     reader.merged.read(0, count, &mut rows);
-    let text = reader.answer(&rows, &reader.merged.ranks(&rows, reader.ties), Listing::Ranked)?.to_json(Frame::List);
+    let text = reader.answer(&rows, &reader.merged.ranks(&rows, reader.ties), Listing::Ranked, Frame::List)?.to_json();
     let is_top_of_all =
         view == ViewId::All && options.group.is_none() && !options.extras.iter().any(Extra::is_relative);
     // Overdue members leave a frozen view in the background, with no write to drop the page.
@@ -457,7 +457,7 @@ fn scan(context: &Context) -> Result<()> {
             rows.push(0, 0, id, key.as_ref().unwrap_or(&blank), names.get(id));
             scored.push(key.is_some());
         }
-        reader.answer(&rows, &[], Listing::Hidden(&scored))?.send(Frame::Scan { cursor });
+        reader.answer(&rows, &[], Listing::Hidden(&scored), Frame::Scan { cursor })?.send();
         Ok(())
     })
 }

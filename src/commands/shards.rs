@@ -32,7 +32,7 @@ fn open<'a>(context: &'a Context) -> Result<(Sources<'a>, Args<'a>)> {
 pub const TOPSHARDS: Command = Command {
     name: "rank.topshards",
     summary: "Returns the best rows of several boards, or those at an offset, as if they were one.",
-    complexity: "O(K log^2 N + M log K) for K keys and M rows",
+    complexity: "O(K log^2 N + M log K) for K keys and M rows; with BEST, up to O(K M) where the keys repeat members",
     syntax: &["numkeys# key... count# [OFFSET n#] [BEST]", OPTIONS, EXTRAS],
     arity: -4,
     keys: Keys::Counted,
@@ -88,6 +88,7 @@ fn walk_from_top(reader: &Reader, offset: usize, count: usize, best: bool) -> Re
 pub const NEARSHARDS: Command = Command {
     name: "rank.nearshards",
     summary: "Returns a member's exact rank across several boards, with the rows around it.",
+    complexity: "O(K log^2 N + M log K) for K keys and M rows",
     syntax: &["numkeys# key... member [above# [below#]] [FILL]", OPTIONS, EXTRAS],
     handler: handler!(|context: &mut Context| context.name_keys_or(near)),
     ..TOPSHARDS

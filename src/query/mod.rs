@@ -1,9 +1,12 @@
 //! Reading one view, or many as one. A single view is the case of one shard.
 
+mod best;
 pub mod json;
 mod per_shard;
 mod rows;
 mod select;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 
@@ -72,6 +75,9 @@ impl<'a> Ranked<'a> for RankedRows<'a> {
     }
 }
 
+/// A key and a member.
+type Row<'a> = (&'a [u64], &'a [u8]);
+
 /// What the shards' rows have in common.
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -83,7 +89,9 @@ pub struct Shape {
 
 impl Shape {
     #[inline(always)]
-    fn compare(self, a: (&[u64], &[u8]), b: (&[u64], &[u8])) -> Ordering {
+    fn compare(self, a: Row, b: Row) -> Ordering {
+        #[cfg(test)]
+        tests::COMPARISONS.set(tests::COMPARISONS.get() + 1);
         a.0.cmp(b.0).then_with(|| if self.members_descend { b.1.cmp(a.1) } else { a.1.cmp(b.1) })
     }
 }
@@ -128,24 +136,48 @@ impl<'a, S: Ranked<'a>> Merged<S> {
         match &self.shards[..] {
             _ if count == 0 => {}
             [only] => rows.read(only, start, count),
-            _ => self.merge_from(start, count, rows, |_| true),
+            _ => self.merge_from(start, count, rows),
         }
     }
 
-    /// The first `count` rows, leaving out each member's rows after its best.
-    pub fn read_best(&self, count: usize, rows: &mut Rows<'a>) {
-        let mut seen = foldhash::HashSet::default();
-        self.merge_from(0, count, rows, |member| seen.insert(member));
+    /// How many ranks one shard puts before a row.
+    #[inline(always)]
+    fn ahead(&self, shard: &S, (key, member): Row, ties: Ties) -> usize {
+        let score = &key[..self.shape.score_words];
+        match ties {
+            Ties::Unique => shard.count_before(key, Place::Member(member)),
+            Ties::Shared => shard.count_before(score, Place::First),
+            Ties::Dense => shard.scores_before(score),
+        }
     }
 
     /// The rank of a row that has, or would have, this key and member.
     pub fn rank_of(&self, key: &[u64], member: &[u8], ties: Ties) -> usize {
-        let score = &key[..self.shape.score_words];
-        1 + match ties {
-            Ties::Unique => self.count_before(key, Place::Member(member)),
-            Ties::Shared => self.count_before(score, Place::First),
-            Ties::Dense => self.shards.iter().map(|shard| shard.scores_before(score)).sum(),
+        1 + self.shards.iter().map(|shard| self.ahead(shard, (key, member), ties)).sum::<usize>()
+    }
+
+    /// Gives each row its rank, as `rank_of` does. A shard that has nothing between two of the rows is
+    /// not asked about those between them, so a run of M rows takes O(K + M log K) searches, not K M.
+    pub fn rank_all(&self, rows: &mut [(Row, &mut Option<usize>)], ties: Ties) {
+        let Some(last) = rows.len().checked_sub(1) else { return };
+        rows.sort_unstable_by(|a, b| self.shape.compare(a.0, b.0));
+        // How far each rank is from the one before it.
+        let (mut steps, mut spans) = (vec![0; rows.len()], Vec::new());
+        for shard in self.shards.iter().filter(|shard| shard.len() > 0) {
+            let probe = |at: usize| (at, self.ahead(shard, rows[at].0, ties));
+            let first = probe(0);
+            steps[0] += first.1;
+            spans.extend((last > 0).then(|| (first, probe(last))));
+            while let Some((from, to)) = spans.pop() {
+                if from.0 + 1 == to.0 {
+                    steps[to.0] += to.1 - from.1;
+                } else if from.1 < to.1 {
+                    let middle = probe(from.0.midpoint(to.0));
+                    spans.extend([(middle, to), (from, middle)]);
+                }
+            }
         }
+        rows.iter_mut().zip(steps).fold(1, |rank, (row, step)| *row.1.insert(rank + step));
     }
 
     /// The rank of each row. Consecutive rows need one search between them.

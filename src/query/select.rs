@@ -47,14 +47,8 @@ impl<'a, S: Ranked<'a>> Merged<S> {
         ranges.into_iter().map(|range| range.start).collect()
     }
 
-    /// Appends, from the index `start` on, up to `count` rows whose members are `wanted`.
-    pub(super) fn merge_from(
-        &self,
-        start: usize,
-        count: usize,
-        rows: &mut Rows<'a>,
-        mut wanted: impl FnMut(&'a [u8]) -> bool,
-    ) {
+    /// Appends up to `count` rows, from the index `start` on.
+    pub(super) fn merge_from(&self, start: usize, count: usize, rows: &mut Rows<'a>) {
         let fill = |queue: &mut Queue<'a>, shard: usize, from: usize, size: usize| {
             let size = size.min(self.shards[shard].len() - from);
             queue.next = 0;
@@ -72,9 +66,7 @@ impl<'a, S: Ranked<'a>> Merged<S> {
         rows.reserve(count);
         while let Some(&shard) = heap.first().filter(|_| rows.len() < count) {
             let queue = &mut queues[shard];
-            if wanted(queue.rows.member(queue.next)) {
-                rows.push_from(&queue.rows, queue.next, shard, start + rows.len());
-            }
+            rows.push_from(&queue.rows, queue.next, shard, start + rows.len());
             queue.next += 1;
             if queue.next == queue.rows.len() {
                 let (from, size) = (queue.rows.index(queue.next), (queue.rows.len() * 2).min(count - rows.len() + 1));

@@ -1,6 +1,6 @@
 //! Each limit admits its own size, and names itself just past it.
 
-use testkit::Server;
+use testkit::{Reply, Server};
 
 use crate::support::{Db, items, repeat};
 
@@ -73,18 +73,81 @@ fn max_rows_bounds_what_is_asked_for() {
     db.client.error("CONFIG SET rank.max-rows 0");
 }
 
+const REPLY_BYTES: usize = 64 << 20;
+
+/// What a reply took on the wire, in RESP2.
+fn wire_bytes(reply: &Reply) -> usize {
+    let line = |number: &dyn ToString| number.to_string().len() + 3;
+    match reply {
+        Reply::Nil => 5,
+        Reply::Integer(number) => line(number),
+        Reply::Bulk(text) => line(&text.len()) + text.len() + 2,
+        Reply::Array(items) => line(&items.len()) + items.iter().map(wire_bytes).sum::<usize>(),
+        other => panic!("{other:?}"),
+    }
+}
+
 #[test]
-fn metadata_in_one_reply() {
-    let mut db = Db::new();
-    let meta = "x".repeat(65_536);
-    for n in 0..1025 {
-        db.client.call(&["RANK.SET", "b", &n.to_string(), "1", "META", &meta]);
+fn a_reply_may_take_64_mib_and_not_a_byte_more() {
+    let server = Server::start();
+    let mut client = server.client_resp2();
+    client.ok("RANK.CREATE b FIELD x FIELD <y> DECIMAL 2 GROUP club");
+    let meta = "x".repeat(65_000) + &"<\n\"é".repeat(10);
+    client.pipeline((0..1_015).map(|n| {
+        ["RANK.SET", "b", &format!("m{n}"), &n.to_string(), "-0.5", "META", &meta, "IN", "club", "\t"].map(String::from)
+    }));
+    client.ok_all(["RANK.SNAPSHOT b then", "RANK.SET b bare 1 1"]);
+    client.ok_all((0..20).map(|n| format!("RANK.SET b pad{n} 0 0")));
+    let extras = "WITHMETA WITHTIME WITHPERCENT WITHVERSION WITHTTL WITHGROUPS WITHPOSITION SINCE then";
+    for read in ["TOP b 2000", "PAGE b 1 2000", "SCAN b 0 COUNT 2000", "PAGE b 1 2000 JSON"] {
+        let read = testkit::split_words(&format!("RANK.{read} {extras}"));
+        // Each pad has a length of five digits, so that only its text adds to the reply.
+        let mut padded = |more: usize| {
+            let pad = |n: usize| "x".repeat(10_000 + more.saturating_sub(n * 55_000).min(55_000));
+            client.pipeline((0..20).map(|n| ["RANK.SET", "b", &format!("pad{n}"), "META", &pad(n)].map(String::from)));
+            client.call_raw(&read)
+        };
+        let room = REPLY_BYTES - wire_bytes(&padded(0));
+        assert_eq!(wire_bytes(&padded(room)), REPLY_BYTES);
+        assert!(matches!(padded(room + 1), Reply::Error(text) if text.contains("64 MiB")));
     }
-    for read in ["TOP b 1025", "TOP b 1025 JSON", "TOPSHARDS 1 b 1025"] {
-        let error = db.client.error(format!("RANK.{read} WITHMETA"));
-        assert!(error.contains("64 MiB"), "{error}");
+}
+
+#[test]
+fn a_reply_that_is_too_large_is_refused_before_it_is_built() {
+    let server = Server::start();
+    let mut client = server.client();
+    let long = |n: usize| format!("{n:<<4096}");
+    client.ok(format!("RANK.CREATE clubs {}", repeat(8, |n| format!("GROUP g{n}"))));
+    let clubs = repeat(8, |n| format!("IN g{n} {}", long(n)));
+    client.ok(format!("EVAL \"for n = 1, 2500 do redis.call('RANK.SET', 'clubs', n, 1, unpack(ARGV)) end\" 0 {clubs}"));
+    client.ok(format!("RANK.CREATE fields {}", repeat(16, |n| format!("FIELD {n:<<256}"))));
+    client.ok_all((0..3_000).map(|n| format!("RANK.SET fields m{n} 1")));
+    client.pipeline((0..6_000).map(|n| ["RANK.SET", "names", &long(n), "1"].map(String::from)));
+    client.pipeline((0..3_000).map(|n| ["ZADD", "zset", "1", &long(n)].map(String::from)));
+    client.pipeline((0..12).map(|n| ["ZADD", "few", "1", &long(n).repeat(256)].map(String::from)));
+    for read in [
+        "TOP clubs 2500 WITHGROUPS JSON",
+        "TOP clubs 2500 WITHGROUPS",
+        "TOPSHARDS 2 clubs missing 2500 WITHGROUPS",
+        "TOP fields 3000 JSON",
+        "SAMPLE names 3000 JSON",
+        "TOP names 6000 WITHPOSITION",
+        "TOP zset 3000 JSON",
+        "TOP few 12 JSON",
+    ] {
+        let reply = client.call_raw(&testkit::split_words(&format!("RANK.{read}")));
+        let is_refusal = |text: &str| text.contains("64 MiB") && text.contains("rank.max-rows");
+        assert!(matches!(reply, Reply::Error(text) if is_refusal(&text)), "{read}");
     }
-    assert_eq!(items(&db.ok("RANK.TOP b 1024 WITHMETA")).len(), 1024);
+    // The server's own peak misses what is freed within a command. That of the process does not.
+    if cfg!(target_os = "linux") {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).expect("the status");
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        let peak = peak.expect("a peak").parse::<u64>().expect("a number") << 10;
+        let more = peak.saturating_sub(client.info_number("memory", "used_memory"));
+        assert!(more < REPLY_BYTES as u64, "{more} bytes");
+    }
 }
 
 #[test]

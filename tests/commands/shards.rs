@@ -44,6 +44,26 @@ fn shards_answer_as_one_board() {
 }
 
 #[test]
+fn group_ranks_over_shards_go_by_the_group_s_name() {
+    let mut db = Db::new();
+    db.client.ok_all(
+        ["whole GROUP club GROUP city", "x GROUP club GROUP city", "y GROUP city GROUP club"]
+            .map(|board| format!("RANK.CREATE {board} TIEBREAK MEMBER")),
+    );
+    db.client.ok_all((0..200).flat_map(|n| {
+        let write = format!("m{n} {} IN club {} IN city {}", n * 7 % 31, n % 3, n % 7);
+        ["whole", if n % 5 < 2 { "x" } else { "y" }].map(|key| format!("RANK.SET {key} {write}"))
+    }));
+    for options in ["", "TIES SHARED", "IN club 1", "IN city 1 TIES SHARED"] {
+        let mut rows = db.ok(format!("RANK.TOPSHARDS 2 x y 40 OFFSET 9 WITHGROUPS {options}"));
+        for row in rows.as_array_mut().expect("rows") {
+            row[3].as_array_mut().expect("groups").sort_by_key(|group| group[0] == "city");
+        }
+        assert_eq!(rows, db.ok(format!("RANK.TOP whole 40 OFFSET 9 WITHGROUPS {options}")), "{options}");
+    }
+}
+
+#[test]
 fn dense_ranks_merge_only_from_the_top() {
     let mut db = split("TIES DENSE");
     let one = db.ok("RANK.TOP whole 50 OFFSET 300");

@@ -1,13 +1,15 @@
 //! Sending the answer of a read, as RESP or as JSON.
 
+mod size;
+
 use super::extras::{Cell, Listing};
 use super::reader::Reader;
 use crate::board::Result;
 use crate::host::Element::{Array, Bulk, Digits, Integer};
 use crate::host::Reply;
 use crate::query::Rows;
-use crate::query::json;
-use crate::score::{Kind, Schema, Text};
+use crate::query::json::{self, Sink};
+use crate::score::{Kind, Position, Schema, Text};
 
 #[inline(always)]
 fn reply_value(reply: &Reply, (kind, value): (Kind, i64)) {
@@ -68,6 +70,9 @@ pub struct Answer<'a, 'r> {
     ranks: &'a [usize],
     listing: Listing<'a>,
     extras: Vec<Vec<Cell<'a>>>,
+    frame: Frame,
+    /// What the reply takes if it had to be counted, and otherwise a guess.
+    bytes: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -77,10 +82,15 @@ impl<'a> Reader<'a> {
         rows: &'a Rows<'r>,
         ranks: &'a [usize],
         listing: Listing<'a>,
+        frame: Frame,
     ) -> Result<Answer<'a, 'r>> {
         let extras = if self.options.extras.is_empty() { Vec::new() } else { self.extras(rows, listing)? };
         self.sources.succeeded()?;
-        Ok(Answer { reader: self, rows, ranks, listing, extras })
+        let mut answer = Answer { reader: self, rows, ranks, listing, extras, frame, bytes: 64 + 64 * rows.len() };
+        if answer.may_be_too_large() {
+            answer.bytes = answer.count_bytes()?;
+        }
+        Ok(answer)
     }
 
     /// Sends rows with their ranks in the ranking.
@@ -90,7 +100,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn send_ranked(&self, rows: &Rows, ranks: &[usize], frame: Frame) -> Result<()> {
-        self.answer(rows, ranks, Listing::Ranked)?.send(frame);
+        self.answer(rows, ranks, Listing::Ranked, frame)?.send();
         Ok(())
     }
 
@@ -114,12 +124,12 @@ impl<'a> Reader<'a> {
 
 impl Answer<'_, '_> {
     #[inline(always)]
-    pub fn send(&self, frame: Frame) {
+    pub fn send(&self) {
         let reply = &self.reader.context.reply;
         if self.reader.options.json {
-            return reply.bulk(self.to_json(frame));
+            return reply.bulk(self.to_json());
         }
-        match frame {
+        match self.frame {
             Frame::Single => return self.send_rows(reply),
             Frame::List => {}
             Frame::Page { total, page, pages } => {
@@ -149,75 +159,89 @@ impl Answer<'_, '_> {
             reply.integer_or_nil(self.ranks.get(row).copied());
             reply.bulk(member);
             reply_score(reply, schema, self.listing.has_score(row).then_some(score));
-            self.extras.iter().for_each(|column| send_cell(reply, &column[row]));
+            self.extras.iter().for_each(|column| self.send_cell(reply, &column[row], row));
         }
     }
 
-    pub fn to_json(&self, frame: Frame) -> Vec<u8> {
-        let (opening, closing) = match frame {
+    pub fn to_json(&self) -> Vec<u8> {
+        let ((opening, closing), mut out) = (self.json_frame(), Vec::with_capacity(self.bytes));
+        out.put(opening.as_bytes());
+        for (row, (member, score)) in self.rows.iter().enumerate() {
+            self.write_row(&mut out, row, member, score);
+        }
+        out.put(closing.as_bytes());
+        out
+    }
+
+    fn json_frame(&self) -> (String, &'static str) {
+        match self.frame {
             Frame::Single => (String::new(), ""),
             Frame::List => ("[".to_owned(), "]"),
             Frame::Page { total, page, pages } => {
                 (format!(r#"{{"total":{total},"page":{page},"pages":{pages},"rows":["#), "]}")
             }
             Frame::Scan { cursor } => (format!(r#"["{cursor}",["#), "]]"),
-        };
-        let (schema, mut out) = (self.reader.schema, Vec::with_capacity(64 + 64 * self.rows.len()));
-        out.extend_from_slice(opening.as_bytes());
-        for (row, (member, score)) in self.rows.iter().enumerate() {
-            out.extend_from_slice(if row == 0 { br#"{"rank":"# } else { br#",{"rank":"# });
-            json::number(&mut out, self.ranks.get(row).copied());
-            out.extend_from_slice(br#","member":"#);
-            json::string(&mut out, member);
-            out.extend_from_slice(br#","score":"#);
-            json::score(&mut out, schema, self.listing.has_score(row).then_some(score));
-            for (extra, column) in self.reader.options.extras.iter().zip(&self.extras) {
-                out.push(b',');
-                json::string(&mut out, extra.json_name().as_bytes());
-                out.push(b':');
-                write_cell(&mut out, &column[row]);
-            }
-            out.push(b'}');
-        }
-        out.extend_from_slice(closing.as_bytes());
-        out
-    }
-}
-
-fn send_cell(reply: &Reply, cell: &Cell) {
-    match cell {
-        Cell::Nil => reply.nil(),
-        Cell::Text(text) => reply.bulk(text),
-        Cell::Integer(number) => reply.integer(*number),
-        Cell::Groups(groups) => {
-            reply.array(groups.len());
-            for (name, value, rank) in groups {
-                reply.array(3);
-                reply.bulk(name);
-                reply.bulk(value);
-                reply.integer_or_nil(*rank);
-            }
         }
     }
-}
 
-fn write_cell(out: &mut Vec<u8>, cell: &Cell) {
-    match cell {
-        Cell::Nil => out.extend_from_slice(b"null"),
-        Cell::Text(text) => json::string(out, text),
-        Cell::Integer(number) => json::number(out, Some(*number)),
-        Cell::Groups(groups) => {
-            out.push(b'[');
-            for (index, (name, value, rank)) in groups.iter().enumerate() {
-                out.extend_from_slice(if index == 0 { b"[" } else { b",[" });
-                json::string(out, name);
-                out.push(b',');
-                json::string(out, value);
-                out.push(b',');
-                json::number(out, *rank);
-                out.push(b']');
+    #[inline(always)]
+    fn write_row(&self, out: &mut impl Sink, row: usize, member: &[u8], score: &[u64]) {
+        out.put(if row == 0 { br#"{"rank":"# } else { br#",{"rank":"# });
+        json::number(out, self.ranks.get(row).copied());
+        out.put(br#","member":"#);
+        json::string(out, member);
+        out.put(br#","score":"#);
+        json::score(out, self.reader.schema, self.listing.has_score(row).then_some(score));
+        for (extra, column) in self.reader.options.extras.iter().zip(&self.extras) {
+            out.put(b",");
+            json::string(out, extra.json_name().as_bytes());
+            out.put(b":");
+            self.write_cell(out, &column[row], row);
+        }
+        out.put(b"}");
+    }
+
+    fn position(&self, row: usize) -> Vec<u8> {
+        Position::print(self.reader.schema, self.rows.key(row), self.rows.member(row))
+    }
+
+    fn send_cell(&self, reply: &Reply, cell: &Cell, row: usize) {
+        match cell {
+            Cell::Nil => reply.nil(),
+            Cell::Text(text) => reply.bulk(text),
+            Cell::Position => reply.bulk(self.position(row)),
+            Cell::Integer(number) => reply.integer(*number),
+            Cell::Groups(groups) => {
+                reply.array(groups.len());
+                for (name, value, rank) in groups {
+                    reply.array(3);
+                    reply.bulk(name);
+                    reply.bulk(value);
+                    reply.integer_or_nil(*rank);
+                }
             }
-            out.push(b']');
+        }
+    }
+
+    fn write_cell(&self, out: &mut impl Sink, cell: &Cell, row: usize) {
+        match cell {
+            Cell::Nil => out.put(b"null"),
+            Cell::Text(text) => json::string(out, text),
+            Cell::Position => json::string(out, &self.position(row)),
+            Cell::Integer(number) => json::number(out, Some(*number)),
+            Cell::Groups(groups) => {
+                out.put(b"[");
+                for (index, (name, value, rank)) in groups.iter().enumerate() {
+                    out.put(if index == 0 { b"[" } else { b",[" });
+                    json::string(out, name);
+                    out.put(b",");
+                    json::string(out, value);
+                    out.put(b",");
+                    json::number(out, *rank);
+                    out.put(b"]");
+                }
+                out.put(b"]");
+            }
         }
     }
 }
