@@ -105,14 +105,19 @@ impl<'a> Args<'a> {
     /// The error for the option just taken.
     #[cold]
     pub fn unknown(&self) -> Error {
-        let option = self.all[self.position - 1];
-        let is_number = Kind::Float.parse(option).is_ok();
-        let cause = if is_number {
-            "is one value too many; a board has the fields that RANK.CREATE gave it, or one"
-        } else {
-            "is not an option of this command"
-        };
-        Error::new(format_args!("syntax error: {} {cause}", Quoted(option)))
+        surplus(self.all[self.position - 1], "only an option's keyword can come here")
+    }
+
+    /// Refuses a further number, where those that the syntax has are over. `hint` says what they are.
+    #[inline(always)]
+    pub fn end_numbers(&self, hint: &str) -> Result<()> {
+        if self.at_number() { Err(surplus(self.all[self.position], hint)) } else { Ok(()) }
+    }
+
+    /// As `end_numbers`, after a value for each field.
+    #[inline(always)]
+    pub fn end_values(&self) -> Result<()> {
+        self.end_numbers("a board has the fields that RANK.CREATE gave it, or one")
     }
 
     pub fn end(&mut self) -> Result<()> {
@@ -192,7 +197,8 @@ impl<'a> Args<'a> {
     }
 
     pub fn members(&mut self) -> Result<Vec<&'a [u8]>> {
-        (0..self.list_len(1)?).map(|_| self.member()).collect()
+        let members = (0..self.list_len(1)?).map(|_| self.member()).collect::<Result<_>>()?;
+        self.end_numbers("the number after the key says how many members follow").map(|()| members)
     }
 
     /// A positive duration in `unit`s, as microseconds.
@@ -215,7 +221,8 @@ impl<'a> Args<'a> {
         if self.remaining() < fields.len() {
             fail!("{what} needs one value for each of the board's {} fields", fields.len());
         }
-        fields.iter().map(|field| self.value(field)).collect()
+        let values = fields.iter().map(|field| self.value(field)).collect::<Result<_>>()?;
+        self.end_values().map(|()| values)
     }
 
     /// Passes over the values for a missing key, whose fields are unknown.
@@ -259,6 +266,15 @@ impl<'a> Args<'a> {
 
     pub fn unit(&mut self, what: &str) -> Result<Unit> {
         self.choice(what, &Unit::ALL.map(|unit| (unit.name(), unit)))
+    }
+}
+
+/// The error for an argument that is no option. `hint` explains it if it is a number.
+#[cold]
+fn surplus(argument: &[u8], hint: &str) -> Error {
+    match Kind::Float.parse(argument) {
+        Ok(_) => Error::new(format_args!("syntax error: {} is one value too many; {hint}", Quoted(argument))),
+        Err(_) => Error::new(format_args!("syntax error: {} is not an option of this command", Quoted(argument))),
     }
 }
 

@@ -170,6 +170,7 @@ impl<'a, 'p> Parser<'a, 'p> {
     fn series(&mut self, what: &'static str) -> Result<()> {
         let unit = self.args.unit(what)?;
         self.once(what, unit.name().as_bytes())?;
+        self.args.end_numbers("how many views to keep goes after KEEP")?;
         let (mut keep, mut top) = (None, None);
         loop {
             if keep.is_none() && self.args.take("KEEP") {

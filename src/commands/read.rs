@@ -17,6 +17,8 @@ use crate::runtime::{Stored, config, read_and};
 use crate::score::{Bound, Position, Schema, TieBreak};
 
 const DEFAULT_COUNT: usize = 10;
+/// For those who are used to `ZREVRANGE`.
+pub const NOT_A_RANGE: &str = "give a count, not a range: 10 for rows 0 to 9, and 10 OFFSET 10 for the next";
 
 pub const GET: Command = Command {
     name: "rank.get",
@@ -80,6 +82,7 @@ pub const TOP: Command = Command {
 fn top(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let count = if args.at_number() { args.rows("count", 0)? } else { DEFAULT_COUNT.min(config::max_rows()) };
+    args.end_numbers(NOT_A_RANGE)?;
     let (mut offset, mut anchor) = (0, None);
     let options = Options::parse_with(&mut args, |word, args| {
         match word {
@@ -188,6 +191,7 @@ impl<'a> Window<'a> {
         let member = args.member()?;
         let above = if args.at_number() { args.rows("above", 0)? } else { 3 };
         let below = if args.at_number() { args.rows("below", 0)? } else { above };
+        args.end_numbers("give how many rows to show above the member, and how many below")?;
         within_row_limit("the size of the window", above + 1 + below)?;
         let options = Options::parse_with(args, |word, _| Ok(word == b"FILL"))?;
         Ok(Self { member, above, below, fill: args.has("FILL"), options })
@@ -312,6 +316,7 @@ pub const BYSCORE: Command = Command {
 fn by_score(context: &Context) -> Result<()> {
     let (sources, mut args) = (Sources::one(context)?, Args::after_key(context));
     let bounds = Bounds::parse(&mut args, sources.schema())?;
+    args.end_numbers("an offset and a count go after LIMIT")?;
     let (mut offset, mut limit) = (0, usize::MAX);
     let options = Options::parse_with(&mut args, |word, args| {
         if word == b"LIMIT" {
@@ -346,6 +351,7 @@ fn count(context: &Context) -> Result<()> {
     let bounds = (args.at_number() || args.peek().is_some_and(is_bound))
         .then(|| Bounds::parse(&mut args, sources.schema()))
         .transpose()?;
+    args.end_numbers("give a min and a max, which bound the score's first value")?;
     sources.read(context, &Options::parse_without_extras(&mut args)?, |reader| {
         reader.send_number(Some(bounds.map_or_else(|| reader.merged.len(), |bounds| bounds.range(reader).len())))
     })

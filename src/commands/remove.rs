@@ -137,6 +137,8 @@ pub const TRIM: Command = Command {
 
 fn trim(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
-    let (keep, view) = (args.at_least("the number to keep", 0)?, args.only_view()?);
+    let keep = args.at_least("the number to keep", 0)?;
+    args.end_numbers("give how many of the best members to keep, not a range")?;
+    let view = args.only_view()?;
     count_change(context, Event::Trim, |editor| editor.trim(&view, keep))
 }

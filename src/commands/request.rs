@@ -41,6 +41,7 @@ impl<'a> Request<'a> {
             self.changes.push(if is_value { change(adds, args.value(field)?) } else { FieldChange::Keep });
             plain += usize::from(is_value);
         }
+        args.end_values()?;
         while let Some(word) = args.option()? {
             match &*word {
                 b"FIELDS" if plain > 0 => fail!("FIELDS cannot follow plain values; name every field, or none"),
@@ -143,6 +144,7 @@ impl<'a> Request<'a> {
                 self.changes.push(change(adds, args.value(field)?));
             }
         }
+        args.end_numbers("the number after the key says how many members follow, each with a value for each field")?;
         while let Some(word) = args.option()? {
             self.shared_option(word, args, adds)?;
         }

@@ -3,7 +3,7 @@
 use super::args::{Args, within_row_limit};
 use super::extras::{EXTRAS, Extra};
 use super::output::Frame;
-use super::read::{ROWS, Window};
+use super::read::{NOT_A_RANGE, ROWS, Window};
 use super::reader::{OPTIONS, Options, Reader, Sources};
 use crate::board::{Quoted, Result, Ties, fail};
 use crate::host::{Command, Context, Keys, handler};
@@ -43,6 +43,7 @@ pub const TOPSHARDS: Command = Command {
 fn top(context: &Context) -> Result<()> {
     let (sources, mut args) = open(context)?;
     let (count, mut offset) = (args.rows("count", 0)?, 0);
+    args.end_numbers(NOT_A_RANGE)?;
     let options = Options::parse_with(&mut args, |word, args| {
         if word == b"OFFSET" {
             offset = args.size("OFFSET", 0)?;

@@ -169,6 +169,38 @@ fn named_snapshots() {
 }
 
 #[test]
+fn a_surplus_number_is_explained_for_its_command() {
+    let mut db = Db::new();
+    db.ok("RANK.SET b ann 1");
+    for (command, hint) in [
+        ("TOP b 0 9", "not a range"),
+        ("TOP b 0 -1 WITHSCORES", "OFFSET"),
+        ("TOPSHARDS 1 b 0 9", "not a range"),
+        ("NEAR b ann 1 2 3", "above the member"),
+        ("NEARSHARDS 1 b ann 1 2 3", "above the member"),
+        ("COUNT b 1 2 3", "a min and a max"),
+        ("BYSCORE b 1 2 0 10", "LIMIT"),
+        ("TRIM b 0 -101", "to keep"),
+        ("MREM b 1 1001 1002", "how many members"),
+        ("AMONG b 1 1001 1002", "how many members"),
+        ("MINCR b 1 ann 1 2", "how many members"),
+        ("CREATE c PERIOD DAY 7", "KEEP"),
+        ("ALTER b PERIOD DAY period WEEK 7", "KEEP"),
+        ("CREATE c MAXLEN 5 7", "option's keyword"),
+        ("GET b ann 1", "option's keyword"),
+        ("TOP b 5 OFFSET 1 2", "option's keyword"),
+        ("SNAPSHOT b s 10", "option's keyword"),
+        ("INCR b ann 1 EX 5 6", "option's keyword"),
+        ("INCR b ann 1 2", "fields"),
+        ("PLACE b 1 2", "fields"),
+        ("REM b ann IFEQ 1 2", "fields"),
+    ] {
+        db.refuses(format!("RANK.{command}"), "is one value too many");
+        db.refuses(format!("RANK.{command}"), hint);
+    }
+}
+
+#[test]
 fn an_error_does_not_echo_a_huge_argument() {
     let mut db = Db::new();
     let error = db.client.error(format!("RANK.TOP b 1 {}", "é".repeat(100_000)));
