@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use testkit::{Server, Value, error_of, repo_root};
+use testkit::{Client, MockPrimary, Server, Value, error_of, json, repo_root, wait_until};
 
 use crate::files;
 use crate::payload::{Payload, append_checksum, parse_aof, records, write_aof};
@@ -12,7 +12,7 @@ use crate::support::*;
 
 fn formats() -> Vec<PathBuf> {
     let mut folders = list(&repo_root().join("tests/fixtures"));
-    folders.retain(|folder| folder.join("answers.jsonl").exists());
+    folders.retain(|folder| folder.join("boards.rdb").exists());
     assert!(!folders.is_empty());
     folders
 }
@@ -39,16 +39,23 @@ fn agrees(reply: &Value, expected: &Value) -> bool {
     }
 }
 
+fn answers(folder: &Path) -> scenario::Transcript {
+    let lines = fs::read_to_string(folder.join("answers.jsonl")).expect("the answers");
+    lines.lines().map(|pair| serde_json::from_str(pair).expect("a pair")).collect()
+}
+
+#[track_caller]
+fn assert_agreement(client: &mut Client, answers: &[(String, Value)]) {
+    for (line, expected) in answers {
+        let reply = scenario::ask(client, line);
+        assert!(agrees(&reply, expected), "{line}\n     got {reply}\nexpected {expected}");
+    }
+    assert_healthy(client);
+}
+
 #[track_caller]
 fn assert_answers_of(folder: &Path, server: &Server) {
-    let mut client = server.client();
-    let answers = fs::read_to_string(folder.join("answers.jsonl")).expect("the answers");
-    for pair in answers.lines() {
-        let (line, expected): (String, Value) = serde_json::from_str(pair).expect("a pair");
-        let reply = scenario::ask(&mut client, &line);
-        assert!(agrees(&reply, &expected), "{line}\n     got {reply}\nexpected {expected}");
-    }
-    assert_healthy(&mut client);
+    assert_agreement(&mut server.client(), &answers(folder));
 }
 
 #[test]
@@ -78,6 +85,52 @@ fn the_payloads_open() {
             assert_eq!(restore(&mut server.client(), key, &read(path.clone())), "OK");
         }
         assert_answers_of(&folder, &server);
+    }
+}
+
+#[test]
+fn a_replica_follows_a_primary_of_the_first_release_and_takes_over() {
+    let folder = repo_root().join("tests/fixtures/stream-1");
+    let (rdb, stream, answers) = (read(folder.join("sync.rdb")), read(folder.join("stream.resp")), answers(&folder));
+    assert_eq!(records(&mut parse_aof(&stream)).map(|record| record[0]).max(), Some(1), "the records' format");
+    let first_write = answers.iter().position(|pair| pair.0.starts_with("RANK.INCR")).expect("a write");
+    for load in ["disabled", "swapdb"] {
+        let replica = Server::builder().config(format!("repl-diskless-load {load}")).start();
+        let (mut primary, mut client) = (MockPrimary::full_sync(&replica, rdb.len()), replica.client());
+        primary.send(&rdb);
+        wait_until("the full sync", || client.info("replication", "master_link_status").as_deref() == Some("up"));
+        assert_eq!(client.ok("RANK.COUNT riders"), 6);
+        primary.send(&stream);
+        wait_until("the stream", || client.info_number("replication", "slave_repl_offset") == stream.len() as u64);
+        assert_agreement(&mut client, &answers[..first_write]);
+        promote_at(&replica, PRESENT);
+        assert_agreement(&mut client, &answers);
+    }
+}
+
+#[test]
+fn positions_that_were_given_out_keep_their_places() {
+    for folder in formats() {
+        let server = start_at(from_rdb(read(folder.join("boards.rdb"))), PRESENT);
+        let (mut client, mut used) = (server.client(), 0);
+        for (line, rows) in answers(&folder).iter().filter(|pair| pair.0.ends_with("WITHPOSITION")) {
+            let words: Vec<_> = line.split(' ').collect();
+            let ["RANK.TOP", key, _, "OFFSET", offset, "VIEW", view, ref extras @ ..] = words[..] else {
+                panic!("{line}")
+            };
+            let (rows, offset) = (rows.as_array().expect("rows"), offset.parse::<usize>().expect("an offset"));
+            for (at, row) in rows.iter().enumerate() {
+                let position = row[2 + extras.len()].as_str().expect("a position");
+                for (side, expected) in [("BEFORE", &rows[..at]), ("AFTER", &rows[at + 1..])] {
+                    let (count, extras) = (expected.len(), extras.join(" "));
+                    let read = format!("RANK.TOP {key} {count} {side} {position} VIEW {view} {extras}");
+                    assert_eq!(client.ok(&read), json!(expected), "{read}");
+                }
+                assert_eq!(client.ok(format!("RANK.PLACE {key} POSITION {position} VIEW {view}")), offset + at + 1);
+                used += 1;
+            }
+        }
+        assert!(used > 200, "{used} positions");
     }
 }
 

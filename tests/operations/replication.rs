@@ -1,7 +1,10 @@
 //! Replicas hold what the primary holds, serve reads, and can take over.
 
-use testkit::{Server, json, wait_until};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use testkit::{MockPrimary, Server, json, wait_until};
+
+use crate::files;
 use crate::scenario::{self, PRESENT};
 use crate::support::*;
 
@@ -32,25 +35,23 @@ fn every_kind_of_full_sync_carries_everything() {
     }
 }
 
+/// Killing a real primary need not break a sync off: on Redis 8 its saving child goes on sending.
 #[test]
 fn a_diskless_load_that_breaks_off_leaves_the_old_boards_working() {
-    let primary = Server::builder().config("rdbcompression no").start();
-    let mut client = primary.client();
-    for board in 0..100 {
-        fill(&mut client, &format!("b{board}"), 0..1000);
-    }
-    client.ok("CONFIG SET rdb-key-save-delay 200000");
+    let source = Server::builder().config("rdbcompression no").start();
+    (0..5).for_each(|board| fill(&mut source.client(), &format!("b{board}"), 0..10_000));
+    let rdb = files::rdb(&source);
     let replica = Server::builder().config("repl-diskless-load swapdb").start();
     let mut local = replica.client();
     local.ok_all(["RANK.INCR own ann 1", "RANK.INCR own bob 1 EX 3600"]);
     let digest = local.digest();
 
-    local.ok(format!("REPLICAOF 127.0.0.1 {}", primary.port()));
-    wait_until("some boards to arrive", || replica.log().contains("Loading RDB produced by"));
-    // The saving child notices that its parent is gone, at its next write.
-    drop(primary);
-    wait_until("the load to fail", || local.run("REPLICAOF NO ONE") == "OK");
+    // Two whole boards, and half of the third.
+    MockPrimary::full_sync(&replica, rdb.len()).send(&rdb[..rdb.len() / 2]);
+    wait_until("the load to fail", || replica.log().contains("cannot load a board"));
+    wait_until("the end of loading", || local.run("REPLICAOF NO ONE") == "OK");
     assert_eq!(local.digest(), digest);
+    wait_until("the loaded boards to be freed", || counter(&mut local, "boards") == 1);
     shift_clock(&mut local, 2 * HOUR_MS);
     assert_eq!(counter(&mut local, "expired_members"), 1);
     assert_healthy(&mut local);
@@ -122,19 +123,16 @@ fn a_promoted_replica_with_a_slow_clock_keeps_the_order_of_ties() {
     assert_eq!(client.ok("RANK.INCR b ann 5")["rank"], 2);
 }
 
-/// A lone primary does not encode its writes. Tie times, which the digest covers, would differ if
-/// any reached a newcomer as it was typed.
+/// Tie times, which the digest covers, would differ if any write reached a newcomer as it was typed.
 #[test]
 fn a_replica_or_an_aof_that_joins_a_lone_primary_under_load_misses_nothing() {
     for use_aof in [false, true] {
         let mut primary = Server::builder().config("aof-use-rdb-preamble no").start();
         let mut writer = primary.client();
-        let (stop, mut client) = (std::sync::atomic::AtomicBool::new(false), primary.client());
-        // Long enough for the module to have seen that it is alone.
-        std::thread::sleep(std::time::Duration::from_millis(700));
+        let (stop, mut client) = (AtomicBool::new(false), primary.client());
         let replica = std::thread::scope(|scope| {
             scope.spawn(|| {
-                for _ in (0..50_000).take_while(|_| !stop.load(std::sync::atomic::Ordering::Relaxed)) {
+                for _ in (0..50_000).take_while(|_| !stop.load(Relaxed)) {
                     writer.ok_all((0..20).map(|member| format!("RANK.INCR b m{member} 1")));
                     // Members that are written only once keep the tie time that would tell.
                     let count = writer.ok("RANK.COUNT b");
@@ -150,7 +148,9 @@ fn a_replica_or_an_aof_that_joins_a_lone_primary_under_load_misses_nothing() {
                     client.info("persistence", "aof_base_size").is_some_and(|size| size != "0")
                 });
             }
-            stop.store(true, std::sync::atomic::Ordering::Relaxed);
+            let joined_at = client.ok("RANK.COUNT b");
+            wait_until("writes after it has joined", || client.ok("RANK.COUNT b") != joined_at);
+            stop.store(true, Relaxed);
             replica
         });
         if let Some(replica) = replica {

@@ -10,10 +10,13 @@
 //! ```
 //!
 //! `RANKBOARD_SERVER` names the server program (default `redis-server`), and `RANKBOARD_MODULE`
-//! the module (default: the release build). Whatever goes wrong panics, since a test is the caller.
+//! the module (default: the release build, which must be up to date).
+//! Whatever goes wrong panics, since a test is the caller.
 
 mod client;
+mod module;
 mod port;
+mod primary;
 mod reply;
 mod server;
 mod words;
@@ -23,7 +26,9 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 pub use client::Client;
+pub use module::module_path;
 pub use port::Port;
+pub use primary::MockPrimary;
 pub use reply::{Reply, bytes_of, error_of, map_of};
 pub use serde_json::{Value, json};
 pub use server::{Builder, Kind, Server};
@@ -41,15 +46,6 @@ pub fn repo_root() -> PathBuf {
 /// The server program under test.
 pub fn server_program() -> PathBuf {
     env::var_os("RANKBOARD_SERVER").map_or_else(|| "redis-server".into(), PathBuf::from)
-}
-
-/// The absolute path of the module under test.
-pub fn module_path() -> PathBuf {
-    let built = format!("target/release/librankboard{}", env::consts::DLL_SUFFIX);
-    let path = env::var_os("RANKBOARD_MODULE").map_or_else(|| repo_root().join(built), Into::into);
-    path.canonicalize().unwrap_or_else(|error| {
-        panic!("no module at {} ({error}): run `make build`, or set RANKBOARD_MODULE", path.display())
-    })
 }
 
 /// Polls until `probe` gives a value; panics, naming `what`, after [`PATIENCE`].
