@@ -11,7 +11,7 @@ RANKBOARD_MODULE ?= $(RELEASE)/$(LIBRARY)
 
 export CARGO_TARGET_DIR RANKBOARD_MODULE SOAK_SECONDS
 
-.PHONY: all help build rankctl server test-tools run cluster test test-server test-valgrind lint bench soak dist install uninstall clean
+.PHONY: all help build rankctl server test-tools run cluster test test-server test-defrag test-valgrind lint bench soak dist install uninstall clean
 .NOTPARALLEL:
 
 all: build rankctl ## Build the module and rankctl
@@ -47,6 +47,9 @@ test: test-tools build ## Run the tests, which start their own servers
 
 test-server: test-tools build ## Run only the tests that use a server
 	cargo test --locked --workspace --no-fail-fast --test '*'
+
+test-defrag: server build ## Test active defragmentation, on a server that has it
+	cargo test --locked --workspace --test operations -- --ignored active_defragmentation
 
 test-valgrind: server build ## Run the module under Valgrind
 	@scripts/require.sh valgrind

@@ -1,6 +1,6 @@
 //! Boards under the server's forks, freeing thread and defragmenter.
 
-use testkit::{Server, error_of, wait_until};
+use testkit::{Server, wait_until};
 
 use crate::files;
 use crate::support::*;
@@ -67,15 +67,11 @@ fn flushall_async_frees_boards_while_their_copies_are_written() {
 }
 
 #[test]
+#[ignore = "needs a server that was built with its own jemalloc: make test-defrag"]
 fn active_defragmentation_compacts_boards_and_changes_nothing() {
     let server = with_scenario(measured());
     let mut client = server.client();
-    if let Some(refusal) = error_of(&client.run("CONFIG SET activedefrag yes")) {
-        assert!(refusal.to_lowercase().contains("jemalloc"), "{refusal}");
-        eprintln!("this build of the server has no active defragmentation");
-        return;
-    }
-    client.ok("CONFIG SET activedefrag no");
+    client.ok_all(["CONFIG SET activedefrag yes", "CONFIG SET activedefrag no"]);
     for board in 0..2000 {
         fill(&mut client, &format!("small{board}"), 0..120);
     }

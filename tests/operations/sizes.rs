@@ -100,11 +100,13 @@ fn memory_usage_is_within_a_tenth_for_small_boards() {
     assert!(told.abs_diff(truth) * 10 <= truth, "told {told}, is {truth}");
 }
 
-fn measure_ids(step: u64) {
+/// The most bytes that an ID took, when they were spread over so many members.
+fn measure_ids(step: u64, members: u64) -> f64 {
     let server = start_at(measured(), NOON);
     let mut client = server.client();
     client.ok("RANK.CREATE b DEDUP 36000");
-    let write = |n: u64| format!("RANK.INCR b {} 1 ID order-{n:032}", member(n % 100));
+    let write = |n: u64| format!("RANK.INCR b {} 1 ID order-{n:032}", member(n % members));
+    fill(&mut client, "b", 0..members);
     client.ok_all((0..1000).map(write));
     let before = used_memory(&mut client);
     // At many sizes, since a table is at its emptiest just after it has grown.
@@ -114,19 +116,26 @@ fn measure_ids(step: u64) {
         if round < 5 { 0.0 } else { bytes as f64 / (round * step) as f64 }
     });
     let worst = worst.fold(0.0, f64::max);
-    println!("a remembered ID: at most {worst:.1} bytes");
-    assert!((8.0..=40.0).contains(&worst), "{worst} bytes");
+    println!("a remembered ID, with {members} members: at most {worst:.1} bytes");
+    worst
+}
+
+fn assert_sizes_of_ids(step: u64) {
+    for (members, documented) in [(100, 17.0), (20 * step, 24.0)] {
+        let bytes = measure_ids(step, members);
+        assert!((bytes - documented).abs() <= 2.0, "{bytes} bytes, where the docs say {documented}");
+    }
 }
 
 #[test]
-fn a_remembered_id_takes_at_most_40_bytes() {
-    measure_ids(6000);
+fn a_remembered_id_takes_what_the_docs_say() {
+    assert_sizes_of_ids(3000);
 }
 
 #[test]
 #[ignore = "long"]
 fn soak_a_million_remembered_ids() {
-    measure_ids(50_000);
+    assert_sizes_of_ids(50_000);
 }
 
 fn measure_sparse_day(members: u64) {

@@ -4,6 +4,8 @@
 //! size. Growing or shrinking rebuilds one or two buckets, so there is never a rehash of the whole.
 
 pub(super) mod guess;
+#[cfg(test)]
+mod tests;
 
 use std::hash::{BuildHasher, Hasher, RandomState};
 
