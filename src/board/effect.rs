@@ -156,6 +156,11 @@ pub enum Effect<'a> {
         rows: Vec<FrozenRow<'a>>,
         scores: Scores<'a>,
     },
+    /// Moves a source to a position. `0` forgets it.
+    Source {
+        name: &'a [u8],
+        position: &'a [u8],
+    },
 }
 
 /// Scores one after the other. Each is a value for every field and then the tie time, which is 0 on a

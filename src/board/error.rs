@@ -13,6 +13,11 @@ impl Error {
     pub fn new(cause: impl fmt::Display) -> Self {
         Self(format!("ERR {cause}").into())
     }
+
+    /// The text without its `ERR`.
+    pub fn cause(&self) -> &str {
+        self.0.strip_prefix("ERR ").unwrap_or(&self.0)
+    }
 }
 
 impl AsRef<str> for Error {

@@ -162,6 +162,7 @@ pub fn export(board: &Board, differences: bool, journal: &mut dyn Journal) {
             }
             map.iter().for_each(|entry| journal.record(&Effect::Remember { topic, entry }));
         }
+        board.sources.iter().for_each(|(name, position)| journal.record(&Effect::Source { name, position }));
         export_frozen(&board, differences, journal);
     });
 }

@@ -1,4 +1,4 @@
-//! A board: its members, its views, its time and its cleanup.
+//! A board: its members, its views, its time, its cleanup and its sources.
 //!
 //! A board changes only by [`Effect`]s. On a primary, an [`Editor`] plans them from a request and the
 //! time, hands them to a [`Journal`] and carries them out. Elsewhere a [`Loader`] checks them and carries
@@ -8,6 +8,7 @@
 mod jobs;
 mod members;
 mod settings;
+mod sources;
 mod timeline;
 mod views;
 
@@ -32,16 +33,20 @@ pub(crate) use error::fail;
 pub use error::{Error, Quoted, Result};
 pub use export::export;
 use fetch::Fetcher;
+pub use fetch::GROUP;
 use jobs::Jobs;
 pub use load::Loader;
 use members::Members;
 pub use members::{Entry, Fingerprint, Topic};
 pub use settings::{Cap, Definition, Series, Settings, Ties, limits};
+pub use sources::Sources;
 use timeline::Timeline;
 pub use timeline::{Clock, Guard};
 use views::Views;
 pub use views::{OpenId, RankedRows, View, ViewId, ViewName};
-pub use write::{Alert, Condition, Deadline, Editor, FieldChange, Receipt, Removal, Rules, Snapshot, Status, Write};
+pub use write::{
+    Alert, Condition, Deadline, Editor, FieldChange, Receipt, Removal, Route, Rules, Snapshot, Status, Write,
+};
 
 use crate::index::{Announced, Checked, Heap, Mover, ensure};
 
@@ -52,17 +57,22 @@ pub struct Board {
     views: Views,
     timeline: Timeline,
     jobs: Jobs,
+    sources: Sources,
 }
 
 impl Board {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let views = Views::new(&settings);
-        Self { settings, members: Members::default(), views, timeline: Timeline::default(), jobs: Jobs::default() }
+        let (views, (members, timeline, jobs, sources)) = (Views::new(&settings), Default::default());
+        Self { settings, members, views, timeline, jobs, sources }
     }
 
     #[inline(always)]
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
     }
 
     /// The last tie time that it gave out.
@@ -109,20 +119,24 @@ impl Board {
     /// About how many allocations freeing the board takes.
     pub fn free_effort(&self) -> usize {
         let frozen = self.views.frozen().values().take(64).map(|view| 4 + view.contents().table.free_effort());
-        1 + self.members.free_effort() + frozen.sum::<usize>() + self.jobs.len() * 64
+        1 + self.members.free_effort() + self.sources.len() + frozen.sum::<usize>() + self.jobs.len() * 64
     }
 
     /// Bytes used, from a bounded sample unless `exact`.
     pub fn memory(&self, exact: bool) -> usize {
         let views = self.views.open().len() + self.views.frozen().len() + self.jobs.len();
         let samples = if exact { usize::MAX } else { (2_048 / views.max(1)).clamp(4, 256) };
-        let parts = self.members.weigh(samples) + self.views.weigh(samples) + self.jobs.weigh(samples);
+        let parts = self.members.weigh(samples)
+            + self.views.weigh(samples)
+            + self.jobs.weigh(samples)
+            + self.sources.weigh(samples);
         self.settings.bytes() / Arc::strong_count(&self.settings) + parts as usize
     }
 
     pub fn defragment(&mut self, mover: &mut Mover) {
         self.members.relocate(mover);
         self.views.relocate(mover);
+        self.sources.relocate(mover);
     }
 
     /// Verifies every invariant.

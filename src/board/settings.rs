@@ -14,10 +14,11 @@ use crate::score::{Field, Kind, Schema, TieBreak};
 pub mod limits {
     /// Of a member, an ID or a group value.
     pub const MEMBER_BYTES: usize = 4 << 10;
-    /// Of the name of a field, a group or a snapshot.
+    /// Of the name of a field, a group, a snapshot or a source, and of a source's position.
     pub const NAME_BYTES: usize = 256;
     pub const META_BYTES: usize = 64 << 10;
     pub const GROUPS: usize = 8;
+    pub const SOURCES: usize = 10_000;
     /// Named snapshots, and `KEEP`.
     pub const VIEWS: u32 = 10_000;
     pub const LATE_SECONDS: u64 = 366 * 86_400;

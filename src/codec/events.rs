@@ -14,6 +14,7 @@ pub enum Event {
     Trim,
     Snapshot,
     Drop,
+    Feed,
 }
 
 /// The same on the primary and on replicas.
@@ -35,7 +36,7 @@ impl Events {
 
     #[inline(always)]
     pub fn for_each_name(self, mut tell: impl FnMut(&'static std::ffi::CStr)) {
-        const COMMANDS: [&std::ffi::CStr; 11] = [
+        const COMMANDS: [&std::ffi::CStr; 12] = [
             c"rank.create",
             c"rank.alter",
             c"rank.incr",
@@ -47,6 +48,7 @@ impl Events {
             c"rank.trim",
             c"rank.snapshot",
             c"rank.drop",
+            c"rank.feed",
         ];
         for (flag, name) in [(Self::ROLLED_OVER, c"rank.turn"), (Self::EXPIRED, c"rank.expired")] {
             if self.0 & flag != 0 {

@@ -84,6 +84,7 @@ choice!(Effect<'a>, "an effect is unknown":
     20 Rows { view, members, scores }
     21 Restore { target, base, label, total }
     22 FrozenRows { view, gone, rows, scores }
+    23 Source { name, position }
 );
 
 options!(Definition:

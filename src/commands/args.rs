@@ -74,6 +74,17 @@ impl<'a> Args<'a> {
         Ok(argument)
     }
 
+    /// The next so many arguments, if they are there.
+    #[inline(always)]
+    pub fn several(&mut self, count: usize) -> Option<&'a [&'a [u8]]> {
+        self.all.get(self.position..)?.get(..count).inspect(|_| self.position += count)
+    }
+
+    /// Whether any argument after the key is this keyword, as an option or not.
+    pub fn mentions(&self, keyword: &str) -> bool {
+        self.all.iter().skip(2).any(|argument| argument.eq_ignore_ascii_case(keyword.as_bytes()))
+    }
+
     /// Takes the next argument if it is this keyword.
     #[inline]
     pub fn take(&mut self, keyword: &str) -> bool {

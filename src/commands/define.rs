@@ -79,7 +79,7 @@ fn alter(context: &mut Context) -> Result<()> {
 pub const INFO: Command = Command {
     name: "rank.info",
     summary: "Returns a board's size, memory and settings.",
-    complexity: "O(V) for V views",
+    complexity: "O(V + S log S) for V views and S sources",
     syntax: &["key"],
     arity: 2,
     access: Access::Read,
@@ -102,7 +102,7 @@ fn info(context: &Context) -> Result<()> {
         ("alerttop", settings.alert_top),
         ("alertjump", settings.alert_jump),
     ];
-    reply.map(12 + numbers.len());
+    reply.map(13 + numbers.len());
     reply.name("members").integer(members);
     reply.name("memory").integer(memory);
     reply_fields(reply.name("fields"), settings);
@@ -116,6 +116,10 @@ fn info(context: &Context) -> Result<()> {
     reply.name("weekstart").bulk(name_of(&WEEK_STARTS, settings.sunday_first));
     numbers.into_iter().for_each(|(name, value)| reply.name(name).integer(value));
     reply.name("create").bulks(&create);
+    let mut sources: Vec<_> = stored.board().sources().iter().collect();
+    sources.sort_unstable();
+    reply.name("sources").map(sources.len());
+    sources.into_iter().flat_map(<[_; 2]>::from).for_each(|text| reply.bulk(text));
     Ok(())
 }
 

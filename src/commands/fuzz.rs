@@ -2,6 +2,7 @@
 
 use super::args::Args;
 use super::definition::{Parser, arguments};
+use super::events::Batch;
 use super::glob;
 use super::reader::Options;
 use super::request::Request;
@@ -66,6 +67,11 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
             let members = request.parse_many(args, &settings, verb == b'I')?;
             let route = editor.route(&request.view, request.at)?;
             editor.write_all(&members, &request.changes, &request.rules, &route).map(drop)
+        }
+        b'f' => {
+            let batch = Batch::parse(args)?;
+            batch.is_next(editor.sources())?.then(|| batch.apply(editor));
+            Ok(())
         }
         b'a' => Settings::new(Parser::alter(args, &settings)?).map(|new| editor.alter(&new)),
         b't' => editor.trim(&args.view()?, args.at_least("n", 0)?).map(drop),

@@ -5,7 +5,9 @@
 mod args;
 mod define;
 mod definition;
+mod events;
 mod extras;
+mod feed;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod glob;
@@ -30,6 +32,8 @@ pub const ALL: &[&Command] = &[
     &write::SET,
     &write::MINCR,
     &write::MSET,
+    &feed::FEED,
+    &feed::SOURCE,
     &remove::REM,
     &remove::MREM,
     &remove::PURGE,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::args::Args;
-use super::write::{edit_or_create, with_key};
+use super::write::{NO_SUCH_BOARD, edit_or_create, with_key};
 use crate::board::{Editor, Error, Removal, Result, Settings};
 use crate::codec::Event;
 use crate::host::{Access, Command, Context, Flag, Keys, handler};
@@ -12,7 +12,7 @@ pub const REM: Command = Command {
     name: "rank.rem",
     summary: "Removes a member from the open views, or from one.",
     complexity: "O(log N) for each open view and group",
-    syntax: &["key member [VIEW view] [VERSION n#] [IFEQ value...]"],
+    syntax: &["key member [VIEW view] [VERSION n#] [IFEQ value...] [NOMKBOARD]"],
     arity: -3,
     access: Access::Remove,
     keys: Keys::One,
@@ -28,8 +28,8 @@ fn rem(context: &mut Context) -> Result<()> {
         let removal = parse_removal(&mut args, key.settings())?;
         // Only a version that has to be remembered is a reason to make a key, or to grow.
         let may_grow = removal.version.is_some() && !args.has("IFEQ");
-        let removed = (may_grow || key.board().is_some())
-            && edit_or_create(key, Event::Rem, |editor| {
+        let removed = (may_grow || key.board().is_some() || args.has("NOMKBOARD"))
+            && edit_or_create(key, Event::Rem, &mut args, |editor, _| {
                 if may_grow && is_out_of_memory && editor.is_unknown(member) {
                     return Err(Error("OOM command not allowed when used memory > 'maxmemory'.".into()));
                 }
@@ -41,7 +41,7 @@ fn rem(context: &mut Context) -> Result<()> {
 }
 
 /// Reads what follows the member. A missing key has no settings.
-fn parse_removal(args: &mut Args, settings: Option<&Arc<Settings>>) -> Result<Removal> {
+pub fn parse_removal(args: &mut Args, settings: Option<&Arc<Settings>>) -> Result<Removal> {
     let mut removal = Removal::default();
     while let Some(word) = args.option()? {
         match (&*word, settings) {
@@ -49,6 +49,7 @@ fn parse_removal(args: &mut Args, settings: Option<&Arc<Settings>>) -> Result<Re
             (b"VERSION", _) => removal.version = Some(args.at_least("VERSION", 1)?),
             (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.values("IFEQ", &settings.fields)?),
             (b"IFEQ", None) => args.skip_values()?,
+            (b"NOMKBOARD", _) => {}
             _ => return Err(args.unknown()),
         }
     }
@@ -71,7 +72,7 @@ pub const MREM: Command = Command {
     name: "rank.mrem",
     summary: "Removes many members from the open views, or from one.",
     complexity: "O(M log N) for M members",
-    syntax: &["key n# member... [VIEW view]"],
+    syntax: &["key n# member... [VIEW view] [NOMKBOARD]"],
     fast: false,
     handler: handler!(mrem),
     ..REM
@@ -79,9 +80,22 @@ pub const MREM: Command = Command {
 
 fn mrem(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
-    let members = args.members()?;
-    let removal = Removal { view: args.only_view()?, ..Removal::default() };
-    count_change(context, Event::Rem, |editor| editor.remove_all(&members, &removal))
+    let (members, mut removal) = (args.members()?, Removal::default());
+    while let Some(word) = args.option()? {
+        match &*word {
+            b"VIEW" => removal.view = args.view()?,
+            b"NOMKBOARD" => {}
+            _ => return Err(args.unknown()),
+        }
+    }
+    with_key(context, |key, reply| {
+        reply.integer(match key.board() {
+            Some(_) => key.edit(Event::Rem, |editor| editor.remove_all(&members, &removal))?,
+            None if args.has("NOMKBOARD") => return Err(NO_SUCH_BOARD.into()),
+            None => 0,
+        });
+        Ok(())
+    })
 }
 
 pub const PURGE: Command = Command {

@@ -18,7 +18,7 @@ pub struct Request<'a> {
 
 fn is_option(text: &[u8]) -> bool {
     const OPTIONS: &str =
-        "FIELDS SET NX XX IFEQ VERSION ID AT VIEW META IN EX PX KEEPTTL PERSIST NOPARTIAL BEST ALLVIEWS";
+        "FIELDS SET NX XX IFEQ VERSION ID AT VIEW META IN EX PX KEEPTTL PERSIST NOPARTIAL BEST ALLVIEWS NOMKBOARD";
     OPTIONS.split(' ').any(|option| text.eq_ignore_ascii_case(option.as_bytes()))
 }
 
@@ -106,12 +106,14 @@ impl<'a> Request<'a> {
     /// The options that batches take too.
     fn shared_option(&mut self, word: Word, args: &mut Args, adds: bool) -> Result<()> {
         match &*word {
+            b"NX" if !adds => self.rules.condition = Condition::IfAbsent,
             b"XX" => self.rules.condition = Condition::IfPresent,
             b"KEEPTTL" => self.rules.deadline = Deadline::Keep,
             b"AT" => self.at = Some(args.time()?),
             b"VIEW" => self.view = args.view()?,
             b"BEST" if !adds => self.rules.best = true,
             b"ALLVIEWS" if !adds => {}
+            b"NOMKBOARD" => {}
             _ => return Err(args.unknown()),
         }
         Ok(())

@@ -9,11 +9,13 @@ use crate::codec::Event;
 use crate::host::Element::{Bulk, Integer};
 use crate::host::{Access, Command, Context, Keys, Reply, handler};
 use crate::index::Announced;
-use crate::runtime::{self, BoardKey, config};
+use crate::runtime::{self, BoardKey, config, stats};
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
-    [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST]";
-const BATCH: &str = "key n# (member value...)... [XX] [KEEPTTL] [AT time] [VIEW view]";
+    [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST] [NOMKBOARD]";
+const BATCH: &str = "[KEEPTTL] [AT time] [VIEW view] [NOMKBOARD]";
+
+pub const NO_SUCH_BOARD: &str = "no such board; RANK.CREATE makes one";
 
 pub const INCR: Command = Command {
     name: "rank.incr",
@@ -40,7 +42,7 @@ pub const MINCR: Command = Command {
     name: "rank.mincr",
     summary: "Adds to the scores of many members, all or none.",
     complexity: "O(M log N) for M members",
-    syntax: &[BATCH],
+    syntax: &["key n# (member value...)... [XX]", BATCH],
     arity: -3,
     access: Access::Add,
     keys: Keys::One,
@@ -51,7 +53,7 @@ pub const MINCR: Command = Command {
 pub const MSET: Command = Command {
     name: "rank.mset",
     summary: "Sets the scores of many members, all or none.",
-    syntax: &[BATCH, "[BEST | ALLVIEWS]"],
+    syntax: &["key n# (member value...)... [NX | XX]", BATCH, "[BEST | ALLVIEWS]"],
     handler: handler!(|context| write_many(context, Event::Set)),
     ..MINCR
 };
@@ -71,22 +73,38 @@ pub fn with_key(context: &mut Context, body: impl FnOnce(&mut BoardKey, &Reply) 
 
 /// Runs `change` on the board, which for a missing key is a new standard one.
 #[inline(always)]
-pub fn edit_or_create<T>(
+pub fn edit_or_create<'a, T>(
     key: &mut BoardKey,
     event: Event,
-    mut change: impl FnMut(&mut Editor) -> Result<T>,
+    args: &mut Args<'a>,
+    mut change: impl FnMut(&mut Editor, &mut Args<'a>) -> Result<T>,
 ) -> Result<T> {
     #[cold]
-    fn create<T>(key: &mut BoardKey, event: Event, change: &mut dyn FnMut(&mut Editor) -> Result<T>) -> Result<T> {
-        key.create(Settings::standard().clone(), event, |editor| match change(editor) {
-            // An error may only mean that the arguments were meant for a board with other fields.
+    fn create<'a, T>(
+        key: &mut BoardKey,
+        event: Event,
+        args: &mut Args<'a>,
+        change: &mut dyn FnMut(&mut Editor, &mut Args<'a>) -> Result<T>,
+    ) -> Result<T> {
+        // An error may only mean that the arguments were meant for a board with other fields.
+        key.create(Settings::standard().clone(), event, |editor| match change(editor, args) {
+            result if args.has("NOMKBOARD") || (result.is_err() && args.mentions("NOMKBOARD")) => {
+                Err(NO_SUCH_BOARD.into())
+            }
             result if !config::auto_create() && (editor.summary().changed || result.is_err()) => {
                 Err(Error::new("no such key, and rank.auto-create is no; RANK.CREATE makes a board"))
             }
             result => result,
         })
     }
-    if key.board().is_some() { key.edit(event, change) } else { create(key, event, &mut change) }
+    match key.board() {
+        Some(_) => key.edit(
+            event,
+            #[inline(always)]
+            |editor| change(editor, args),
+        ),
+        None => create(key, event, args, &mut change),
+    }
 }
 
 #[inline(never)]
@@ -102,15 +120,17 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
         let (status, missed) = edit_or_create(
             key,
             event,
+            &mut args,
             #[inline(always)]
-            |editor| {
+            |editor, args| {
                 let mut request = Request::default();
-                request.parse_one(&mut args, editor.settings(), event == Event::Incr)?;
+                request.parse_one(args, editor.settings(), event == Event::Incr)?;
                 let route = editor.route(&request.view, request.at)?;
                 let write = Write::new(editor.settings(), member, &request.changes, &request.rules, &route);
                 Ok((editor.write(&write, &mut receipt)?, route.missed))
             },
         )?;
+        stats::note_write(status, &missed);
         reply_receipt(reply, key.settings().unwrap_or_else(|| Settings::standard()), status, &receipt, &missed);
         Ok(())
     })
@@ -118,13 +138,13 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
 
 #[inline(always)]
 fn reply_receipt(reply: &Reply, settings: &Settings, status: Status, receipt: &Receipt, missed: &[Period]) {
-    let has_missed = status.is_written() && !missed.is_empty();
-    reply.map(4 + usize::from(receipt.added.is_some()) + usize::from(has_missed));
+    let missed = if status.is_written() { missed } else { &[] };
+    reply.map(4 + usize::from(receipt.added.is_some()) + usize::from(!missed.is_empty()));
     if let (Status::Applied, Some(rank), Some(previous)) = (status, receipt.rank, receipt.previous) {
         let (status, rank, previous) = (Bulk(b"applied"), Integer(rank as i64), Integer(previous as i64));
         reply.all([Bulk(b"status"), status, Bulk(b"rank"), rank, Bulk(b"previous"), previous, Bulk(b"score")]);
     } else {
-        reply.name("status").bulk(status_name(status));
+        reply.name("status").bulk(status.name());
         reply.name("rank").integer_or_nil(receipt.rank);
         reply.name("previous").integer_or_nil(receipt.previous);
         reply.name("score");
@@ -138,28 +158,23 @@ fn reply_receipt(reply: &Reply, settings: &Settings, status: Status, receipt: &R
             _ => reply.name("added").bulks(&texts),
         }
     }
-    if has_missed {
-        reply.name("missed").bulks(&missed.iter().map(|period| period.name()).collect::<Vec<_>>());
-    }
+    reply_missed(reply, missed);
 }
 
-fn status_name(status: Status) -> &'static str {
-    match status {
-        Status::Duplicate => "duplicate",
-        Status::Stale => "stale",
-        Status::Skipped => "skipped",
-        Status::Rejected => "rejected",
-        Status::Capped => "capped",
-        Status::Applied => "applied",
+/// The entry of a reply's map for the periods that a write missed, if there are any.
+#[inline(always)]
+pub fn reply_missed(reply: &Reply, missed: &[Period]) {
+    if !missed.is_empty() {
+        reply.name("missed").bulks(&missed.iter().map(|period| period.name()).collect::<Vec<_>>());
     }
 }
 
 fn write_many(context: &mut Context, event: Event) -> Result<()> {
     let mut args = Args::after_key(context);
     with_key(context, |key, reply| {
-        reply.integer(edit_or_create(key, event, |editor| {
+        reply.integer(edit_or_create(key, event, &mut args, |editor, args| {
             let mut request = Request::default();
-            let members = request.parse_many(&mut args, editor.settings(), event == Event::Incr)?;
+            let members = request.parse_many(args, editor.settings(), event == Event::Incr)?;
             let route = editor.route(&request.view, request.at)?;
             editor.write_all(&members, &request.changes, &request.rules, &route)
         })?);

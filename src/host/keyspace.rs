@@ -28,7 +28,7 @@ impl<'a> Name<'a> {
     }
 }
 
-pub struct OwnedName(*mut RedisModuleString);
+pub struct OwnedName(pub(super) *mut RedisModuleString);
 
 impl OwnedName {
     pub fn new(bytes: &[u8]) -> Self {

@@ -6,6 +6,7 @@
 //! Unless an `unsafe` block says more, its reason is this: the server calls us on its main thread,
 //! and the pointers that it passes or returns are valid until our callback returns.
 
+mod acl;
 mod allocator;
 mod command;
 mod config;

@@ -4,6 +4,8 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use crate::board::Status;
+use crate::calendar::Period;
 use crate::host::{Info, raw_replies_in_use};
 
 pub(super) struct Counter(AtomicU64);
@@ -42,6 +44,25 @@ pub(super) static FROZEN_VIEWS: Counter = Counter::new();
 pub(super) static PANICS: Counter = Counter::new();
 pub(super) static REFUSED_RECORDS: Counter = Counter::new();
 
+/// Increments and sets, single or fed, by their status.
+static OUTCOMES: [Counter; Status::Applied as usize] = [const { Counter::new() }; _];
+static MISSED: Counter = Counter::new();
+static FEED_ERRORS: Counter = Counter::new();
+
+#[inline(always)]
+pub fn note_write(status: Status, missed: &[Period]) {
+    if let Some(counter) = OUTCOMES.get(status as usize) {
+        counter.add_on_main(1);
+    }
+    if status.is_written() && !missed.is_empty() {
+        MISSED.add_on_main(1);
+    }
+}
+
+pub fn note_feed_errors(errors: impl Into<u64>) {
+    FEED_ERRORS.add_on_main(errors.into());
+}
+
 const BUCKET_MICROS: u64 = 50;
 /// How many background slices took how long. The last bucket has no upper end.
 static SLICES: [Counter; 400] = [const { Counter::new() }; 400];
@@ -75,6 +96,10 @@ impl Info for Section {
         add(c"boards", BOARDS.get());
         add(c"scheduled_boards", SCHEDULED.get());
         add(c"writes", WRITES.get());
+        let outcomes = [c"writes_duplicate", c"writes_stale", c"writes_skipped", c"writes_rejected", c"writes_capped"];
+        outcomes.into_iter().zip(&OUTCOMES).for_each(|(name, counter)| add(name, counter.get()));
+        add(c"writes_missed", MISSED.get());
+        add(c"feed_errors", FEED_ERRORS.get());
         add(c"expired_members", EXPIRED_MEMBERS.get());
         add(c"frozen_views", FROZEN_VIEWS.get());
         add(c"panics", PANICS.get());

@@ -92,7 +92,7 @@ impl DataType for Stored {
 
     fn load(main: MainThread, version: c_int, records: Strings, place: Option<Place>) -> Option<Box<Self>> {
         let board = read_board(version, records)
-            .inspect_err(|error| warn(format_args!("cannot load a board: {}", error.0.trim_start_matches("ERR "))));
+            .inspect_err(|error| warn(format_args!("cannot load a board: {}", error.cause())));
         Some(Self::arriving(board.ok()?, main, place))
     }
 

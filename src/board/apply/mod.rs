@@ -69,6 +69,7 @@ impl Board {
                 self.members.map_mut(topic).forget(through);
                 self.jobs.wake();
             }
+            Effect::Source { name, position } => self.sources.set(name, position)?,
             Effect::Rows { view, members, scores } => rows(self, *view, members, scores, |board, at| {
                 /// How many rows ahead it starts fetching.
                 const LOOK_AHEAD: usize = 8;

@@ -37,9 +37,8 @@ impl Editor<'_> {
     ) -> Result<usize> {
         let (mut written, fields) = (0, self.board.settings.fields.len());
         for (members, changes) in members.chunks(GROUP).zip(changes.chunks(GROUP * fields)) {
-            let names = self.board.members.names();
             let write = |(member, changes): (&&'w [u8], _)| {
-                Write::new(&self.board.settings, names.announce(member), changes, rules, route)
+                Write::new(&self.board.settings, self.announce(member), changes, rules, route)
             };
             let mut writes: ArrayVec<_, GROUP> = members.iter().zip(changes.chunks(fields)).map(write).collect();
             self.fetch_for(&mut writes);

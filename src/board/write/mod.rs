@@ -155,6 +155,18 @@ impl<'a> Editor<'a> {
         Ok(status)
     }
 
+    #[cfg(fuzzing)]
+    pub fn sources(&self) -> &super::Sources {
+        &self.board.sources
+    }
+
+    /// For a move that [`Sources::admit`](super::Sources::admit) allows. It touches no row.
+    pub fn move_source(&mut self, name: &[u8], position: &[u8]) {
+        let intact_rows = self.log.summary.intact_rows;
+        self.commit(Effect::Source { name, position });
+        self.log.summary.intact_rows = intact_rows;
+    }
+
     /// Ends the change. Returns the last tie time given out.
     #[inline(always)]
     pub fn finish(&mut self) -> i64 {

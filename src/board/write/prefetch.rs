@@ -11,7 +11,7 @@ use crate::board::fetch::GROUP;
 use crate::board::members::Topic;
 use crate::board::settings::Ties;
 use crate::board::views::{OpenId, RANKED, Ranking};
-use crate::index::{Id, KeyRoom, Place, Probe, Spot, Tie};
+use crate::index::{Announced, Id, KeyRoom, Place, Probe, Spot, Tie};
 
 /// So many places are fetched together.
 pub(super) type Places<'a> = ArrayVec<Place<'a>, { 4 * GROUP }>;
@@ -75,6 +75,12 @@ impl Editor<'_> {
         if !places.is_empty() {
             Place::fetch_leaves(&places);
         }
+    }
+
+    /// Starts fetching a member for [`Editor::fetch_for`].
+    #[inline(always)]
+    pub fn announce<'m>(&self, member: &'m [u8]) -> Announced<'m> {
+        self.board.members.names().announce(member)
     }
 
     /// For up to [`GROUP`] writes that are about to be made in turn, and whose members are announced.

@@ -78,6 +78,10 @@ impl<'a> Write<'a> {
         }
     }
 
+    pub fn member(&self) -> &'a [u8] {
+        self.member.name()
+    }
+
     pub(super) fn fingerprint(&self, detail: &[u8]) -> Fingerprint {
         Fingerprint::complete(self.owner, self.member.name(), detail)
     }
@@ -97,6 +101,10 @@ impl Status {
     #[inline(always)]
     pub fn is_written(self) -> bool {
         matches!(self, Self::Capped | Self::Applied)
+    }
+
+    pub fn name(self) -> &'static str {
+        ["duplicate", "stale", "skipped", "rejected", "capped", "applied"][self as usize]
     }
 }
 

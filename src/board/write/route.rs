@@ -8,6 +8,7 @@ use crate::board::resolve::MAX_AHEAD;
 use crate::board::{OpenId, Quoted, Result, ViewId, ViewName, fail};
 use crate::calendar::{Period, print_instant};
 
+#[derive(Default)]
 pub struct Route {
     /// The first is the one that conditions and the reply refer to.
     pub(super) views: ArrayVec<OpenId, MAX_VIEWS>,

@@ -1,0 +1,193 @@
+//! A batch of events: reading it, and applying it to a board.
+
+use arrayvec::ArrayVec;
+
+use super::args::{Args, Word};
+use super::remove::{self, parse_removal};
+use super::request::Request;
+use super::write;
+use crate::board::{Editor, GROUP, Quoted, Receipt, Removal, Result, Route, Sources, Status, Write, fail, limits};
+use crate::calendar::Period;
+use crate::index::Announced;
+use crate::runtime::stats;
+
+const MAX_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    Incr,
+    Set,
+    Rem,
+}
+
+/// The words of an event, and what the first stands for, if anything.
+struct Event<'a> {
+    verb: Option<Verb>,
+    words: &'a [&'a [u8]],
+}
+
+pub struct Source<'a> {
+    pub name: &'a [u8],
+    from: &'a [u8],
+    to: &'a [u8],
+}
+
+pub struct Batch<'a> {
+    pub source: Option<Source<'a>>,
+    events: Vec<Event<'a>>,
+}
+
+/// What became of the events.
+#[derive(Default)]
+pub struct Report {
+    pub written: usize,
+    pub others: Vec<Other>,
+}
+
+/// An event that was not simply applied.
+pub struct Other {
+    pub index: usize,
+    pub outcome: Result<Status>,
+    pub missed: Vec<Period>,
+}
+
+/// An event whose words have been read.
+#[derive(Default)]
+struct Parsed<'a> {
+    request: Request<'a>,
+    route: Route,
+    removal: Option<Box<Removal>>,
+}
+
+pub fn source_text<'a>(args: &mut Args<'a>, what: &str) -> Result<&'a [u8]> {
+    let text = args.next(what)?;
+    if text.len() > limits::NAME_BYTES {
+        fail!("{what} has {} bytes, which is past the limit of {}", text.len(), limits::NAME_BYTES);
+    }
+    Ok(text)
+}
+
+impl<'a> Event<'a> {
+    #[inline(always)]
+    fn take(args: &mut Args<'a>) -> Result<Self> {
+        let len = args.size("its length", 0)?;
+        let Some(words) = args.several(len) else {
+            fail!("its length is {len}, but only {} words follow", args.remaining());
+        };
+        let verb = words.first().and_then(|word| match &*Word::new(word) {
+            b"INCR" => Some(Verb::Incr),
+            b"SET" => Some(Verb::Set),
+            b"REM" => Some(Verb::Rem),
+            _ => None,
+        });
+        Ok(Self { verb, words })
+    }
+
+    /// Starts fetching the member, which it returns.
+    #[inline(always)]
+    fn parse(&self, editor: &Editor, parsed: &mut Parsed<'a>) -> Result<Announced<'a>> {
+        let Some(verb) = self.verb else {
+            fail!("an event begins with INCR, SET or REM, not {}", Quoted(self.words.first().unwrap_or(&&[][..])));
+        };
+        let mut args = Args::new(self.words, 1);
+        let member = editor.announce(args.member()?);
+        if verb == Verb::Rem {
+            parsed.removal = Some(Box::new(parse_removal(&mut args, Some(editor.settings()))?));
+        } else {
+            parsed.request.parse_one(&mut args, editor.settings(), verb == Verb::Incr)?;
+            parsed.route = editor.route(&parsed.request.view, parsed.request.at)?;
+        }
+        Ok(member)
+    }
+}
+
+impl<'a> Batch<'a> {
+    /// Reads what follows the key. Only the framing is checked here: an event's own faults are reported later.
+    pub fn parse(args: &mut Args<'a>) -> Result<Self> {
+        let mut source = None;
+        if args.take("SOURCE") {
+            let name = source_text(args, "the source's name")?;
+            let from = source_text(args, "the position to move from")?;
+            source = Some(Source { name, from, to: source_text(args, "the position to move to")? });
+        }
+        let count = args.rows("the number of events", 0)?;
+        if count > 0 && source.as_ref().is_some_and(|source| source.from == source.to) {
+            fail!("SOURCE must move to another position, or sending the events again would count them twice");
+        }
+        let (mut events, mut bytes) = (Vec::with_capacity(count.min(args.remaining())), 0);
+        for index in 0..count {
+            let event = Event::take(args).or_else(|error| fail!("event {index} is malformed: {}", error.cause()))?;
+            bytes += event.words.iter().map(|word| word.len()).sum::<usize>();
+            if bytes > MAX_BYTES {
+                fail!("event {index} takes the batch past the limit of {} MiB", MAX_BYTES >> 20);
+            }
+            events.push(event);
+        }
+        match (args.remaining(), count.checked_sub(1)) {
+            (0, _) => Ok(Self { source, events }),
+            (left, Some(last)) => fail!("event {last} is the last, but {left} more words follow it; check the lengths"),
+            (left, None) => fail!("there are no events, but {left} more words follow"),
+        }
+    }
+
+    /// The commands that the events stand for.
+    pub fn commands(&self) -> impl Iterator<Item = &'static str> {
+        let all = [(Verb::Incr, write::INCR.name), (Verb::Set, write::SET.name), (Verb::Rem, remove::REM.name)];
+        all.into_iter().filter(|(verb, _)| self.events.iter().any(|event| event.verb == Some(*verb))).map(|pair| pair.1)
+    }
+
+    /// Whether the batch is the next of its source. Refuses a source for which the board has no room.
+    pub fn is_next(&self, sources: &Sources) -> Result<bool> {
+        let Some(Source { name, from, to }) = self.source else { return Ok(true) };
+        Ok(sources.position(name) == from && sources.admit(name, to).map(|()| true)?)
+    }
+
+    /// For a batch that is next.
+    pub fn apply(&self, editor: &mut Editor) -> Report {
+        let (mut report, mut parsed) = (Report::default(), Vec::with_capacity(GROUP.min(self.events.len())));
+        for (first, events) in (0..).step_by(GROUP).zip(self.events.chunks(GROUP)) {
+            parsed.clear();
+            parsed.resize_with(events.len(), Parsed::default);
+            let (mut writes, mut errors) = (ArrayVec::<_, GROUP>::new(), ArrayVec::<_, GROUP>::new());
+            for (event, parsed) in events.iter().zip(&mut parsed) {
+                // A removal is fetched like a write without values.
+                let member = event.parse(editor, parsed);
+                let (Request { changes, rules, .. }, route) = (&parsed.request, &parsed.route);
+                let write =
+                    member.map(|member| writes.push(Write::new(editor.settings(), member, changes, rules, route)));
+                errors.push((write.err(), parsed.removal.as_deref(), &route.missed));
+            }
+            editor.fetch_for(&mut writes);
+            let mut writes = writes.iter();
+            for (index, (error, removal, missed)) in (first..).zip(errors) {
+                let outcome = error.map_or_else(|| Ok(writes.next().expect("a write for each sound event")), Err);
+                report.add(index, outcome.and_then(|write| apply_one(editor, write, removal, missed)), missed);
+            }
+        }
+        if let Some(source) = self.source.as_ref().filter(|source| source.from != source.to) {
+            editor.move_source(source.name, source.to);
+        }
+        report
+    }
+}
+
+#[inline(always)]
+fn apply_one(editor: &mut Editor, write: &Write, removal: Option<&Removal>, missed: &[Period]) -> Result<Status> {
+    match removal {
+        Some(removal) => Ok(if editor.remove(write.member(), removal)? { Status::Applied } else { Status::Skipped }),
+        None => editor.write_next(write, &mut Receipt::default()).inspect(|&status| stats::note_write(status, missed)),
+    }
+}
+
+impl Report {
+    #[inline(always)]
+    fn add(&mut self, index: usize, outcome: Result<Status>, missed: &[Period]) {
+        let is_written = outcome.as_ref().is_ok_and(|status| status.is_written());
+        self.written += usize::from(is_written);
+        if outcome != Ok(Status::Applied) || !missed.is_empty() {
+            stats::note_feed_errors(outcome.is_err());
+            let missed = if is_written { missed.to_vec() } else { Vec::new() };
+            self.others.push(Other { index, outcome, missed });
+        }
+    }
+}
