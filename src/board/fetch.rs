@@ -4,9 +4,11 @@
 //! groups are independent. So each link is begun for all of them before the next. Nothing here changes
 //! anything, or has to be right.
 
+use arrayvec::ArrayVec;
+
 use super::members::Members;
 use super::views::Views;
-use crate::index::{Forest, Id};
+use crate::index::{Forest, Id, Need};
 
 /// Members that are fetched together. Many more would push each other out of the cache.
 pub const GROUP: usize = 32;
@@ -30,7 +32,8 @@ impl<'a> Fetcher<'a> {
 
     #[inline(always)]
     fn each_forest(self, visit: impl Fn(&'a Forest)) {
-        for open in self.views.open().iter().take(VIEWS) {
+        let open = self.views.open();
+        for open in &open[..open.len().min(VIEWS)] {
             open.ranking.each_forest(&visit);
         }
         if let Some(rows) = self.members.deadlines().rows() {
@@ -57,10 +60,10 @@ impl<'a> Fetcher<'a> {
 
     /// The last: the rows, and the counts above them.
     #[inline(always)]
-    pub fn rows(self, id: Id) {
+    pub fn rows(self, id: Id, need: Need) {
         self.each_forest(
             #[inline(always)]
-            |rows| rows.prefetch_row(id),
+            |rows| rows.prefetch_row(id, need),
         );
     }
 
@@ -68,7 +71,13 @@ impl<'a> Fetcher<'a> {
     pub fn all(self, ids: &[Id]) {
         ids.iter().for_each(|&id| self.homes(id));
         ids.iter().for_each(|&id| self.leaves(id));
-        ids.iter().for_each(|&id| self.rows(id));
+        ids.iter().for_each(|&id| self.rows(id, Need::Soon));
+    }
+
+    /// For up to [`GROUP`] members that are about to be looked up.
+    pub fn named<'m>(self, members: impl Iterator<Item = &'m [u8]>) {
+        let mut sought: ArrayVec<_, GROUP> = members.map(|member| self.members.names().seek(member)).collect();
+        self.all(&sought.iter_mut().filter_map(|member| member.peek()).collect::<ArrayVec<_, GROUP>>());
     }
 
     /// For members that are about to be removed.

@@ -24,6 +24,17 @@ impl<'a> Loader<'a> {
         Self { existing, created: None, unindexed: None }
     }
 
+    /// Fetches the members of up to [`GROUP`](super::GROUP) effects that are about to be applied, so that a
+    /// replica keeps up with batches.
+    pub fn expect(&self, effects: &[Effect]) {
+        if let Some(fetcher) = self.existing.as_ref().and_then(|board| board.fetcher()) {
+            fetcher.named(effects.iter().filter_map(|effect| match effect {
+                Effect::Scores { member, .. } | Effect::Remove { member, .. } => Some(*member),
+                _ => None,
+            }));
+        }
+    }
+
     /// An effect that is refused leaves a sound board.
     pub fn apply(&mut self, effect: &Effect) -> Result<()> {
         match (effect, &mut self.created) {

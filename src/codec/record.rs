@@ -1,9 +1,11 @@
 //! Writing and reading one record.
 
+use arrayvec::ArrayVec;
+
 use super::events::Events;
 use super::v1;
 use super::wire::{Reader, Wire, Writer};
-use crate::board::{Effect, Journal, Loader, Result, fail};
+use crate::board::{Effect, GROUP, Journal, Loader, Result, fail};
 
 /// Of the records that are written, and of the data type in an RDB.
 pub const VERSION: u8 = 2;
@@ -70,11 +72,17 @@ pub fn replay(record: &[u8], loader: &mut Loader) -> Result<(Events, usize)> {
         ),
         _ => fail!("the record is damaged: it has no header"),
     };
-    let mut effects = 0;
-    while !input.is_at_end() {
-        let effect = if version == 1 { v1::effect(&mut input) } else { Effect::read(&mut input) };
-        loader.apply(&effect.or_else(|cause| fail!("the record is damaged: {cause}"))?)?;
-        effects += 1;
+    let (mut count, mut effects, mut damage) = (0, ArrayVec::<_, GROUP>::new(), None);
+    while !input.is_at_end() && damage.is_none() {
+        match if version == 1 { v1::effect(&mut input) } else { Effect::read(&mut input) } {
+            Ok(effect) => effects.push(effect),
+            Err(cause) => damage = Some(cause),
+        }
+        if effects.is_full() || input.is_at_end() || damage.is_some() {
+            count += effects.len();
+            loader.expect(&effects);
+            effects.drain(..).try_for_each(|effect| loader.apply(&effect))?;
+        }
     }
-    Ok((events, effects))
+    damage.map_or(Ok((events, count)), |cause| fail!("the record is damaged: {cause}"))
 }

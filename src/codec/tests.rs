@@ -4,8 +4,8 @@ use fastrand::Rng;
 
 use super::*;
 use crate::board::{
-    Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Journal, Loader, Receipt, Removal, Rules, Scores,
-    Series, Settings, Snapshot, Ties, ViewName, Write,
+    Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Journal, Loader, Removal, Rules, Scores, Series,
+    Settings, Snapshot, Ties, ViewName, Write,
 };
 use crate::calendar::{DAY, HOUR, SECOND, Unit};
 use crate::index::Announced;
@@ -30,7 +30,7 @@ fn increment(editor: &mut Editor, member: &str, amount: i64, rules: &Rules) {
     let (member, route) = (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None).unwrap());
     let changes = [FieldChange::Add(amount)];
     let write = Write::new(editor.settings(), member, &changes, rules, &route);
-    editor.write_next(&write, &mut Receipt::default()).unwrap();
+    editor.write_next(&write).unwrap();
 }
 
 fn write_many(editor: &mut Editor, random: &mut Rng, has_details: bool) {

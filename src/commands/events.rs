@@ -6,7 +6,7 @@ use super::args::{Args, Word};
 use super::remove::{self, parse_removal};
 use super::request::Request;
 use super::write;
-use crate::board::{Editor, GROUP, Quoted, Receipt, Removal, Result, Route, Sources, Status, Write, fail, limits};
+use crate::board::{Editor, Quoted, Removal, Result, Route, Sources, Status, WRITES_AHEAD, Write, fail, limits};
 use crate::calendar::Period;
 use crate::index::Announced;
 use crate::runtime::stats;
@@ -144,11 +144,11 @@ impl<'a> Batch<'a> {
 
     /// For a batch that is next.
     pub fn apply(&self, editor: &mut Editor) -> Report {
-        let (mut report, mut parsed) = (Report::default(), Vec::with_capacity(GROUP.min(self.events.len())));
-        for (first, events) in (0..).step_by(GROUP).zip(self.events.chunks(GROUP)) {
+        let (mut report, mut parsed) = (Report::default(), Vec::with_capacity(WRITES_AHEAD.min(self.events.len())));
+        for (first, events) in (0..).step_by(WRITES_AHEAD).zip(self.events.chunks(WRITES_AHEAD)) {
             parsed.clear();
             parsed.resize_with(events.len(), Parsed::default);
-            let (mut writes, mut errors) = (ArrayVec::<_, GROUP>::new(), ArrayVec::<_, GROUP>::new());
+            let (mut writes, mut errors) = (ArrayVec::<_, WRITES_AHEAD>::new(), ArrayVec::<_, WRITES_AHEAD>::new());
             for (event, parsed) in events.iter().zip(&mut parsed) {
                 // A removal is fetched like a write without values.
                 let member = event.parse(editor, parsed);
@@ -175,7 +175,7 @@ impl<'a> Batch<'a> {
 fn apply_one(editor: &mut Editor, write: &Write, removal: Option<&Removal>, missed: &[Period]) -> Result<Status> {
     match removal {
         Some(removal) => Ok(if editor.remove(write.member(), removal)? { Status::Applied } else { Status::Skipped }),
-        None => editor.write_next(write, &mut Receipt::default()).inspect(|&status| stats::note_write(status, missed)),
+        None => editor.write_next(write).inspect(|&status| stats::note_write(status, missed)),
     }
 }
 

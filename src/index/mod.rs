@@ -44,6 +44,14 @@ pub fn ensure(holds: bool, fault: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(fault) }
 }
 
+/// When fetched rows will be read. Those for now need not displace anything from the outer caches, but those
+/// of a batch would not all stay in the innermost.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Now,
+    Soon,
+}
+
 /// As `prefetch`, for a line that will not be needed again soon, and so should not push out those that will.
 #[inline(always)]
 fn prefetch_once<T>(address: *const T) {

@@ -178,7 +178,7 @@ impl Names {
         fn find(names: &Names, name: &Announced) -> Option<Id> {
             names.seek_announced(*name).find()
         }
-        let is_right = |&id: &Id| self.holds(id) && same(self.get(id), name.name);
+        let is_right = |&id: &Id| self.texts.get_if_held(id).is_some_and(|own| same(own, name.name));
         name.guess.filter(is_right).or_else(|| find(self, name))
     }
 

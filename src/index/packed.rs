@@ -15,7 +15,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use super::bisect::{equal_range, partition};
-use super::{Id, Key, Shared, heap_fields, prefetch_once};
+use super::{Id, Key, Need, Shared, heap_fields, prefetch, prefetch_once};
 
 const COLUMN_BYTES: usize = 10;
 const SPARE_BYTES: usize = 8;
@@ -112,15 +112,23 @@ impl Packed {
 
     /// Fetches the whole leaf at once, for about the price of one miss.
     #[inline(always)]
-    pub(super) fn prefetch(&self) {
+    pub(super) fn prefetch(&self, need: Need) {
+        match need {
+            Need::Now => self.each_line(prefetch_once),
+            Need::Soon => self.each_line(prefetch),
+        }
+    }
+
+    #[inline(always)]
+    fn each_line(&self, visit: impl Fn(*const u8)) {
         const LINES: usize = 14;
         let (start, used) = (self.bytes.as_ptr(), self.used_bytes());
         if used <= LINES * 80 {
             // Some lines twice, which is cheaper than the mispredicted end of a loop.
             let step = used / LINES;
-            (0..=LINES).for_each(|steps| prefetch_once(start.wrapping_add(steps * step)));
+            (0..=LINES).for_each(|steps| visit(start.wrapping_add(steps * step)));
         } else {
-            (0..used).step_by(64).for_each(|at| prefetch_once(start.wrapping_add(at)));
+            (0..used).step_by(64).for_each(|at| visit(start.wrapping_add(at)));
         }
     }
 

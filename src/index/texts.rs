@@ -236,6 +236,12 @@ impl Texts {
         self.blocks.get(block).is_some_and(|block| block.holds(slot))
     }
 
+    #[inline(always)]
+    pub(super) fn get_if_held(&self, id: Id) -> Option<&[u8]> {
+        let (block, slot) = split(id);
+        self.blocks.get(block).filter(|block| block.holds(slot)).map(|block| self.read(id, block.bytes_from(slot)))
+    }
+
     pub(super) fn shares(&self, other: &Self, id: Id) -> bool {
         let [ours, theirs] = [self, other].map(|texts| texts.blocks.at(split(id).0));
         ours.bytes.same_block(&theirs.bytes)

@@ -2,8 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Editor, FieldChange, Receipt, Route, Rules, Write};
-use crate::board::fetch::GROUP;
+use super::{Editor, FieldChange, Route, Rules, WRITES_AHEAD, Write};
 use crate::board::views::{HIDDEN, RANKED};
 use crate::board::{Clock, Effect, Result, fail};
 use crate::index::{Forest, Key, MAX_NAMES};
@@ -36,14 +35,14 @@ impl Editor<'_> {
         route: &Route,
     ) -> Result<usize> {
         let (mut written, fields) = (0, self.board.settings.fields.len());
-        for (members, changes) in members.chunks(GROUP).zip(changes.chunks(GROUP * fields)) {
+        for (members, changes) in members.chunks(WRITES_AHEAD).zip(changes.chunks(WRITES_AHEAD * fields)) {
             let write = |(member, changes): (&&'w [u8], _)| {
                 Write::new(&self.board.settings, self.announce(member), changes, rules, route)
             };
-            let mut writes: ArrayVec<_, GROUP> = members.iter().zip(changes.chunks(fields)).map(write).collect();
+            let mut writes: ArrayVec<_, WRITES_AHEAD> = members.iter().zip(changes.chunks(fields)).map(write).collect();
             self.fetch_for(&mut writes);
             for write in &writes {
-                written += usize::from(self.write_next(write, &mut Receipt::default())?.is_written());
+                written += usize::from(self.write_next(write)?.is_written());
             }
         }
         Ok(written)

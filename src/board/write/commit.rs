@@ -14,13 +14,13 @@ impl Log<'_> {
         let (member, moves, before) = (write.member.name(), &plan.moves, self.summary.effects);
         if !moves.views.is_empty() {
             let scores = Scores { fields: write.changes.len(), numbers: plan.numbers[..].into() };
-            self.record(&Effect::Scores { member, views: moves.views[..].into(), scores });
+            self.record_borrowed(Effect::Scores { member, views: moves.views[..].into(), scores });
         }
         if let Some((details, deadline)) = plan.details.clone() {
             self.record(&Effect::Details { member, details, deadline });
         }
         for &(topic, entry, _) in &plan.remembered {
-            self.record(&Effect::Remember { topic, entry });
+            self.record_borrowed(Effect::Remember { topic, entry });
         }
         self.summary.changed |= self.summary.effects > before;
     }
@@ -39,7 +39,13 @@ impl Editor<'_> {
 
     /// Does what `record_plan` recorded, in the same order.
     #[inline(always)]
-    pub(super) fn commit_plan(&mut self, write: &Write, mut id: Option<Id>, plan: &Plan, receipt: &mut Receipt) {
+    pub(super) fn commit_plan(
+        &mut self,
+        write: &Write,
+        mut id: Option<Id>,
+        plan: &Plan,
+        mut receipt: Option<&mut Receipt>,
+    ) {
         let view = write.route.views[0];
         // Details show in `all` too, where a write to another view does not know the member's place.
         self.touch_rows_from(if view.is_none() {
@@ -48,7 +54,7 @@ impl Editor<'_> {
             0
         });
         if !plan.moves.views.is_empty() {
-            id = Some(self.commit_moves(write, id, &plan.moves, receipt));
+            id = Some(self.commit_moves(write, id, &plan.moves, receipt.as_deref_mut()));
         }
         if let Some((details, deadline)) = &plan.details {
             self.board.set_details(id.expect("a member that exists or gets a row"), details, *deadline);
@@ -58,7 +64,8 @@ impl Editor<'_> {
         }
         if self.board.settings.max_len > 0 {
             plan.moves.views.iter().for_each(|&view| self.enforce_max_len(view));
-            if self.key_in(view, self.board.members.names().find(write.member.name())).is_none() {
+            let is_evicted = || self.key_in(view, self.board.members.names().find(write.member.name())).is_none();
+            if let Some(receipt) = receipt.filter(|_| is_evicted()) {
                 receipt.rank = None;
                 receipt.key.clear();
             }
@@ -71,20 +78,21 @@ impl Editor<'_> {
     }
 
     #[inline(always)]
-    fn commit_moves(&mut self, write: &Write, id: Option<Id>, moves: &Moves, receipt: &mut Receipt) -> Id {
+    fn commit_moves(&mut self, write: &Write, id: Option<Id>, moves: &Moves, receipt: Option<&mut Receipt>) -> Id {
         let (member, watch) = (write.member.name(), self.watch(write.member.name()));
         let id = id.unwrap_or_else(|| self.board.add(member));
         let index = self.board.move_rows(id, moves);
-        if moves.views[0] == write.route.views[0] {
+        let is_ranked = moves.views[0] == write.route.views[0] && !self.board.members.table().is_hidden(id);
+        if is_ranked {
+            self.touch_rows_from(index);
+        }
+        if let Some(receipt) = receipt.filter(|_| moves.views[0] == write.route.views[0]) {
             let ranking = &self.board.views.get(moves.views[0]).expect("an open view").ranking;
             let key = &moves.words[..ranking.rows().width()];
             receipt.key.clear();
             key.iter().for_each(|&word| receipt.key.push(word));
-            if !self.board.members.table().is_hidden(id) {
-                let spot = || ranking.rows().spot_at(RANKED, index);
-                receipt.rank = Some(ranking.rank_at(self.board.settings.ties, spot, index, key));
-                self.touch_rows_from(index);
-            }
+            let spot = || ranking.rows().spot_at(RANKED, index);
+            receipt.rank = is_ranked.then(|| ranking.rank_at(self.board.settings.ties, spot, index, key));
         }
         self.report(watch, member);
         id

@@ -16,11 +16,13 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub use alerts::Alert;
 use plan::Plan;
 use prefetch::Places;
+pub use prefetch::WRITES_AHEAD;
 pub use removal::Removal;
 pub use request::{Condition, Deadline, FieldChange, Receipt, Rules, Status, Write};
 pub use route::Route;
@@ -34,7 +36,7 @@ use super::timeline::Clock;
 use super::views::{OpenId, RANKED};
 use super::{Board, presence};
 use crate::calendar::SECOND;
-use crate::index::{Id, Key, MAX_NAMES, Place};
+use crate::index::{Id, Key, MAX_NAMES, Need, Place};
 use crate::score::Schema;
 
 /// The journal of one change, and what has gone into it.
@@ -54,9 +56,15 @@ impl Log<'_> {
         (self.is_unstamped, self.is_unsent) = (true, true);
     }
 
+    /// For an effect that owns nothing, which spares the call that would find that out.
+    #[inline(always)]
+    fn record_borrowed(&mut self, effect: Effect) {
+        self.record(&ManuallyDrop::new(effect));
+    }
+
     #[inline(always)]
     fn stamp(&mut self, time: i64, stamp: i64) {
-        self.record(&Effect::Clock { time, stamp });
+        self.record_borrowed(Effect::Clock { time, stamp });
         self.is_unstamped = false;
     }
 
@@ -109,8 +117,8 @@ impl<'a> Editor<'a> {
 
     /// The same, for one of the writes that [`Editor::fetch_for`] got.
     #[inline(always)]
-    pub fn write_next(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
-        self.plan_and_commit(write, receipt, false)
+    pub fn write_next(&mut self, write: &Write) -> Result<Status> {
+        self.plan_and_commit(write, &mut Receipt::default(), false)
     }
 
     #[inline(never)]
@@ -121,36 +129,36 @@ impl<'a> Editor<'a> {
         if status.is_written() {
             self.open_periods_of(&plan.moves);
         }
-        let ranking = self.board.views.get(write.route.views[0]).map(|open| &open.ranking);
+        // Only a write that is alone tells of ranks.
+        let ranking = self.board.views.get(write.route.views[0]).filter(|_| is_alone).map(|open| &open.ranking);
         let old = ranking.zip(plan.old).filter(|old| old.1.tree == RANKED);
         if status.is_written() {
-            // Telling replicas and watchers takes about as long as the new places take to arrive. What
-            // `MAXLEN` will evict is not known yet.
-            let (is_last, mut places) = (is_alone && self.board.settings.max_len == 0, Places::new());
+            let mut places = Places::new();
             if is_alone {
-                self.board.approach_moves(
-                    id,
-                    &plan.moves,
-                    old.map(|old| (old.0, old.1, &receipt.key[..])),
-                    &mut places,
-                );
+                let old = old.map(|old| (old.0, old.1, &receipt.key[..]));
+                self.board.approach_moves(id, &plan.moves, old, &mut places);
             }
             self.log.record_plan(write, &plan);
-            if is_last && self.log.summary.changed {
-                self.log.stamp(self.time, self.stamp);
-                self.log.journal.signal();
-            }
-            Place::choose_leaves(&mut places);
-            Place::fetch_leaves(&places);
-            if is_last && self.log.summary.changed {
-                self.log.close();
+            if is_alone {
+                // Telling watchers and replicas takes about as long as the new places take to arrive. What
+                // `MAXLEN` will evict is not known yet.
+                let is_last = self.log.summary.changed && self.board.settings.max_len == 0;
+                if is_last {
+                    self.log.stamp(self.time, self.stamp);
+                    self.log.journal.signal();
+                }
+                Place::choose_leaves(&mut places);
+                Place::fetch_leaves(&places, Need::Now);
+                if is_last {
+                    self.log.close();
+                }
             }
         }
         receipt.previous =
             old.map(|(ranking, spot)| ranking.rank_at(self.board.settings.ties, || spot, spot.index, &receipt.key));
         receipt.rank = receipt.previous;
         if status.is_written() {
-            self.commit_plan(write, id, &plan, receipt);
+            self.commit_plan(write, id, &plan, is_alone.then_some(receipt));
         }
         Ok(status)
     }

@@ -34,16 +34,16 @@ fn overflow(field: &Field, member: &[u8]) -> Error {
 
 /// The member's row, with its key read into `key`.
 #[inline(never)]
-pub(super) fn read_row(ranking: Option<&Ranking>, id: Option<Id>, key: &mut KeyRoom) -> Option<Spot> {
+fn read_row(ranking: Option<&Ranking>, id: Option<Id>, seen: Option<u8>, key: &mut KeyRoom) -> Option<Spot> {
     let rows = ranking?.rows();
-    rows.locate(id?).inspect(|&spot| rows.read_key(spot, key))
+    rows.locate_at(id?, seen).inspect(|&spot| rows.read_key(spot, key))
 }
 
 impl Plan<'_> {
     /// Adds the row that `changes` make of the one with the key `old`, unless its score stays, or with `BEST`
     /// gets no better.
     #[inline(always)]
-    pub(super) fn add_move(
+    fn add_move(
         &mut self,
         write: &Write,
         changes: &[FieldChange],
@@ -55,13 +55,7 @@ impl Plan<'_> {
         for (index, (change, field)) in changes.iter().zip(schema.fields()).enumerate() {
             let before = old.map_or(0, |old| schema.value(old.1, index));
             adds |= matches!(change, FieldChange::Add(_));
-            self.numbers.push(match *change {
-                FieldChange::Keep => before,
-                FieldChange::Set(value) => value,
-                FieldChange::Add(amount) => {
-                    field.kind.add(before, amount).ok_or_else(|| overflow(field, write.member.name()))?
-                }
-            });
+            self.numbers.push(change.applied(field.kind, before).ok_or_else(|| overflow(field, write.member.name()))?);
         }
         // A sum was reached only when the last of its parts had happened.
         if adds && write.route.at.is_some() {
@@ -96,7 +90,7 @@ impl Editor<'_> {
     ) -> Result<Status> {
         let (rules, views, mut status) = (write.rules, &write.route.views, Status::Applied);
         let ranking = self.board.views.get(views[0]).map(|open| &open.ranking);
-        let first = read_row(ranking, id, &mut receipt.key);
+        let first = read_row(ranking, id, write.seen, &mut receipt.key);
         plan.old = first;
         if let Some(refusal) = self.refusal(write, id, first.map(|_| &receipt.key[..]), plan) {
             return Ok(refusal);
@@ -117,7 +111,7 @@ impl Editor<'_> {
                 let ranking = self.board.views.get(view).map(|open| &open.ranking);
                 let old = match position {
                     0 => first.map(|spot| (spot, &receipt.key[..])),
-                    _ => read_row(ranking, id, &mut other).map(|spot| (spot, &other[..])),
+                    _ => read_row(ranking, id, None, &mut other).map(|spot| (spot, &other[..])),
                 };
                 plan.add_move(
                     write,

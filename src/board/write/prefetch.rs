@@ -3,18 +3,20 @@
 use arrayvec::ArrayVec;
 
 use super::Editor;
-use super::plan::{Plan, read_row};
 use super::request::Write;
 use crate::board::Board;
 use crate::board::apply::Moves;
-use crate::board::fetch::GROUP;
 use crate::board::members::Topic;
 use crate::board::settings::Ties;
-use crate::board::views::{OpenId, RANKED, Ranking};
-use crate::index::{Announced, Id, KeyRoom, Place, Probe, Spot, Tie};
+use crate::board::views::{RANKED, Ranking};
+use crate::index::{Announced, Id, KeyRoom, Need, Place, Probe, Spot, Tie};
+use crate::score::MAX_FIELDS;
+
+/// Writes that are fetched together. The leaves of many more would not all stay in the innermost cache.
+pub const WRITES_AHEAD: usize = 8;
 
 /// So many places are fetched together.
-pub(super) type Places<'a> = ArrayVec<Place<'a>, { 4 * GROUP }>;
+pub(super) type Places<'a> = ArrayVec<Place<'a>, 128>;
 
 impl Board {
     /// For a write that is planned. `old` is its member's ranked row in the view that the receipt is about.
@@ -29,22 +31,17 @@ impl Board {
         if self.fetcher().is_none() || moves.views.is_empty() {
             return;
         }
-        self.approach_rows(id, &moves.views, &moves.words, places);
+        let mut words = &moves.words[..];
+        for open in moves.views.iter().filter_map(|&view| self.views.get(view)) {
+            let key = words.split_off(..open.ranking.rows().width()).expect("a key for each view");
+            open.ranking
+                .each_place(self.members.table(), id.unwrap_or(Id::MAX), key, |place| _ = places.try_push(place));
+        }
         // A shared rank is counted at the start of its tie.
         if let Some((ranking, spot, key)) = old.filter(|_| self.settings.ties == Ties::Shared) {
             let scores = [key, &moves.words].map(|key| &key[..ranking.schema().score_words()]);
             for words in scores.into_iter().filter(|_| ranking.rows().is_in_long_tie(spot, scores[0])) {
                 _ = places.try_push(ranking.rows().approach(RANKED, Probe { words, tie: Tie::First }));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn approach_rows<'a>(&'a self, id: Option<Id>, views: &[OpenId], mut words: &'a [u64], places: &mut Places<'a>) {
-        for &view in views {
-            if let Some((open, key)) = self.views.get(view).zip(words.split_off(..self.settings.schema.key_words())) {
-                open.ranking
-                    .each_place(self.members.table(), id.unwrap_or(Id::MAX), key, |place| _ = places.try_push(place));
             }
         }
     }
@@ -70,10 +67,10 @@ impl Editor<'_> {
             Place::choose_leaves(&mut places);
         }
         if let Some((fetcher, id)) = row {
-            fetcher.rows(id);
+            fetcher.rows(id, Need::Now);
         }
         if !places.is_empty() {
-            Place::fetch_leaves(&places);
+            Place::fetch_leaves(&places, Need::Now);
         }
     }
 
@@ -83,33 +80,40 @@ impl Editor<'_> {
         self.board.members.names().announce(member)
     }
 
-    /// For up to [`GROUP`] writes that are about to be made in turn, and whose members are announced.
+    /// For up to [`WRITES_AHEAD`] writes that are about to be made in turn, and whose members are announced.
     pub fn fetch_for(&self, writes: &mut [Write]) {
         let Some(fetcher) = self.board.fetcher() else { return };
         writes.iter_mut().for_each(|write| self.board.members.names().guess(&mut write.member));
-        fetcher.all(&writes.iter().filter_map(|write| write.member.guess).collect::<ArrayVec<_, GROUP>>());
-        // Caps and conditions are left out, as a guess need not be right.
-        let (mut moved, mut words) = (ArrayVec::<_, GROUP>::new(), Vec::with_capacity(8 * GROUP));
-        for write in writes.iter().filter(|write| !write.changes.is_empty()) {
-            let (mut plan, mut key) = (Plan::default(), KeyRoom::new());
-            for &view in &write.route.views {
-                let ranking = self.board.views.get(view).map(|open| &open.ranking);
-                let old = read_row(ranking, write.member.guess, &mut key).map(|spot| (spot, &key[..]));
-                _ = plan.add_move(
-                    write,
-                    write.changes,
-                    (view, self.schema_of(view)),
-                    old,
-                    self.stamp.max(self.time) + 1,
-                );
+        fetcher.all(&writes.iter().filter_map(|write| write.member.guess).collect::<ArrayVec<_, WRITES_AHEAD>>());
+        let (mut moved, mut words) = (Vec::with_capacity(writes.len()), Vec::with_capacity(4 * writes.len()));
+        for write in writes.iter_mut().filter(|write| !write.changes.is_empty()) {
+            for (position, &view) in write.route.views.iter().enumerate() {
+                let Some(ranking) = self.board.views.get(view).map(|open| &open.ranking) else { continue };
+                let (mut key, start) = (KeyRoom::new(), words.len());
+                let seen = write.member.guess.and_then(|id| ranking.rows().peek(id, &mut key));
+                write.seen = if position == 0 { seen } else { write.seen };
+                if self.guess_key(write, ranking, &key, &mut words).is_some() {
+                    moved.push((ranking, write.member.guess.unwrap_or(Id::MAX), start..words.len()));
+                }
             }
-            moved.push((write.member.guess, plan.moves.views.clone(), words.len()));
-            words.extend_from_slice(&plan.moves.words);
         }
         let mut places = Places::new();
         writes.iter().for_each(|write| self.board.approach_entries(write, &mut places));
-        moved.iter().for_each(|(id, views, start)| self.board.approach_rows(*id, views, &words[*start..], &mut places));
+        for (ranking, id, key) in moved {
+            ranking.each_place(self.board.members.table(), id, &words[key], |place| _ = places.try_push(place));
+        }
         Place::choose_leaves(&mut places);
-        Place::fetch_leaves(&places);
+        Place::fetch_leaves(&places, Need::Soon);
+    }
+
+    /// Appends what the write will make of the key `old`, which is empty for a new row. Caps and conditions are
+    /// left out, as a guess need not be right.
+    #[inline(always)]
+    fn guess_key(&self, write: &Write, ranking: &Ranking, old: &[u64], words: &mut Vec<u64>) -> Option<()> {
+        let (schema, mut values) = (ranking.schema(), ArrayVec::<_, MAX_FIELDS>::new());
+        for (index, (change, field)) in write.changes.iter().zip(schema.fields()).enumerate() {
+            values.push(change.applied(field.kind, if old.is_empty() { 0 } else { schema.value(old, index) })?);
+        }
+        schema.spell_key(&values, write.route.at.unwrap_or(self.stamp.max(self.time) + 1), |word| words.push(word))
     }
 }

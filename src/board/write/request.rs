@@ -6,13 +6,25 @@ use super::route::Route;
 use crate::board::members::Fingerprint;
 use crate::board::settings::{Settings, limits};
 use crate::index::{Announced, KeyRoom};
-use crate::score::Values;
+use crate::score::{Kind, Values};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldChange {
     Keep,
     Add(i64),
     Set(i64),
+}
+
+impl FieldChange {
+    /// `None` on overflow.
+    #[inline(always)]
+    pub(super) fn applied(self, kind: Kind, before: i64) -> Option<i64> {
+        match self {
+            Self::Keep => Some(before),
+            Self::Add(amount) => kind.add(before, amount),
+            Self::Set(value) => Some(value),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -57,6 +69,8 @@ pub struct Write<'a> {
     pub(super) route: &'a Route,
     /// The first half of the member's fingerprints, if the write will need any.
     pub(super) owner: u64,
+    /// Where fetching ahead saw its row in the first view.
+    pub(super) seen: Option<u8>,
 }
 
 impl<'a> Write<'a> {
@@ -75,6 +89,7 @@ impl<'a> Write<'a> {
             rules,
             route,
             owner: if is_remembered { Fingerprint::of_member(member.name()) } else { 0 },
+            seen: None,
         }
     }
 

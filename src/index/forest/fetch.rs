@@ -5,7 +5,7 @@
 
 use super::node::Node;
 use super::{Forest, Probe};
-use crate::index::prefetch;
+use crate::index::{Need, prefetch};
 
 pub struct Place<'a> {
     forest: &'a Forest,
@@ -44,8 +44,8 @@ impl Place<'_> {
 
     /// The third.
     #[inline(never)]
-    pub fn fetch_leaves(places: &[Self]) {
+    pub fn fetch_leaves(places: &[Self], need: Need) {
         let found = places.iter().filter(|place| place.node != Node::NONE);
-        found.for_each(|place| place.forest.leaves.at(place.node.index()).prefetch());
+        found.for_each(|place| place.forest.leaves.at(place.node.index()).prefetch(need));
     }
 }

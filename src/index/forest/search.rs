@@ -7,7 +7,7 @@ use super::node::{Hook, Link, Node};
 use super::{Forest, Home, LEAF_ROWS, Probe, Spot, Tie};
 use crate::index::bisect::{equal_range, partition};
 use crate::index::packed::Packed;
-use crate::index::{Id, Key, KeyRoom, prefetch};
+use crate::index::{Id, Key, KeyRoom, Need, prefetch};
 
 impl Probe<'_> {
     /// How many rows of the leaf come before it.
@@ -52,7 +52,7 @@ impl Home<'_> {
     /// Starts fetching the rows.
     #[inline(always)]
     pub fn fetched(self) -> Self {
-        self.rows.prefetch();
+        self.rows.prefetch(Need::Now);
         self
     }
 }
@@ -89,29 +89,49 @@ impl Forest {
 
     /// Starts fetching the id's leaf, and the counts above it.
     #[inline(always)]
-    pub fn prefetch_row(&self, id: Id) {
-        if let Some(Hook { link: Link::Branch(index), slot }) =
-            self.home(id).map(|home| Hook::of_leaf(home.fetched().rows))
-        {
+    pub fn prefetch_row(&self, id: Id, need: Need) {
+        let Some(leaf) = self.leaf_of(id).map(|leaf| self.leaves.at(leaf)) else { return };
+        leaf.prefetch(need);
+        if let Hook { link: Link::Branch(index), slot } = Hook::of_leaf(leaf) {
             self.branch(index).prefetch_counts(slot);
         }
     }
 
     #[inline(always)]
     pub fn locate(&self, id: Id) -> Option<Spot> {
-        self.spot_in(self.home(id)?)
+        self.locate_at(id, None)
+    }
+
+    /// Reads the key of an id's row, and returns the row's number in its leaf, for [`Forest::locate_at`].
+    /// It spares the walk to the root, so it may find a row that was cut off.
+    #[inline(always)]
+    pub fn peek(&self, id: Id, key: &mut KeyRoom) -> Option<u8> {
+        let rows = self.leaves.at(self.leaf_of(id)?);
+        let row = rows.position_of(id)?;
+        key.clear();
+        rows.words(row).for_each(|word| key.push(word));
+        Some(row as u8)
+    }
+
+    /// As `locate`, but quicker if the row is still where `peek` saw it.
+    #[inline(always)]
+    pub fn locate_at(&self, id: Id, seen: Option<u8>) -> Option<Spot> {
+        self.spot_in(self.home(id)?, seen)
     }
 
     /// The spot of the home's id, and the first word of its key.
     #[inline(always)]
     pub fn first_word_in(&self, home: Home) -> Option<(Spot, u64)> {
-        self.spot_in(home).map(|spot| (spot, home.rows.word(spot.row, 0)))
+        self.spot_in(home, None).map(|spot| (spot, home.rows.word(spot.row, 0)))
     }
 
     #[inline(always)]
-    fn spot_in(&self, Home { id, leaf, rows }: Home) -> Option<Spot> {
+    fn spot_in(&self, Home { id, leaf, rows }: Home, seen: Option<u8>) -> Option<Spot> {
         let (before, Link::Root(tree)) = self.rows_before(Hook::of_leaf(rows)) else { return None };
-        let row = rows.position_of(id).expect("a row in its home leaf");
+        let row = match seen.map(usize::from) {
+            Some(row) if row < rows.len() && rows.id(row) == id => row,
+            _ => rows.position_of(id).expect("a row in its home leaf"),
+        };
         Some(Spot { tree, index: before + row, leaf, row })
     }
 
@@ -213,7 +233,7 @@ impl Forest {
         while !into.is_empty() {
             let spot = self.spot_at(tree, index);
             let leaf = self.leaves.at(spot.leaf);
-            leaf.prefetch();
+            leaf.prefetch(Need::Now);
             let rows = leaf.len() - spot.row;
             let (filled, rest) = into.split_at_mut(into.len().min(rows * (self.width() + 1)));
             leaf.read(spot.row, filled);
@@ -242,7 +262,7 @@ impl Forest {
             return 0;
         }
         let leaf = self.leaves.at(self.descend(tree, probe));
-        leaf.prefetch();
+        leaf.prefetch(Need::Now);
         self.rows_before(Hook::of_leaf(leaf)).0 + probe.row_in(leaf)
     }
 
