@@ -5,7 +5,7 @@ use crate::options::Options;
 use crate::strain::Strain;
 use crate::table::pause_summary;
 use crate::watch::Pause;
-use crate::{commands, fanout, memory, pauses, shapes, strain, tools, writes};
+use crate::{commands, fanout, feed, memory, pauses, shapes, strain, tools, writes};
 
 /// A table of the report, and the names by which its rows are chosen.
 pub struct Section {
@@ -14,7 +14,7 @@ pub struct Section {
 }
 
 pub const SECTIONS: &[Section] = &[
-    Section { name: "writes", rows: "floor plain id shared shop rider" },
+    Section { name: "writes", rows: "floor plain id shared shop rider feed-plain feed-rider" },
     Section { name: "main", rows: "incr get near page top json shards periods snapshot load bytes small" },
     Section { name: "groups", rows: "incr" },
     Section {
@@ -23,7 +23,7 @@ pub const SECTIONS: &[Section] = &[
                ties-incr ties-get ties-bytes rising-incr rising-get rising-bytes \
                hot-incr hot-get",
     },
-    Section { name: "throughput", rows: "incr json" },
+    Section { name: "throughput", rows: "incr feed json" },
     Section { name: "import", rows: "csv" },
     Section { name: "growth", rows: "incr get near page top json shards periods snapshot load bytes shrink" },
     Section { name: "pauses", rows: "grow snapshot after drop unlink trim expiry rollover retire boards" },
@@ -48,10 +48,12 @@ pub const PARTS: &[Part] = &[
     Part { sections: &["pauses"], rows: "expiry", run: pauses::expiry },
     Part { sections: &["pauses"], rows: "rollover retire", run: pauses::rollover },
     Part { sections: &["writes"], rows: "rider", run: writes::rider },
+    Part { sections: &["writes"], rows: "feed-rider", run: writes::fed_rider },
     Part { sections: &["writes"], rows: "shop", run: writes::shop },
     Part { sections: &["writes"], rows: "id", run: writes::with_id },
     Part { sections: &["writes"], rows: "shared", run: writes::shared },
     Part { sections: &["writes"], rows: "plain", run: writes::plain },
+    Part { sections: &["writes"], rows: "feed-plain", run: writes::fed_plain },
     Part { sections: &["writes"], rows: "floor", run: writes::floor },
     Part { sections: &["groups"], rows: "incr", run: fanout::groups },
     Part { sections: &["pauses"], rows: "grow snapshot after drop unlink trim", run: pauses::life },
@@ -62,6 +64,7 @@ pub const PARTS: &[Part] = &[
     Part { sections: &["shapes"], rows: "hot-incr hot-get", run: shapes::hot_members },
     Part { sections: &["pauses"], rows: "boards", run: pauses::many_boards },
     Part { sections: &["throughput"], rows: "incr json", run: tools::throughput },
+    Part { sections: &["throughput"], rows: "feed", run: feed::throughput },
     Part { sections: &["main"], rows: "small", run: memory::small_boards },
     Part { sections: &["import"], rows: "csv", run: tools::import },
 ];

@@ -21,6 +21,7 @@ mod wire;
 // The workloads.
 mod commands;
 mod fanout;
+mod feed;
 mod memory;
 mod pauses;
 mod shapes;

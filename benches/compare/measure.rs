@@ -93,6 +93,7 @@ pub struct Pace {
 impl Pace {
     pub const QUICK: Pace = Pace { slowness: 1, depth: 100 };
     pub const SLOW: Pace = Pace { slowness: 2, depth: 100 };
+    pub const BATCHED: Pace = Pace { slowness: 1, depth: crate::feed::BATCH };
     /// A thousand rows for each operation: more in flight would measure output buffers.
     pub const BULKY: Pace = Pace { slowness: 10, depth: 10 };
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Write};
 use testkit::{Client, wait_until};
 
 use crate::fanout::{REGIONS, regions_of};
+use crate::feed::Feeder;
 use crate::figure::{Row, Target};
 use crate::job::Job;
 use crate::measure::{Both, Pace, Side, pipelined};
@@ -23,6 +24,8 @@ struct Workload {
     has_groups: bool,
     /// A cap and a deadline.
     has_limits: bool,
+    /// Whether the board gets its events in batches.
+    is_fed: bool,
 }
 
 /// How the board's fields become the sorted set's one number.
@@ -30,7 +33,7 @@ struct Workload {
 enum Score {
     Single,
     Packed,
-    /// By the weights in the schema of [`rider`].
+    /// By the weights in the schema of [`RIDER`].
     Weighted,
 }
 
@@ -53,7 +56,14 @@ impl Score {
 }
 
 const PLAIN: Workload =
-    Workload { schema: "", score: Score::Single, has_id: false, has_groups: false, has_limits: false };
+    Workload { schema: "", score: Score::Single, has_id: false, has_groups: false, has_limits: false, is_fed: false };
+
+const RIDER: Workload = Workload {
+    schema: "FIELD trips WEIGHT 10 FIELD stars WEIGHT 3 GROUP city GROUP district",
+    score: Score::Weighted,
+    has_groups: true,
+    ..PLAIN
+};
 
 pub fn floor(job: &mut Job) {
     let mut pair = Pair::durable(job, Shape::USUAL);
@@ -91,10 +101,18 @@ pub fn shop(job: &mut Job) {
 }
 
 pub fn rider(job: &mut Job) {
-    let schema = "FIELD trips WEIGHT 10 FIELD stars WEIGHT 3 GROUP city GROUP district";
     let row = Row::new("rider", "Rider: two weighted fields, two groups, `ID`", "`SET NX EX`, three `ZINCRBY`s");
-    let workload = Workload { schema, score: Score::Weighted, has_id: true, has_groups: true, ..PLAIN };
-    workload.measure(job, row.target(Target::Faster(3.3, 5.0)));
+    Workload { has_id: true, ..RIDER }.measure(job, row.target(Target::Faster(3.3, 5.0)));
+}
+
+pub fn fed_plain(job: &mut Job) {
+    let row = Row::new("feed-plain", "`RANK.FEED`: one field", "`ZINCRBY`");
+    Workload { is_fed: true, ..PLAIN }.measure(job, row.target(Target::Faster(4.0, 6.0)));
+}
+
+pub fn fed_rider(job: &mut Job) {
+    let row = Row::new("feed-rider", "`RANK.FEED`: the rider, without an `ID`", "three `ZINCRBY`s");
+    Workload { is_fed: true, ..RIDER }.measure(job, row.target(Target::Faster(5.0, 8.0)));
 }
 
 impl Workload {
@@ -110,9 +128,11 @@ impl Workload {
         }
         // Filling was the first event of each member.
         let (mut event, mut latest) = (players.len(), 0);
-        pipelined(job, std::slice::from_mut(&mut pair), row, Pace::QUICK, |players, to| {
+        let (pace, mut feeder) =
+            if self.is_fed { (Pace::BATCHED, Some(Feeder::default())) } else { (Pace::QUICK, None) };
+        pipelined(job, std::slice::from_mut(&mut pair), row, pace, |players, to| {
             (event, latest) = (event + 1, players.pick());
-            self.send(players, latest, event, to);
+            self.send(players, latest, event, feeder.as_mut(), to);
         });
         for mut client in pair.rig.primary_and_replica() {
             self.verify(&job.options.sides, &mut client, &pair.players, latest, event);
@@ -129,9 +149,14 @@ impl Workload {
     }
 
     fn board_write(self, players: &Players, id: usize, amount: u64, event: Option<usize>) -> impl Display + use<> {
+        let arguments = self.arguments(players, id, amount, event);
+        fmt::from_fn(move |f| write!(f, "RANK.INCR board {arguments}"))
+    }
+
+    fn arguments(self, players: &Players, id: usize, amount: u64, event: Option<usize>) -> impl Display + use<> {
         let (name, values) = (players.name(id), players.values(amount));
         fmt::from_fn(move |f| {
-            write!(f, "RANK.INCR board {name} {values}")?;
+            write!(f, "{name} {values}")?;
             if self.has_groups {
                 write!(f, " {}", regions_of(id))?;
             }
@@ -139,9 +164,19 @@ impl Workload {
         })
     }
 
-    fn send(self, players: &mut Players, id: usize, event: usize, to: &mut Both<Requests>) {
+    fn send(
+        self,
+        players: &mut Players,
+        id: usize,
+        event: usize,
+        feeder: Option<&mut Feeder>,
+        to: &mut Both<Requests>,
+    ) {
         let (name, amount) = (players.name(id), players.write(id));
-        to.board.push(self.board_write(players, id, amount, Some(event)));
+        match feeder {
+            Some(feeder) => feeder.push(self.arguments(players, id, amount, Some(event)), &mut to.board),
+            None => to.board.push(self.board_write(players, id, amount, Some(event))),
+        }
         if self.has_id {
             to.zset.push(claim(event));
         }
