@@ -9,6 +9,7 @@ mod conditions;
 mod deadlines;
 mod examples;
 mod extras;
+mod feed;
 mod groups;
 mod json;
 mod limits;

@@ -5,7 +5,7 @@ use testkit::{Reply, json, map_of, split_words};
 use crate::support::{Db, items, notation};
 
 /// A valid use of every public command, and whether it may write.
-const COMMANDS: [(&str, bool); 29] = [
+const COMMANDS: [(&str, bool); 31] = [
     ("CREATE k IFNOTEXISTS", true),
     ("ALTER k LATE 5", true),
     ("INFO k", false),
@@ -13,6 +13,8 @@ const COMMANDS: [(&str, bool); 29] = [
     ("SET k m 1", true),
     ("MINCR k 1 m 1", true),
     ("MSET k 1 m 1", true),
+    ("FEED k 1 3 INCR m 1", true),
+    ("SOURCE k s", false),
     ("GET k m", false),
     ("TOP k", false),
     ("NEAR k m", false),

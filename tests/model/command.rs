@@ -7,7 +7,10 @@ use testkit::{Reply, Value};
 /// The module's commands for clients, without their `RANK.`.
 pub const COMMANDS: &str = "CREATE ALTER INFO INCR SET MINCR MSET REM MREM PURGE HIDE UNHIDE TRIM \
     GET TOP NEAR PAGE AMONG BYSCORE SAMPLE SCAN COUNT PLACE TOPSHARDS NEARSHARDS SNAPSHOT VIEWS \
-    DROP HISTORY DEBUG";
+    DROP HISTORY FEED SOURCE DEBUG";
+
+/// The logs that feed boards.
+pub const SOURCES: [&str; 3] = ["log0", "log1", "0"];
 
 /// A command and its arguments.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use crate::support::*;
 const MANUAL: &str = include_str!("../../docs/operations.md");
 
 /// Every command, with `$1` and `$2` for its keys. Each succeeds on the boards of [`reset`].
-const READS: [&str; 15] = [
+const READS: [&str; 16] = [
     "RANK.AMONG $1 1 ann",
     "RANK.BYSCORE $1 0 9",
     "RANK.COUNT $1",
@@ -22,14 +22,16 @@ const READS: [&str; 15] = [
     "RANK.PLACE $1 5",
     "RANK.SAMPLE $1 1",
     "RANK.SCAN $1 0",
+    "RANK.SOURCE $1 log",
     "RANK.TOP $1",
     "RANK.TOPSHARDS 2 $1 $2 5",
     "RANK.VIEWS $1",
 ];
-const WRITES: [&str; 14] = [
+const WRITES: [&str; 15] = [
     "RANK.ALTER $1 LATE 5",
     "RANK.CREATE $1 IFNOTEXISTS",
     "RANK.DROP $1 old",
+    "RANK.FEED $1 1 3 INCR ann 1",
     "RANK.HIDE $1 ann",
     "RANK.INCR $1 ann 1",
     "RANK.MINCR $1 1 ann 1",
@@ -153,8 +155,38 @@ fn a_user_with_write_only_keys_learns_no_score() {
     let server = Server::start();
     let mut user = user_with(&server, "+@all %W~board:*");
     assert_denied(&server, &mut user, &READS, ["board:1", "board:2"]);
-    let telling = ["RANK.INCR $1 ann 0", "RANK.SET $1 ann 0 NX"];
+    let telling = ["RANK.INCR $1 ann 0", "RANK.SET $1 ann 0 NX", "RANK.FEED $1 1 5 SET ann 0 IFEQ 1"];
     assert_denied(&server, &mut user, &telling, ["board:1", ""]);
+}
+
+#[test]
+fn an_event_needs_the_right_to_its_command_in_a_transaction_and_a_script_too() {
+    let server = Server::start();
+    let mut user = user_with(&server, "~board:* +rank.feed +rank.incr +eval +multi +exec");
+    let (allowed, forbidden) = ("board:1 1 3 INCR ann 1", "board:1 SOURCE log 0 1 2 3 INCR ann 1 2 REM ann");
+    reset(&mut server.client());
+    let forms = |words: &str| {
+        let feed = format!("RANK.FEED {words}");
+        let script = format!("EVAL 'return redis.call(unpack(ARGV))' 0 {feed}");
+        [vec![feed.clone()], vec!["MULTI".into(), feed, "EXEC".into()], vec![script]]
+    };
+    for lines in forms(forbidden) {
+        let refusal = user.run_all(&lines).pop().unwrap().to_string();
+        assert!(refusal.contains("NOPERM") && refusal.contains("rank.rem"), "{lines:?}: {refusal}");
+    }
+    forms(allowed).into_iter().for_each(|lines| drop(user.ok_all(lines)));
+    let mut admin = server.client();
+    assert_eq!(admin.ok_all(["RANK.GET board:1 ann", "RANK.SOURCE board:1 log"]), [json!([1, "ann", "4"]), json!("0")]);
+    assert_eq!(admin.ok("ACL LOG 1")[0]["object"], "rank.rem");
+}
+
+#[test]
+fn events_from_an_aof_have_no_user_to_check() {
+    let feed = "RANK.FEED b 1 3 INCR ann 1";
+    let lines = ["RANK.CREATE b".into(), feed.into(), format!("EVAL 'return redis.call(unpack(ARGV))' 0 {feed}")];
+    let commands: Vec<_> = lines.iter().map(|line: &String| testkit::split_words(line)).collect();
+    let server = from_aof(crate::payload::write_aof(&commands)).start();
+    assert_eq!(server.client().ok("RANK.GET b ann"), json!([1, "ann", "2"]));
 }
 
 #[test]

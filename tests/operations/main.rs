@@ -16,6 +16,7 @@ mod calendar;
 mod collisions;
 mod damage;
 mod deadlines;
+mod exactly_once;
 mod fixtures;
 mod keyspace;
 mod leaks;

@@ -1,7 +1,7 @@
 //! Random commands that change a board.
 
 use super::{Generator, SNAPSHOTS, Size, Target};
-use crate::command::Command;
+use crate::command::{Command, SOURCES};
 use crate::timeline::life;
 
 impl Target<'_> {
@@ -13,7 +13,9 @@ impl Target<'_> {
 impl Generator {
     pub(super) fn change(&mut self, target: &Target) -> Command {
         match self.rng.u32(0..100) {
-            0..30 => self.incr(target),
+            0..22 => self.incr(target),
+            22..29 => self.feed(target),
+            29 => target.command("SOURCE").arg(self.pick(&SOURCES)),
             30..53 => self.set(target),
             53..59 => self.edit(target),
             59..67 => {
@@ -33,6 +35,29 @@ impl Generator {
             93..96 => target.command("DROP").arg(self.view(target)),
             _ => self.alter(target),
         }
+    }
+
+    fn feed(&mut self, target: &Target) -> Command {
+        let mut command = target.command("FEED");
+        if self.percent(70) {
+            let name = self.pick(&SOURCES);
+            let from = if self.percent(85) { target.board.position(name) } else { self.rng.u8(..3).to_string() };
+            command = command.arg("SOURCE").arg(name).arg(from).arg(self.rng.u8(..9));
+        }
+        let count = self.pick(&[0, 1, 2, 5, 8, 40]);
+        command = command.arg(count + usize::from(self.percent(3)));
+        for _ in 0..count {
+            let Command(words) = match self.rng.u32(0..40) {
+                0..20 => self.incr(target),
+                20..30 => self.set(target),
+                30..33 => self.edit(target),
+                33..39 => self.rem(target),
+                _ => self.trim(target),
+            };
+            command = command.arg(words.len() - 1).arg(&words[0]["RANK.".len()..]);
+            command.0.extend_from_slice(&words[2..]);
+        }
+        command
     }
 
     /// Plain values for the first fields, or `FIELDS` for any. Also gives the numbers of those left out.
@@ -118,6 +143,7 @@ impl Generator {
         }
         options.extend(self.percent(18).then(|| self.version(target, member)));
         options.extend(self.percent(20).then(|| Command::new(format!("ID id{}", self.rng.u32(0..3)))));
+        options.extend(self.percent(5).then(|| Command::new("NOMKBOARD")));
         options
     }
 
@@ -155,7 +181,8 @@ impl Generator {
         if name == "MSET" {
             options.extend(self.aim(&options));
         }
-        options.extend(["XX", "KEEPTTL"].into_iter().filter(|_| self.percent(10)).map(Command::new));
+        let condition = if name == "MSET" && self.wild { self.pick(&["XX", "NX"]) } else { "XX" };
+        options.extend([condition, "KEEPTTL", "NOMKBOARD"].into_iter().filter(|_| self.percent(10)).map(Command::new));
         self.finish(command, options)
     }
 

@@ -68,6 +68,7 @@ pub struct Board {
     pub departed: BTreeMap<String, (i64, i64)>,
     /// What a member has added to a field in a period.
     pub spent: BTreeMap<(String, usize, Period), Number>,
+    pub sources: BTreeMap<String, String>,
 }
 
 enum Event {
@@ -87,6 +88,7 @@ impl Board {
             ids: BTreeMap::new(),
             departed: BTreeMap::new(),
             spent: BTreeMap::new(),
+            sources: BTreeMap::new(),
         }
     }
 

@@ -7,6 +7,7 @@ mod alerts;
 mod args;
 mod board;
 mod calendar;
+mod feed;
 mod history;
 mod number;
 mod order;
@@ -151,7 +152,8 @@ impl Model {
     fn on_missing_key(&mut self, name: &str, key: &str, words: &[String]) -> Answer<Expect> {
         let mut board = Board::new(Settings::plain(), self.now);
         let (reply, creates) = match name {
-            "ALTER" | "INFO" | "HIDE" | "SNAPSHOT" => return Err(Error),
+            _ if words.iter().any(|word| word.eq_ignore_ascii_case("NOMKBOARD")) => return Err(Error),
+            "ALTER" | "INFO" | "HIDE" | "SNAPSHOT" | "FEED" | "SOURCE" => return Err(Error),
             "UNHIDE" => return Err(Unspecified),
             "DROP" | "TRIM" | "MREM" | "PURGE" => (is(0), false),
             // Options that no plain board takes may or may not trouble a removal from nothing.
@@ -201,6 +203,7 @@ impl Board {
                 let outcome = self.rem(&words[0], &args)?;
                 Ok((is(u8::from(outcome == Some(true))), outcome.is_some() && args.has("VERSION")))
             }
+            "FEED" => Ok((self.feed(words, stamp)?, false)),
             _ => Ok((self.manage(name, words)?, false)),
         }
     }
@@ -228,7 +231,8 @@ impl Board {
             "UNHIDE" => is(u8::from(self.unhide(&words[0]))),
             "SNAPSHOT" => self.snapshot(&words[0], &options())?,
             "DROP" => self.drop_view(&words[0])?,
-            "INFO" => self.settings.info(self.standings().len()),
+            "INFO" => self.settings.info(self.standings().len(), &self.sources),
+            "SOURCE" => is(self.position(&words[0])),
             "VIEWS" => self.describe_views(),
             "HISTORY" => self.history(&words[0], options().text("MATCH").unwrap_or("*")),
             _ => panic!("the model lacks RANK.{name}"),

@@ -8,6 +8,7 @@ use super::calendar::{Calendar, Unit};
 use super::number::{Kind, Number};
 use super::order::{Field, Order, TieBreak};
 use super::{Answer, Refusal::Error};
+use crate::command::SOURCES;
 use crate::expect::{Expect, NIL, is, map, unordered};
 use crate::timeline::SECOND;
 
@@ -149,7 +150,7 @@ impl Settings {
         if no_source || (new.alert_jump > 0 && new.alert_top == 0) { Err(Error) } else { Ok(new) }
     }
 
-    pub fn info(&self, members: usize) -> Expect {
+    pub fn info(&self, members: usize, sources: &BTreeMap<String, String>) -> Expect {
         let lower = |value: &dyn std::fmt::Debug| is(format!("{value:?}").to_lowercase());
         let kept = |units: &BTreeMap<Unit, Retention>| {
             let one = |(unit, kept): (&Unit, &Retention)| {
@@ -185,6 +186,7 @@ impl Settings {
             ("maxlen", is(self.max_len)),
             ("alerttop", is(self.alert_top)),
             ("alertjump", is(self.alert_jump)),
+            ("sources", map(SOURCES.map(|name| (name, is(sources.get(name).cloned()))))),
         ])
     }
 }
