@@ -8,6 +8,7 @@ import time
 import unittest
 from collections.abc import Callable
 
+import feed
 import leaderboard
 import sharded
 from leaderboard import Leaderboard, Row
@@ -57,6 +58,50 @@ class OneServer(unittest.TestCase):
         while len(self.board.top()) == 1 and time.monotonic() < deadline:
             time.sleep(0.01)
         self.assertEqual(self.board.top(), [Row(1, "bo", 2), Row(2, "ann", 1)])
+
+
+class Stream(unittest.TestCase):
+    def setUp(self) -> None:
+        self.client = feed.connect(SERVER)
+        self.addCleanup(self.client.close)
+        self.stream, self.board = f"{self.id()}:log", self.id()
+        self.client.execute_command("RANK.CREATE", self.board)
+        for points in range(1, 101):
+            self.client.xadd(self.stream, {"member": b"\xff", "points": points})
+
+    def feeder(self, batch: int) -> feed.Feeder:
+        return feed.Feeder(self.client, self.stream, self.board, batch)
+
+    def assert_each_counted_once(self) -> None:
+        self.assertEqual(self.client.execute_command("RANK.TOP", self.board), [[1, b"\xff", b"5050"]])
+
+    def test_the_program(self) -> None:
+        self.assertEqual(printed(feed.main, SERVER), ["1 ann 55", "2 bo 45"])
+
+    def test_feeders_that_race_and_die(self) -> None:
+        stale = self.feeder(30)
+        for _ in range(3):
+            self.feeder(7).step()
+            stale.step()
+        stale.drain()
+        self.assert_each_counted_once()
+
+    def test_a_board_that_goes_back_while_the_stream_is_idle(self) -> None:
+        feeder = self.feeder(40)
+        feeder.step()
+        backup = self.client.execute_command("DUMP", self.board)
+        feeder.drain()
+        self.client.execute_command("RESTORE", self.board, 0, backup, "REPLACE")
+        feeder.drain()
+        self.assert_each_counted_once()
+
+    def test_bad_entries_are_reported_and_passed_over(self) -> None:
+        self.client.xadd(self.stream, {"member": "ann", "points": "lots"})
+        self.client.xadd(self.stream, {"points": 5})
+        with contextlib.redirect_stderr(io.StringIO()) as errors:
+            self.feeder(200).drain()
+        self.assertEqual(len(errors.getvalue().splitlines()), 2)
+        self.assert_each_counted_once()
 
 
 class Cluster(unittest.TestCase):
