@@ -49,6 +49,8 @@ pub(super) struct Hint {
     pub(super) db: c_int,
     pub(super) key: Box<[u8]>,
     wake: i64,
+    /// A search found the board under this key, which cannot be opened: it has expired, and is not deleted yet.
+    is_hidden: bool,
 }
 
 pub(super) struct Schedule {
@@ -74,11 +76,25 @@ impl Schedule {
         }
     }
 
-    /// False if the board has been freed.
-    pub(super) fn postpone(&mut self, board: usize, wake: i64) -> bool {
-        let Some(hint) = self.hints.get_mut(&board) else { return false };
+    pub(super) fn postpone(&mut self, board: usize, wake: i64) {
+        let Some(hint) = self.hints.get_mut(&board) else { return };
         self.queue.remove(&(std::mem::replace(&mut hint.wake, wake), board));
-        self.queue.insert((wake, board))
+        self.queue.insert((wake, board));
+    }
+
+    /// Notes that the board's key did not open on it. Unless the reason is known, a search will follow.
+    pub(super) fn miss(&mut self, board: usize, now: i64) {
+        if self.hints.get(&board).is_some_and(|hint| !hint.is_hidden) {
+            self.postpone(board, now + 5 * SECOND);
+            self.missing.insert(board);
+        }
+    }
+
+    /// Notes that a search came upon the board. Returns whether it was missing, and has moved.
+    pub(super) fn has_moved(&mut self, board: usize, Place { db, key }: Place) -> bool {
+        let Some(hint) = self.missing.take(&board).and_then(|board| self.hints.get_mut(&board)) else { return false };
+        hint.is_hidden = hint.db == db && *hint.key == *key;
+        !hint.is_hidden
     }
 
     /// The earliest time at which there is something to do.
@@ -148,18 +164,22 @@ impl Ticket {
         schedule.remove(board);
         self.0.set(wake.unwrap_or(UNLISTED));
         if let Some(wake) = wake {
-            schedule.hints.insert(board, Hint { board, db, key: key.into(), wake });
+            schedule.hints.insert(board, Hint { board, db, key: key.into(), wake, is_hidden: false });
             schedule.queue.insert((wake, board));
             stats::SCHEDULED.add(1);
         }
     }
 
     pub(super) fn lose(&self) {
-        match self.0.get() {
-            UNLISTED | LOST => return,
-            WHEN_WRITABLE => {}
+        let wake = self.0.get();
+        if matches!(wake, UNLISTED | LOST) {
+            return;
+        }
+        let mut schedule = lock();
+        schedule.hints.entry(self.address()).and_modify(|hint| hint.is_hidden = false);
+        if wake != WHEN_WRITABLE {
             // Mostly the board is about to be freed, and the timer will find nothing to do.
-            wake => _ = lock().postpone(self.address(), wake - SEARCH_AHEAD),
+            schedule.postpone(self.address(), wake - SEARCH_AHEAD);
         }
         self.0.set(LOST);
     }

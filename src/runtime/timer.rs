@@ -110,13 +110,7 @@ impl<'a> Slice<'a> {
 
     fn visit(&mut self, hint: &Hint) {
         let (name, now, end, may_write) = (OwnedName::new(&hint.key), self.now, self.end, self.may_write);
-        let Some(is_due) = self.find(name.get(), hint) else {
-            let mut schedule = schedule::lock();
-            if schedule.postpone(hint.board, now + 5 * SECOND) {
-                schedule.missing.insert(hint.board);
-            }
-            return;
-        };
+        let Some(is_due) = self.find(name.get(), hint) else { return schedule::lock().miss(hint.board, now) };
         let may_decide = is_due && may_write && self.keys.owns_slot_of(name.get());
         if may_decide {
             _ = key::write(self.keys, name.get(), None, |key| {
@@ -149,7 +143,7 @@ impl<'a> Slice<'a> {
         while is_before(self.end) && (search.is_some() || !schedule::lock().missing.is_empty()) {
             let (db, mut scan) = search.take().unwrap_or_default();
             let inspect = |key: &[u8], Stored { ticket, .. }: &Stored| {
-                if ticket.is_lost() || schedule::lock().missing.contains(&ticket.address()) {
+                if ticket.is_lost() || schedule::lock().has_moved(ticket.address(), Place { db, key }) {
                     ticket.set(Some(0), Place { db, key });
                 }
             };

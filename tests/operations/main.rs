@@ -12,6 +12,7 @@ mod support;
 
 mod access;
 mod background;
+mod backlog;
 mod calendar;
 mod collisions;
 mod damage;

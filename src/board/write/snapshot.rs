@@ -53,8 +53,8 @@ impl Editor<'_> {
     }
 
     pub(super) fn freeze(&mut self, source: ViewId, target: ViewId, label: Label, at: i64, top: Option<u64>) {
+        self.log.summary.frozen += u64::from(!matches!(target, ViewId::Named(_)));
         self.commit(Effect::Freeze { source, target, label, at, top });
-        self.log.summary.frozen += 1;
     }
 
     /// Returns whether there was such a view.
