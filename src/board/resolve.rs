@@ -105,7 +105,7 @@ impl Board {
     fn stored(&self, id: &ViewId, time: i64) -> Option<View<'_>> {
         let view =
             self.views.frozen().get(id).filter(|view| view.label().expires.is_none_or(|expires| expires > time))?;
-        Some(View::frozen(&view.contents().table, &view.contents().ranking, view.total(), view.pending_top()))
+        Some(View::frozen(&view.contents().table, &view.contents().ranking, view.total(), None))
     }
 
     /// An open view as it will be once frozen.

@@ -24,10 +24,6 @@ impl Deadlines {
         self.0.as_ref().map(|queue| &queue.rows)
     }
 
-    pub fn len(&self) -> usize {
-        self.rows().map_or(0, Forest::total)
-    }
-
     #[inline(always)]
     pub fn first(&self) -> Option<i64> {
         self.0.as_ref().map(|queue| queue.first)

@@ -3,11 +3,13 @@
 //! One starts as a clone of the board's member table and of a ranking, so it shares all their memory.
 //! Where most of that table is not in the view, it is rebuilt in steps with only its own members.
 
+use std::collections::VecDeque;
+
 use super::ranking::{HIDDEN, RANKED, Ranking};
 use crate::board::effect::{Details, FrozenRow, Label};
 use crate::board::members::{Deadlines, MemberTable};
 use crate::board::settings::limits;
-use crate::index::{Id, Key, discard, heap_fields};
+use crate::index::{Column, Id, Key, discard, heap_fields};
 
 /// Rows in one step of background work.
 pub const STEP_ROWS: usize = 48;
@@ -59,14 +61,52 @@ impl Contents {
     }
 }
 
-/// Members whose deadlines came before the view was frozen, but that were still waiting their turn
-/// to be removed. They leave the copy in steps too, and only then can it be cut.
+/// Members whose deadlines came before the view was frozen, but that were still waiting their turn to be removed.
+/// They leave a second copy in steps. Whatever was done to the view meanwhile is then done to that copy, which
+/// takes its place: only then is it known who is in the top.
 #[derive(Clone)]
 struct Overdue {
+    view: Frozen,
     deadlines: Deadlines,
     /// The first so many deadlines are still to do.
     left: usize,
-    top: Option<u64>,
+    later: VecDeque<Later>,
+    /// The members that `later` purges.
+    purged: Column<bool>,
+}
+
+heap_fields!(Overdue: view, purged);
+
+#[derive(Clone)]
+enum Later {
+    Complete { top: Option<u64> },
+    Purge(Id),
+}
+
+impl Overdue {
+    fn find(&self, member: &[u8]) -> Option<Id> {
+        let Contents { table, ranking } = &self.view.contents;
+        table.names().find(member).filter(|&id| ranking.holds(id) && !self.purged.value(id))
+    }
+
+    /// Does one thing. False if none is left.
+    fn advance(&mut self) -> bool {
+        let Contents { table, ranking } = &mut self.view.contents;
+        if self.left > 0 {
+            self.left -= 1;
+            ranking.remove(table, self.deadlines.id_at(self.left));
+            return true;
+        }
+        match self.later.pop_front() {
+            Some(Later::Complete { top }) => self.view.complete(None, 0, top),
+            Some(Later::Purge(id)) => {
+                let member = table.names().get(id).to_vec();
+                self.view.purge(&member);
+            }
+            None => return false,
+        }
+        true
+    }
 }
 
 #[derive(Clone)]
@@ -80,7 +120,7 @@ pub struct Frozen {
     rebuilt: Option<Box<Contents>>,
 }
 
-heap_fields!(Frozen: contents, rebuilt);
+heap_fields!(Frozen: contents, overdue, rebuilt);
 
 impl Frozen {
     pub fn new(contents: Contents, label: Label) -> Self {
@@ -105,10 +145,7 @@ impl Frozen {
     }
 
     /// A copy that `complete` or `restore` is still to be called on.
-    pub fn copy(&mut self, label: Label) -> Self {
-        if self.pending_top().is_some() {
-            self.finish();
-        }
+    pub fn copy(&self, label: Label) -> Self {
         Self { overdue: self.overdue.clone(), ..Self::new(self.contents.clone(), label) }
     }
 
@@ -120,35 +157,26 @@ impl Frozen {
 
     /// Leaves out the members due by `at`, then cuts the view to its `top`.
     pub fn complete(&mut self, deadlines: Option<&Deadlines>, at: i64, top: Option<u64>) {
-        if let Some(inherited) = &mut self.overdue {
-            inherited.top = top;
-            return;
-        }
-        match deadlines.map(|deadlines| (deadlines, deadlines.count_due(at))) {
-            Some((deadlines, left @ 1..)) => {
-                self.overdue = Some(Box::new(Overdue { deadlines: deadlines.clone(), left, top }));
-                self.remove_overdue();
-            }
-            _ => top.into_iter().for_each(|top| self.contents.ranking.cut_to_top(self.contents.table.names(), top)),
-        }
-    }
-
-    /// The cut that reads must still make for themselves.
-    pub fn pending_top(&self) -> Option<u64> {
-        self.overdue.as_ref()?.top
-    }
-
-    /// One step. After the last, returns what was kept for the purpose.
-    fn remove_overdue(&mut self) -> Option<Box<Overdue>> {
-        let overdue = self.overdue.as_mut()?;
-        for index in (0..overdue.left).rev().take(STEP_ROWS) {
-            self.contents.ranking.remove(&self.contents.table, overdue.deadlines.id_at(index));
-            overdue.left = index;
+        if let Some((deadlines, left @ 1..)) = deadlines.map(|deadlines| (deadlines, deadlines.count_due(at))) {
+            let (view, deadlines, (later, purged)) = (self.clone(), deadlines.clone(), Default::default());
+            self.overdue = Some(Box::new(Overdue { view, deadlines, left, later, purged }));
         }
         self.total = self.contents.ranking.len() as u64;
-        let done = self.overdue.take_if(|overdue| overdue.left == 0)?;
-        self.complete(None, 0, done.top);
-        Some(done)
+        top.into_iter().for_each(|top| self.contents.ranking.cut_to_top(self.contents.table.names(), top));
+        if let Some(overdue) = &mut self.overdue {
+            overdue.later.push_back(Later::Complete { top });
+            self.remove_overdue();
+        }
+    }
+
+    /// One step.
+    fn remove_overdue(&mut self) {
+        // A few more than a step of rows, so that a backlog of one step is also cut at once.
+        if let Some(mut done) = self.overdue.take_if(|overdue| !(0..STEP_ROWS + 2).all(|_| overdue.advance())) {
+            std::mem::swap(&mut self.contents, &mut done.view.contents);
+            self.total = done.view.total;
+            discard(self.contents.table.names().len(), done);
+        }
     }
 
     /// Does at once whatever still changes the view's rows.
@@ -168,12 +196,15 @@ impl Frozen {
 
     pub fn holds(&self, member: &[u8]) -> bool {
         self.contents.table.names().find(member).is_some_and(|id| self.contents.ranking.holds(id))
+            || self.overdue.as_ref().is_some_and(|overdue| overdue.find(member).is_some())
     }
 
     pub fn purge(&mut self, member: &[u8]) {
-        // Purged before the cut, the member would let another into the top.
-        if self.pending_top().is_some() && self.holds(member) {
-            self.finish();
+        if let Some(overdue) = &mut self.overdue
+            && let Some(id) = overdue.find(member)
+        {
+            overdue.purged.set(id, true);
+            overdue.later.push_back(Later::Purge(id));
         }
         if self.contents.remove(member) == Some(RANKED) {
             self.total = self.total.saturating_sub(1);
@@ -186,9 +217,7 @@ impl Frozen {
     /// One small step towards the view's final form. False once it has it.
     pub fn tidy(&mut self) -> bool {
         if self.overdue.is_some() {
-            if let Some(done) = self.remove_overdue() {
-                discard(done.deadlines.len(), done);
-            }
+            self.remove_overdue();
         } else if self.contents.ranking.rows().total() * 2 < self.contents.table.names().len() {
             self.rebuild();
         } else {
