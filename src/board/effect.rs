@@ -32,7 +32,7 @@ pub struct Summary {
     pub changed: bool,
     /// So many rows at the top of `all` are just as they were.
     pub intact_rows: usize,
-    /// How many members reached their deadlines, and how many views were frozen.
+    /// How many members reached their deadlines, and how many views the calendar froze.
     pub expired: u64,
     pub frozen: u64,
 }
@@ -116,9 +116,19 @@ pub enum Effect<'a> {
         keep: u64,
         until: i64,
     },
+    /// As `Trim`, but members left only in parked views go too, all but their rows there.
+    TrimInDoubt {
+        view: OpenId,
+        keep: u64,
+        until: i64,
+    },
     /// Empties `all`, or closes a period. Members keep their details.
     Clear {
         view: OpenId,
+    },
+    /// As `Clear` for each of some periods, which are in order, but in one pass over the open views.
+    Close {
+        periods: Vec<Period>,
     },
     /// Makes or replaces `target`: a copy of `source` without the members whose deadlines had come
     /// by `at`, cut to its `top`.

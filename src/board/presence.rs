@@ -31,18 +31,28 @@ pub fn remember_version(members: &mut Members, key: Fingerprint, version: u64, u
 
 /// As [`Effect::Remove`](super::Effect::Remove).
 pub fn remove(members: &mut Members, views: &mut Views, id: Id, version: u64, until: i64) {
+    views.rankings_mut().for_each(|ranking| _ = ranking.remove(members.table(), id));
+    clear_details(members, views, id, version, until);
+    if !members.table().is_hidden(id) {
+        members.table_mut().release(id);
+    }
+}
+
+/// Removes a member that a trim left in no view, or only in parked ones. Its rows there are history, and stay.
+pub fn evict(members: &mut Members, views: &mut Views, id: Id, until: i64) {
+    clear_details(members, views, id, 0, until);
+    release_if_bare(members, views, id);
+}
+
+fn clear_details(members: &mut Members, views: &mut Views, id: Id, version: u64, until: i64) {
     let version = version.max(members.table().version(id));
     if version > 0 {
         remember_version(members, Fingerprint::new(members.names().get(id), &[]), version, until);
     }
-    views.rankings_mut().for_each(|ranking| _ = ranking.remove(members.table(), id));
     if members.table().may_have_details() {
         (0..limits::GROUPS).for_each(|dimension| set_group(members, views, id, dimension, &[]));
         members.table_mut().set_meta(id, None);
         members.table_mut().set_version(id, 0);
     }
     members.set_deadline(id, None);
-    if !members.table().is_hidden(id) {
-        members.table_mut().release(id);
-    }
 }

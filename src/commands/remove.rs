@@ -71,7 +71,7 @@ pub fn count_change(
 pub const MREM: Command = Command {
     name: "rank.mrem",
     summary: "Removes many members from the open views, or from one.",
-    complexity: "O(M log N) for M members",
+    complexity: "O(M V log N) for M members, and V open views and groups",
     syntax: &["key n# member... [VIEW view] [NOMKBOARD]"],
     fast: false,
     handler: handler!(mrem),

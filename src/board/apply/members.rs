@@ -36,7 +36,7 @@ impl Board {
     #[inline(always)]
     pub(in crate::board) fn settle(&mut self, id: Id) -> Option<Id> {
         let Some(until) = self.jobs.is_busy().then(|| self.jobs.claim(id)).flatten() else { return Some(id) };
-        presence::remove(&mut self.members, &mut self.views, id, 0, until);
+        presence::evict(&mut self.members, &mut self.views, id, until);
         self.members.names().holds(id).then_some(id)
     }
 

@@ -16,11 +16,21 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             board.views.open_period(period, span, Ranking::new(&board.settings))?;
         }
         &Effect::Park { period, parked } => board.views.park(board.require_open(Some(period))?, parked),
-        &Effect::Trim { view, keep, until } => {
+        &Effect::Trim { view, keep, until } | &Effect::TrimInDoubt { view, keep, until } => {
             check_times([until])?;
-            trim(board, board.require_open(view)?, keep.try_into().unwrap_or(usize::MAX), until);
+            let parked_count = matches!(effect, Effect::Trim { .. });
+            trim(board, board.require_open(view)?, keep.try_into().unwrap_or(usize::MAX), until, parked_count);
         }
-        &Effect::Clear { view } => clear(board, board.require_open(view)?),
+        &Effect::Clear { view } => {
+            let old = board.views.clear(board.require_open(view)?);
+            release(board, vec![old]);
+        }
+        Effect::Close { periods } => {
+            ensure(periods.is_sorted_by(|a, b| a < b), "closed periods are out of order")?;
+            periods.iter().try_for_each(|&period| board.require_open(Some(period)).map(drop))?;
+            let old = board.views.close(periods);
+            release(board, old);
+        }
         Effect::Freeze { source, target, label, at, top } => {
             let mut view = copy_for(board, target, Some(source), label)?;
             view.complete(board.views.writable(source).map(|_| board.members.deadlines()), *at, *top);
@@ -83,7 +93,7 @@ fn frozen_rows(board: &mut Board, id: &ViewId, gone: &[&[u8]], rows: &[FrozenRow
     Ok(())
 }
 
-fn trim(board: &mut Board, index: usize, keep: usize, until: i64) {
+fn trim(board: &mut Board, index: usize, keep: usize, until: i64, parked_count: bool) {
     let ranking = board.views.ranking_mut(index);
     if keep >= ranking.len() {
         return;
@@ -91,18 +101,20 @@ fn trim(board: &mut Board, index: usize, keep: usize, until: i64) {
     let mut release = Release::new(ranking.rows().clone(), keep);
     ranking.cut(board.members.names(), keep);
     if board.members.may_outlast_rows() {
-        release.evict(&board.views, until);
+        release.evict(board.views.open().iter().filter(|open| parked_count || !open.parked), until);
     }
     board.jobs.add(Job::Release(Box::new(release)));
 }
 
-fn clear(board: &mut Board, index: usize) {
-    let old = board.views.clear(index);
+/// Lets go of rankings that are no longer open, and of the members that only they had.
+fn release(board: &mut Board, rankings: Vec<Ranking>) {
     if board.members.may_outlast_rows() || board.views.open().iter().any(|open| open.ranking.rows().total() > 0) {
-        board.jobs.add(Job::Release(Box::new(Release::new(old.rows().clone(), 0))));
+        rankings.iter().for_each(|old| board.jobs.add(Job::Release(Box::new(Release::new(old.rows().clone(), 0)))));
     } else {
         discard(board.members.names().len(), std::mem::take(board.members.table_mut()));
     }
-    // Rows that were cut off but not yet freed can make even an empty ranking large.
-    discard(if old.rows().needs_sweep() { usize::MAX } else { old.rows().total() }, old);
+    for old in rankings {
+        // Rows that were cut off but not yet freed can make even an empty ranking large.
+        discard(if old.rows().needs_sweep() { usize::MAX } else { old.rows().total() }, old);
+    }
 }

@@ -3,7 +3,7 @@
 use crate::board::fetch::Fetcher;
 use crate::board::members::Members;
 use crate::board::presence;
-use crate::board::views::{RANKED, STEP_ROWS, Views};
+use crate::board::views::{OpenView, RANKED, STEP_ROWS, Views};
 use crate::index::{Column, Forest, Heap, Id};
 
 /// The members of a trim that were in no open view afterwards count as removed from that moment.
@@ -33,8 +33,8 @@ impl Release {
     }
 
     /// Makes it remove the members that are in none of `views`, with all that they have.
-    pub fn evict(&mut self, views: &Views, remember_until: i64) {
-        let survivors = views.open().iter().map(|open| open.ranking.rows().clone()).collect();
+    pub fn evict<'a>(&mut self, views: impl Iterator<Item = &'a OpenView>, remember_until: i64) {
+        let survivors = views.map(|open| open.ranking.rows().clone()).collect();
         self.eviction = Some(Eviction { survivors, claimed: Column::default(), remember_until });
     }
 
@@ -72,7 +72,7 @@ impl Release {
         }
         for id in ids {
             match self.verdict(id) {
-                Some(until) => presence::remove(members, views, id, 0, until),
+                Some(until) => presence::evict(members, views, id, until),
                 None => presence::release_if_bare(members, views, id),
             }
         }

@@ -101,6 +101,17 @@ impl Views {
         }
     }
 
+    /// Closes periods, which are in order. Returns the rows that they had.
+    pub fn close(&mut self, periods: &[Period]) -> Vec<Ranking> {
+        let mut closed = Vec::with_capacity(periods.len());
+        self.open.retain(|OpenView { id, ranking, .. }| {
+            let is_next = id.is_some() && id.as_ref() == periods.get(closed.len());
+            closed.extend(is_next.then(|| std::mem::replace(ranking, ranking.blank())));
+            !is_next
+        });
+        closed
+    }
+
     pub fn frozen(&self) -> &BTreeMap<ViewId, Box<Frozen>> {
         static NONE: BTreeMap<ViewId, Box<Frozen>> = BTreeMap::new();
         self.frozen.as_ref().map_or(&NONE, |frozen| &frozen.0)

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Editor;
-use crate::board::effect::Details;
+use crate::board::effect::{Details, Scores};
 use crate::board::fetch::GROUP;
 use crate::board::views::RANKED;
 use crate::board::{Effect, Fingerprint, OpenId, Result, ViewName};
@@ -86,12 +86,22 @@ impl Editor<'_> {
 
     /// Takes a member from one view, and removes it if that was its last.
     fn take_from(&mut self, view: OpenId, member: &[u8], id: Id) {
-        let stays = self.board.views.open().iter().any(|open| open.id != view && open.ranking.holds(id));
-        self.commit(if stays {
-            Effect::Leave { member, view }
-        } else {
-            Effect::Remove { member, version: 0, until: self.dedup_end() }
-        });
+        let mut parked = Vec::new();
+        for open in self.board.views.open().iter().filter(|open| open.id != view && open.ranking.holds(id)) {
+            if !open.parked {
+                return self.commit(Effect::Leave { member, view });
+            }
+            parked.push(open.id);
+        }
+        // Its rows in parked views are history, which must be there if the clock comes back.
+        let row = |view| {
+            let mut scores = Scores::default();
+            scores.push_key(self.schema_of(view), &self.key_in(view, Some(id)).expect("a parked row"));
+            Effect::Rows { view, members: vec![member], scores }
+        };
+        let rows: Vec<_> = parked.into_iter().map(row).collect();
+        self.commit(Effect::Remove { member, version: 0, until: self.dedup_end() });
+        rows.into_iter().for_each(|row| self.commit(row));
     }
 
     /// Returns whether there was anything to forget.
@@ -140,12 +150,21 @@ impl Editor<'_> {
         }
     }
 
+    /// A parked view is history, and is left whole.
     pub(super) fn cut(&mut self, view: OpenId, keep: u64) -> usize {
-        let Some(index) = self.board.views.index_of(view) else { return 0 };
+        let Some(index) = self.board.views.index_of(view).filter(|&index| !self.board.views.open()[index].parked)
+        else {
+            return 0;
+        };
         let len = self.board.views.open()[index].ranking.len();
         let excess = len.saturating_sub(keep.try_into().unwrap_or(usize::MAX));
         if excess > FEW_ROWS {
-            self.commit(Effect::Trim { view, keep, until: self.dedup_end() });
+            let (until, is_in_doubt) = (self.dedup_end(), self.board.timeline.guard().doubt.is_some());
+            self.commit(if is_in_doubt {
+                Effect::TrimInDoubt { view, keep, until }
+            } else {
+                Effect::Trim { view, keep, until }
+            });
             return excess;
         }
         for last in (len - excess..len).rev() {

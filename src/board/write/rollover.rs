@@ -33,6 +33,7 @@ impl Editor<'_> {
     }
 
     /// Lets go of what the expiring maps no longer need.
+    #[inline(never)]
     pub fn forget_old(&mut self) {
         let due = self.board.members.maps().filter(|&map| self.board.map_due(map).is_some_and(|due| due <= self.time));
         for topic in due.map(|map| map.0).collect::<Vec<_>>() {
@@ -52,11 +53,16 @@ impl Editor<'_> {
         let settings = self.board.settings.clone();
         self.set_aside_misdated();
         settings.autosnaps.iter().for_each(|series| self.take_autosnaps(series));
-        for (period, span, parked) in self.open_periods() {
+        let mut ended = self.open_periods();
+        ended.retain(|&(_, span, parked)| parked || self.board.is_over(span.to, time));
+        for &(period, span, parked) in &ended {
             let series = settings.period(period.unit).expect("a period that the board has");
             self.end_period(series, period, span, parked);
         }
         if self.board.timeline.guard().doubt.is_none() {
+            if !ended.is_empty() {
+                self.commit(Effect::Close { periods: ended.iter().map(|ended| ended.0).collect() });
+            }
             self.drop_old();
         }
         self.commit_clock();
@@ -85,15 +91,10 @@ impl Editor<'_> {
 
     fn end_period(&mut self, series: &Series, period: Period, span: Span, parked: bool) {
         let (id, end) = (ViewId::Period(period), span.to + self.board.settings.late_micros());
-        if !parked && !self.board.is_over(span.to, self.time) {
-            return;
-        }
         if self.has_rows(&id) && period >= self.board.oldest_kept(series, self.time) {
             self.freeze(id.clone(), id, label(span), end.max(self.board.timeline.clock()), series.top);
         }
-        if self.board.timeline.guard().doubt.is_none() {
-            self.commit(Effect::Clear { view: Some(period) });
-        } else if !parked {
+        if self.board.timeline.guard().doubt.is_some() && !parked {
             self.commit(Effect::Park { period, parked: true });
         }
     }
