@@ -112,8 +112,8 @@ impl Board {
     /// writers that cause them do a share, in proportion to their own work.
     #[inline(always)]
     pub fn keep_up(&mut self, effects: usize) {
-        if self.jobs.len() > 4 {
-            _ = (0..2 + effects / 16).all(|_| self.work());
+        if self.jobs.is_busy() {
+            self.jobs.keep_up(&mut self.members, &mut self.views, effects);
         }
     }
 

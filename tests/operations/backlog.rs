@@ -8,6 +8,20 @@ use testkit::{Server, json, wait_until};
 use crate::support::*;
 
 #[test]
+fn writers_remove_overdue_members_when_the_timer_gets_no_turn() {
+    let primary = Server::start();
+    let replica = primary.replica();
+    let mut commands: Vec<_> = (0..400).map(|n| format!("RANK.INCR b old{n} 1 PX 50")).collect();
+    commands.push("DEBUG SLEEP 0.2".into());
+    commands.extend((0..100).map(|n| format!("RANK.INCR b single{n} 1")));
+    commands.push(format!("RANK.MINCR b 100 {}", (0..100).map(|n| format!("batch{n} 1 ")).collect::<String>()));
+    commands.push("RANK.COUNT b".into());
+    let replies = atomically(&mut primary.client(), &commands.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(replies.last(), Some(&json!(200)));
+    assert_in_step(&primary, &replica);
+}
+
+#[test]
 fn the_timer_rests_while_an_expired_key_cannot_be_deleted() {
     let server = Server::start();
     let mut client = server.client();

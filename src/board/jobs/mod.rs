@@ -1,18 +1,29 @@
 //! Cleanup: work that grows with the board, done in small steps after the change that called for it.
 //!
 //! Each server does its own. No read, save or digest can tell how far it has got.
+//!
+//! The timer does the work while it can. On a busy server it gets too little time, so writers do a share of
+//! whatever falls behind: of the jobs here, in [`Jobs::keep_up`]; of cutting groups, with each cut; and of
+//! sweeping an expiring map, with each new entry.
 
 mod release;
+#[cfg(test)]
+mod tests;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 pub use release::Release;
 
+use super::apply::MAX_VIEWS;
 use super::members::Members;
-use super::views::{ViewId, Views};
+use super::views::{STEP_ROWS, ViewId, Views};
 use crate::index::{Id, discard};
 
-#[derive(Clone)]
+/// With more jobs waiting than this, writers do a share.
+const FEW_JOBS: usize = 4;
+/// Cut-off nodes that one step frees: more than its releases' rows fill in a view and eight groups.
+const STEP_NODES: usize = 32;
+
 pub enum Job {
     Release(Box<Release>),
     /// Bringing a frozen view into its final form.
@@ -20,11 +31,63 @@ pub enum Job {
 }
 
 #[derive(Clone, Default)]
-struct Queue(VecDeque<Job>);
+struct Queues {
+    /// The releases that evict are apart, as every change to a member must ask each of them.
+    evictions: VecDeque<Box<Release>>,
+    releases: VecDeque<Box<Release>>,
+    /// Each name stands once, in both.
+    frozen: VecDeque<ViewId>,
+    listed: BTreeSet<ViewId>,
+    /// Whether an open view may have cut-off nodes, or groups that are still to be cut.
+    has_cuts: bool,
+    /// Whether the last change left more than a few jobs.
+    was_behind: bool,
+}
 
-/// It has a queue, even an empty one, for as long as there may be cleanup to do anywhere in the board.
+impl Queues {
+    fn len(&self) -> usize {
+        self.evictions.len() + self.releases.len() + self.frozen.len()
+    }
+
+    /// A part for each kind, so that none starves. A release does so many rows. False when nothing is left.
+    fn step(&mut self, members: &mut Members, views: &mut Views, rows: usize) -> bool {
+        if self.has_cuts {
+            let swept = views.rankings_mut().flat_map(|ranking| std::iter::from_fn(|| ranking.sweep().then_some(())));
+            self.has_cuts = (swept.take(STEP_NODES).count() > 0)
+                | views.rankings_mut().any(|ranking| ranking.cut_groups(members.names()));
+        }
+        self.has_cuts
+            | step_releases(&mut self.evictions, members, views, rows)
+            | step_releases(&mut self.releases, members, views, rows)
+            | self.step_frozen(views)
+            | members.tidy()
+    }
+
+    /// One view at a time, as each holds memory until it is done.
+    fn step_frozen(&mut self, views: &mut Views) -> bool {
+        let Some(id) = self.frozen.front() else { return false };
+        if !views.frozen_mut(id).is_some_and(|view| view.tidy()) {
+            self.listed.remove(id);
+            self.frozen.pop_front();
+        }
+        true
+    }
+}
+
+/// Works at both ends, so that small releases do not pile up behind a large one. Each holds a view's old blocks.
+fn step_releases(queue: &mut VecDeque<Box<Release>>, members: &mut Members, views: &mut Views, rows: usize) -> bool {
+    let Some(last) = queue.len().checked_sub(1) else { return false };
+    for index in [last, 0].into_iter().take(queue.len()) {
+        if !queue[index].step(members, views, rows) {
+            discard(queue[index].rows(), queue.remove(index));
+        }
+    }
+    true
+}
+
+/// It has queues, even empty ones, for as long as there may be cleanup to do anywhere in the board.
 #[derive(Clone, Default)]
-pub struct Jobs(Option<Box<Queue>>);
+pub struct Jobs(Option<Box<Queues>>);
 
 impl Jobs {
     #[inline(always)]
@@ -32,9 +95,8 @@ impl Jobs {
         self.0.is_some()
     }
 
-    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.0.as_ref().map_or(0, |queue| queue.0.len())
+        self.0.as_deref().map_or(0, Queues::len)
     }
 
     /// Notes that the members or the open views have something to tidy.
@@ -43,60 +105,56 @@ impl Jobs {
     }
 
     pub fn add(&mut self, job: Job) {
-        let queue = &mut self.0.get_or_insert_default().0;
-        if !matches!((&job, queue.back()), (Job::Frozen(new), Some(Job::Frozen(last))) if new == last) {
-            queue.push_back(job);
+        let queues = self.0.get_or_insert_default();
+        queues.has_cuts |= matches!(job, Job::Release(_));
+        match job {
+            Job::Release(release) if release.evicts() => queues.evictions.push_back(release),
+            Job::Release(release) => queues.releases.push_back(release),
+            Job::Frozen(id) if queues.listed.insert(id.clone()) => queues.frozen.push_back(id),
+            // It starts again, and so goes to the back: a view that keeps being replaced must not hold up the rest.
+            Job::Frozen(id) => queues.frozen.rotate_left(usize::from(queues.frozen[0] == id)),
         }
-    }
-
-    fn releases(&self) -> impl Iterator<Item = &Release> {
-        let jobs = self.0.iter().flat_map(|queue| &queue.0);
-        jobs.filter_map(|job| if let Job::Release(release) = job { Some(&**release) } else { None })
     }
 
     /// Takes `id` out of every job's hands. If one was to remove it, that is now the caller's job, and this
     /// returns how long to remember its version.
     pub fn claim(&mut self, id: Id) -> Option<i64> {
-        let claim = |job: &mut Job| if let Job::Release(release) = job { release.claim(id) } else { None };
-        self.0.as_mut()?.0.iter_mut().map(claim).fold(None, Option::or)
+        self.0.as_mut()?.evictions.iter_mut().map(|release| release.claim(id)).fold(None, Option::or)
     }
 
     /// Some tens of microseconds of work. False when none is left.
     pub fn step(&mut self, members: &mut Members, views: &mut Views) -> bool {
-        let Some(Queue(queue)) = self.0.as_deref_mut() else { return false };
-        if views.rankings_mut().any(|ranking| ranking.tidy(members.names())) || members.tidy() {
-            return true;
+        // A lost row's member is looked for in every open view, so with many of those a step has fewer rows.
+        let rows = (STEP_ROWS * 16 / views.open().len().max(16)).max(1);
+        self.0.take_if(|queues| !queues.step(members, views, rows));
+        self.is_busy()
+    }
+
+    /// The share of a change of so many effects: three times as many rows as it can have added. The change
+    /// that made the backlog is spared, as the timer has not had its chance.
+    #[inline(never)]
+    pub fn keep_up(&mut self, members: &mut Members, views: &mut Views, effects: usize) {
+        let Some(queues) = self.0.as_deref_mut() else { return };
+        let is_behind = queues.len() > FEW_JOBS;
+        if std::mem::replace(&mut queues.was_behind, is_behind) {
+            let rows = 3 * effects * views.open().len().clamp(1, MAX_VIEWS);
+            let step = |_| queues.len() > FEW_JOBS && queues.step(members, views, STEP_ROWS);
+            _ = (0..2 + rows / STEP_ROWS).all(step);
         }
-        let (is_unfinished, rows) = match queue.front_mut() {
-            Some(Job::Release(release)) => (release.step(members, views), release.rows()),
-            Some(Job::Frozen(id)) => (views.frozen_mut(id).is_some_and(|view| view.tidy()), 0),
-            None => {
-                self.0 = None;
-                return false;
-            }
-        };
-        if !is_unfinished {
-            discard(rows, queue.pop_front());
-        }
-        true
     }
 
     pub fn has_evictions(&self) -> bool {
-        self.releases().any(Release::evicts)
+        self.0.as_ref().is_some_and(|queues| !queues.evictions.is_empty())
     }
 
     pub fn finish_evictions(&mut self, members: &mut Members, views: &mut Views) {
-        let Some(Queue(queue)) = self.0.as_deref_mut() else { return };
-        queue.retain_mut(|job| match job {
-            Job::Release(release) if release.evicts() => {
-                while release.step(members, views) {}
-                false
-            }
-            _ => true,
-        });
+        for mut release in self.0.iter_mut().flat_map(|queues| queues.evictions.drain(..)) {
+            while release.step(members, views, STEP_ROWS) {}
+        }
     }
 
     pub fn weigh(&self, samples: usize) -> f64 {
-        self.releases().map(|release| release.weigh(samples)).sum()
+        let releases = self.0.iter().flat_map(|queues| queues.evictions.iter().chain(&queues.releases));
+        releases.map(|release| release.weigh(samples)).sum()
     }
 }

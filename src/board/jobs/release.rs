@@ -3,7 +3,7 @@
 use crate::board::fetch::Fetcher;
 use crate::board::members::Members;
 use crate::board::presence;
-use crate::board::views::{OpenView, RANKED, STEP_ROWS, Views};
+use crate::board::views::{OpenView, RANKED, Views};
 use crate::index::{Column, Forest, Heap, Id};
 
 /// The members of a trim that were in no open view afterwards count as removed from that moment.
@@ -60,9 +60,9 @@ impl Release {
         Some(verdict)
     }
 
-    /// False after the last.
-    pub(super) fn step(&mut self, members: &mut Members, views: &mut Views) -> bool {
-        let mut ids: Vec<Id> = self.rows.iter_from(RANKED, self.next).take(STEP_ROWS).map(|row| row.0).collect();
+    /// Does so many rows. False after the last.
+    pub(super) fn step(&mut self, members: &mut Members, views: &mut Views, rows: usize) -> bool {
+        let mut ids: Vec<Id> = self.rows.iter_from(RANKED, self.next).take(rows).map(|row| row.0).collect();
         self.next += ids.len();
         ids.retain(|&id| members.names().holds(id));
         if let Some(fetcher) = Fetcher::new(members, views) {

@@ -70,6 +70,8 @@ struct Sweep {
     next: Fingerprint,
     /// Of the entries kept so far.
     earliest: i64,
+    /// The next pass is due already, so each new entry takes this one a little further.
+    is_late: bool,
 }
 
 /// Entries sorted by fingerprint. An index by time would double their size, so old ones are found
@@ -141,6 +143,9 @@ impl ExpiringMap {
         self.latest = self.latest.max(entry.until);
         if let Some(sweep) = &mut self.sweep {
             sweep.earliest = sweep.earliest.min(entry.until);
+            if sweep.is_late {
+                self.advance(16);
+            }
         }
     }
 
@@ -170,16 +175,23 @@ impl ExpiringMap {
         if self.horizon >= self.latest {
             let old = std::mem::replace(self, Self { horizon: self.horizon, ..Self::default() });
             discard(old.len(), old);
+        } else if let Some(sweep) = &mut self.sweep {
+            sweep.is_late = true;
         } else {
-            self.sweep.get_or_insert(Sweep { next: Fingerprint([0; 2]), earliest: i64::MAX });
+            self.sweep = Some(Sweep { next: Fingerprint([0; 2]), earliest: i64::MAX, is_late: false });
         }
     }
 
     /// One small step of freeing forgotten entries. False if there is nothing left to do.
     pub fn tidy(&mut self) -> bool {
+        self.advance(64)
+    }
+
+    #[inline(never)]
+    fn advance(&mut self, entries: usize) -> bool {
         let Some(mut sweep) = self.sweep.take() else { return false };
         let from = self.entries.count_before(0, Probe { words: &sweep.next.0, tie: Tie::First });
-        let to = self.len().min(from + 64);
+        let to = self.len().min(from + entries);
         let mut words = vec![0; (to - from) * 5];
         self.entries.read(0, from, &mut words);
         let next = (to < self.len()).then(|| self.at(to).key);

@@ -1,35 +1,49 @@
 //! A view's rows in the groups of one dimension.
 
+use std::collections::VecDeque;
+
+use super::STEP_ROWS;
 use super::ordered::OrderedRows;
 use crate::index::{Column, Id, Key, Names, Probe, Tie, heap_fields};
 
-/// The best row that a cut removed.
-#[derive(Clone)]
+/// The best row that a cut removed. The lesser of two is the stricter.
+#[derive(Clone, PartialEq, PartialOrd)]
 pub(super) struct Threshold {
     pub(super) key: Key,
     pub(super) name: Vec<u8>,
 }
 
+/// The cuts that some group may not have had yet.
+#[derive(Clone, Default)]
+struct Cuts {
+    /// Numbered, oldest first. Each is stricter than the next, as a cut replaces the milder ones before it.
+    list: VecDeque<(u64, Threshold)>,
+    latest: u64,
+    /// The number of the last cut that each group has had.
+    done: Column<u64>,
+    /// The next group of the pass over all, and the latest cut when that began.
+    next: u32,
+    passing: u64,
+}
+
+heap_fields!(Cuts: done);
+
 /// A tree for each group of one dimension.
 ///
 /// Cutting the view takes a tail off every group, which is too many trees to visit at once. So a
 /// cut is only noted here. Reads stop at it, and it is carried out on a group before the group's
-/// next change, or else by `tidy`.
+/// next change, or else by `pass`.
 #[derive(Clone)]
 pub(super) struct GroupRows {
     ordered: OrderedRows,
-    cuts: Vec<Threshold>,
-    /// How many of the cuts each group has had.
-    cuts_done: Column<u32>,
-    /// Groups below this have had them all.
-    tidied: u32,
+    cuts: Option<Box<Cuts>>,
 }
 
-heap_fields!(GroupRows: ordered, cuts_done);
+heap_fields!(GroupRows: ordered, cuts);
 
 impl GroupRows {
     pub(super) fn new(ordered: OrderedRows) -> Self {
-        Self { ordered, cuts: Vec::new(), cuts_done: Column::default(), tidied: 0 }
+        Self { ordered, cuts: None }
     }
 
     #[inline(always)]
@@ -37,27 +51,37 @@ impl GroupRows {
         &self.ordered
     }
 
-    pub(super) fn cut(&mut self, threshold: Threshold) {
-        self.cuts.push(threshold);
-        self.tidied = 0;
+    /// A cut goes within two passes, and each takes the pass a step on, which bounds how many can wait.
+    pub(super) fn cut(&mut self, names: &Names, threshold: Threshold) {
+        self.pass(names);
+        let cuts = self.cuts.get_or_insert_default();
+        cuts.list.truncate(cuts.list.partition_point(|cut| cut.1 < threshold));
+        cuts.latest += 1;
+        cuts.list.push_back((cuts.latest, threshold));
     }
 
-    fn pending(&self, group: u32) -> &[Threshold] {
-        if self.cuts.is_empty() { &[] } else { &self.cuts[self.cuts_done.value(group) as usize..] }
+    /// The strictest cut that the group has not had.
+    #[inline]
+    fn pending(&self, group: u32) -> Option<&Threshold> {
+        let cuts = self.cuts.as_ref()?;
+        let done = cuts.done.value(group);
+        cuts.list.get(cuts.list.partition_point(|cut| cut.0 <= done)).map(|cut| &cut.1)
     }
 
     pub(super) fn len(&self, names: &Names, group: u32) -> usize {
-        let strictest = self.pending(group).iter().min_by_key(|cut| (&cut.key, &cut.name));
-        strictest.map_or(self.ordered.rows().len(group), |cut| {
+        self.pending(group).map_or(self.ordered.rows().len(group), |cut| {
             self.ordered.rows().count_before(group, Probe { words: &cut.key, tie: Tie::Text(names, &cut.name) })
         })
     }
 
     /// The rows, with `group` ready to be changed.
     fn settled(&mut self, names: &Names, group: u32) -> &mut OrderedRows {
-        if !self.pending(group).is_empty() {
+        if self.pending(group).is_some() {
             self.ordered.truncate(group, self.len(names, group));
-            self.cuts_done.set(group, self.cuts.len() as u32);
+            self.cuts.iter_mut().for_each(|cuts| _ = cuts.done.set(group, cuts.latest));
+            // Even one row comes off as a node, and cleanup counts on nodes that are mostly full.
+            self.ordered.sweep();
+            self.ordered.sweep();
         }
         &mut self.ordered
     }
@@ -74,16 +98,31 @@ impl GroupRows {
         }
     }
 
-    pub(super) fn tidy(&mut self, names: &Names) -> bool {
-        if self.cuts.is_empty() {
-            return self.ordered.sweep();
+    pub(super) fn sweep(&mut self) -> bool {
+        self.ordered.sweep()
+    }
+
+    /// Carries the cuts out on a few more groups. False if none waits.
+    pub(super) fn pass(&mut self, names: &Names) -> bool {
+        let Some(cuts) = &mut self.cuts else { return false };
+        if cuts.next == 0 {
+            cuts.passing = cuts.latest;
         }
-        if self.tidied < self.ordered.rows().trees_end() {
-            self.settled(names, self.tidied);
-            self.tidied += 1;
-        } else {
-            (self.cuts, self.cuts_done) = Default::default();
-        }
+        let (from, end) = (cuts.next, self.ordered.rows().trees_end());
+        let to = end.min(from + STEP_ROWS as u32);
+        cuts.next = if to < end { to } else { 0 };
+        (from..to).for_each(|group| _ = self.settled(names, group));
+        self.cuts.take_if(|cuts| {
+            if to == end {
+                cuts.list.retain(|cut| cut.0 > cuts.passing);
+            }
+            cuts.list.is_empty()
+        });
         true
+    }
+
+    #[cfg(test)]
+    pub(super) fn cuts_waiting(&self) -> usize {
+        self.cuts.as_ref().map_or(0, |cuts| cuts.list.len())
     }
 }

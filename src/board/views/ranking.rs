@@ -207,7 +207,7 @@ impl Ranking {
         }
         let spot = self.rows().spot_at(RANKED, keep);
         let threshold = Threshold { key: self.rows().key(spot), name: names.get(self.rows().id(spot)).to_vec() };
-        self.groupings_mut().iter_mut().for_each(|grouping| grouping.cut(threshold.clone()));
+        self.groupings_mut().iter_mut().for_each(|grouping| grouping.cut(names, threshold.clone()));
         self.main.truncate(RANKED, keep);
     }
 
@@ -219,7 +219,22 @@ impl Ranking {
 
     /// One small step of freeing what was cut. False if there is nothing left to do.
     pub fn tidy(&mut self, names: &Names) -> bool {
-        self.groupings_mut().iter_mut().any(|grouping| grouping.tidy(names)) || self.main.sweep()
+        self.sweep() || self.cut_groups(names)
+    }
+
+    /// Frees one cut-off node. False if there is none.
+    pub fn sweep(&mut self) -> bool {
+        self.main.sweep() || self.groupings_mut().iter_mut().any(GroupRows::sweep)
+    }
+
+    /// Carries the cuts out on a few more groups. False if none waits.
+    pub fn cut_groups(&mut self, names: &Names) -> bool {
+        self.groupings_mut().iter_mut().any(|grouping| grouping.pass(names))
+    }
+
+    #[cfg(test)]
+    pub fn cuts_waiting(&self) -> usize {
+        self.groupings().iter().map(GroupRows::cuts_waiting).sum()
     }
 
     pub fn check(&self, table: &MemberTable) -> Checked {

@@ -118,6 +118,7 @@ impl<'a> Editor<'a> {
     /// The same, for one of the writes that [`Editor::fetch_for`] got.
     #[inline(always)]
     pub fn write_next(&mut self, write: &Write) -> Result<Status> {
+        self.share_expiry();
         self.plan_and_commit(write, &mut Receipt::default(), false)
     }
 

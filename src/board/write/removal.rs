@@ -7,11 +7,17 @@ use crate::board::effect::{Details, Scores};
 use crate::board::fetch::GROUP;
 use crate::board::views::RANKED;
 use crate::board::{Effect, Fingerprint, OpenId, Result, ViewName};
+use crate::calendar::MILLISECOND;
 use crate::index::Id;
 use crate::score::Values;
 
 /// Up to so many rows are trimmed one by one, which leaves nothing to clean up.
 const FEW_ROWS: usize = 64;
+
+/// Writers step in once the timer is this far behind.
+pub(super) const TIMER_LAG: i64 = 100 * MILLISECOND;
+/// The overdue members that each write then removes: more than it can give a deadline.
+const EXPIRY_SHARE: usize = 2;
 
 /// The options of `RANK.REM`.
 #[derive(Default)]
@@ -176,13 +182,25 @@ impl Editor<'_> {
         excess
     }
 
+    /// One write's share. It must come before the write, whose record may leave early.
+    #[inline(always)]
+    pub(super) fn share_expiry(&mut self) {
+        if self.board.members.deadlines().first().is_some_and(|first| first <= self.now - TIMER_LAG) {
+            (0..EXPIRY_SHARE).for_each(|_| _ = self.expire_one());
+        }
+    }
+
     /// Removes the member whose deadline is furthest past. False if none has passed.
+    #[inline(never)]
     pub fn expire_one(&mut self) -> bool {
         let deadlines = self.board.members.deadlines();
         if deadlines.first().is_none_or(|first| first > self.now) {
             return false;
         }
-        if let Some(fetcher) = self.board.fetcher().filter(|_| self.log.summary.expired.is_multiple_of(GROUP as u64)) {
+        // Fetching a group would not pay for the share of one write.
+        if let Some(fetcher) =
+            self.board.fetcher().filter(|_| self.log.summary.expired as usize % GROUP == EXPIRY_SHARE)
+        {
             fetcher.leavers(deadlines.due(self.now).take(GROUP));
         }
         let id = deadlines.id_at(0);

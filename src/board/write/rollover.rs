@@ -5,6 +5,7 @@
 //! ends. If the clock then comes back, everything is put back as it was.
 
 use super::Editor;
+use super::removal::TIMER_LAG;
 use crate::board::effect::Label;
 use crate::board::resolve::MAX_AHEAD;
 use crate::board::{Board, Effect, Guard, Series, ViewId};
@@ -19,7 +20,7 @@ fn label(span: Span) -> Label {
 }
 
 impl Editor<'_> {
-    /// Follows the calendar up to now. This comes before any other change.
+    /// Follows the calendar up to now, and does a share of what the timer is late with. This comes before any other change.
     #[inline(always)]
     pub fn catch_up(&mut self) {
         if self.board.timeline.is_far_ahead_of(self.now) {
@@ -30,6 +31,15 @@ impl Editor<'_> {
             self.log.summary.changed = true;
         }
         self.log.summary.rolled_over = std::mem::take(&mut self.log.summary.changed);
+        self.share_expiry();
+        if self.is_late_to_forget() {
+            self.forget_old();
+        }
+    }
+
+    #[inline(always)]
+    fn is_late_to_forget(&self) -> bool {
+        self.board.members.maps().any(|map| self.board.map_due(map).is_some_and(|due| due <= self.time - TIMER_LAG))
     }
 
     /// Lets go of what the expiring maps no longer need.
