@@ -88,7 +88,8 @@ fn name_of(name: &Value) -> String {
 
 /// The text of an error reply, or `None` for any other reply.
 pub fn error_of(reply: &Value) -> Option<&str> {
-    reply.get("error")?.as_str()
+    // A map with other names beside this one is a reply, as in `RANK.FEED`.
+    reply.as_object().filter(|map| map.len() == 1)?.get("error")?.as_str()
 }
 
 /// The bytes of a string reply, UTF-8 or not.
