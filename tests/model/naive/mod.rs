@@ -74,6 +74,8 @@ impl Model {
                 name @ ("GET" | "TOP" | "NEAR" | "PAGE" | "AMONG" | "BYSCORE" | "SAMPLE" | "SCAN" | "COUNT" | "PLACE"
                 | "TOPSHARDS" | "NEARSHARDS"),
             ) => self.read(name, words),
+            // A batch's framing is checked before its key.
+            Some("FEED") if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => Ok(Expect::Error("")),
             Some(_) if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => Err(WrongType),
             Some(name) => self.on_board(name, &words[0], &words[1..]),
             None => self.built_in(command.name(), words),
