@@ -1,13 +1,14 @@
 //! A value for some ids, at a cost that follows how many have one.
 
+use super::heap::Item;
 use super::paged::Paged;
-use super::{Heap, Id, Mover, Shared, heap_fields, prefetch_once};
+use super::{Copies, Heap, Id, Mover, Shared, heap_fields, prefetch_once};
 
 /// Ids in a block: a full one of 4-byte values, with its reference count, is 2 KiB.
 const BLOCK_IDS: usize = 510;
 
 /// A value whose default means "none".
-pub trait Cell: Clone + Default + Heap {
+pub trait Cell: Clone + Item {
     fn is_set(&self) -> bool;
 }
 
@@ -35,7 +36,7 @@ impl Cell for Shared<u8> {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum Block<T> {
     /// Indexed by offset. Kept while at least a sixth of the cells are set.
     Dense { len: u16, cells: Shared<T> },
@@ -157,7 +158,7 @@ fn replace_sparse<T: Cell>(len: &mut u16, cells: &mut Shared<(u16, T)>, offset: 
     }
 }
 
-impl<T: Heap> Heap for Block<T> {
+impl<T: Item> Heap for Block<T> {
     fn weigh(&self, samples: usize) -> f64 {
         match self {
             Self::Dense { cells, .. } => cells.weigh(samples),
@@ -169,6 +170,15 @@ impl<T: Heap> Heap for Block<T> {
         match self {
             Self::Dense { cells, .. } => cells.relocate(mover),
             Self::Sparse { cells, .. } => cells.relocate(mover),
+        }
+    }
+
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        match (self, before) {
+            (Self::Dense { cells, .. }, Self::Dense { cells: before, .. }) => cells.reshare(before, copies),
+            (Self::Sparse { cells, .. }, Self::Sparse { cells: before, .. }) => cells.reshare(before, copies),
+            (Self::Dense { cells, .. }, _) => cells.reshare(&Shared::default(), copies),
+            (Self::Sparse { cells, .. }, _) => cells.reshare(&Shared::default(), copies),
         }
     }
 }
@@ -192,6 +202,10 @@ impl Heap for Column<Shared<u8>> {
 
     fn relocate(&mut self, mover: &mut Mover) {
         self.blocks.relocate(mover);
+    }
+
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        self.blocks.reshare(&before.blocks, copies);
     }
 }
 
@@ -262,6 +276,12 @@ impl<T: Cell> Column<T> {
             self.blocks = Paged::default();
         }
         old
+    }
+
+    /// The ids whose values differ. No block that the two share is read.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Id> {
+        let ids = |block: u32| block * BLOCK_IDS as Id..(block + 1) * BLOCK_IDS as Id;
+        self.blocks.differences(&other.blocks).flat_map(ids).filter(|&id| self.get(id) != other.get(id))
     }
 
     /// The ids that have a value, ascending from `from`.

@@ -1,4 +1,6 @@
-//! Walking what a value owns on the heap, to weigh it or to defragment it.
+//! Walking what a value owns on the heap, to weigh it, to defragment it or to share it again.
+
+use super::Copies;
 
 /// What jemalloc, the servers' allocator, really hands out for a request of `bytes`.
 pub fn size_class(bytes: usize) -> usize {
@@ -19,7 +21,15 @@ pub trait Heap {
 
     /// Offers `mover` every block that nothing else shares.
     fn relocate(&mut self, _mover: &mut Mover) {}
+
+    /// Offers `copies` every block that has replaced one of `before`, a clone from before a change.
+    fn reshare(&mut self, _before: &Self, _copies: &mut Copies) {}
 }
+
+/// What a block can hold. Two are equal if either can stand in for the other.
+pub trait Item: Heap + Default + PartialEq + 'static {}
+
+impl<T: Heap + Default + PartialEq + 'static> Item for T {}
 
 /// One resumable pass of the server's defragmenter.
 pub struct Mover<'a> {
@@ -69,6 +79,10 @@ macro_rules! heap_fields {
             fn relocate(&mut self, mover: &mut $crate::index::Mover) {
                 $($crate::index::Heap::relocate(&mut self.$field, mover);)+
             }
+
+            fn reshare(&mut self, before: &Self, copies: &mut $crate::index::Copies) {
+                $($crate::index::Heap::reshare(&mut self.$field, &before.$field, copies);)+
+            }
         }
     };
 }
@@ -93,6 +107,10 @@ impl<T: Heap> Heap for (u16, T) {
     fn relocate(&mut self, mover: &mut Mover) {
         self.1.relocate(mover);
     }
+
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        self.1.reshare(&before.1, copies);
+    }
 }
 
 impl<T: Heap> Heap for Option<Box<T>> {
@@ -103,6 +121,12 @@ impl<T: Heap> Heap for Option<Box<T>> {
     fn relocate(&mut self, mover: &mut Mover) {
         if let Some(value) = self {
             value.relocate(mover);
+        }
+    }
+
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        if let (Some(value), Some(before)) = (self, before) {
+            value.reshare(before, copies);
         }
     }
 }
@@ -125,5 +149,9 @@ impl<T: Heap> Heap for Vec<T> {
 
     fn relocate(&mut self, mover: &mut Mover) {
         self.iter_mut().for_each(|value| value.relocate(mover));
+    }
+
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        self.iter_mut().zip(before).for_each(|(value, before)| value.reshare(before, copies));
     }
 }

@@ -3,6 +3,7 @@
 
 mod bisect;
 mod column;
+mod copies;
 mod forest;
 mod heap;
 mod lookup;
@@ -14,7 +15,10 @@ mod shared;
 mod texts;
 
 pub use column::Column;
-pub use forest::{Forest, Home, Place, Probe, Spot, Tie};
+pub use copies::Copies;
+#[cfg(test)]
+pub use forest::ROWS_READ;
+pub use forest::{Forest, Home, Place, Probe, Runs, Spot, Tie};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
 pub use names::{Announced, Names, Sought};

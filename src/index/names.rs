@@ -131,9 +131,18 @@ impl Names {
         self.texts.shares(&other.texts, id)
     }
 
+    /// The ids that have another name in `other`. No block that the two share is read.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Id> {
+        self.texts.differences(&other.texts)
+    }
+
     /// The ids in use, ascending.
     pub fn ids(&self) -> impl Iterator<Item = Id> {
-        (0..self.texts.end()).filter(|&id| self.holds(id))
+        self.ids_from(0)
+    }
+
+    pub fn ids_from(&self, from: Id) -> impl Iterator<Item = Id> {
+        (from..self.texts.end()).filter(|&id| self.holds(id))
     }
 
     #[inline]

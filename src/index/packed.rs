@@ -62,7 +62,7 @@ fn mask_of(width: u8) -> u64 {
     MASKS[usize::from(width & 15)]
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Packed {
     bytes: Shared<u8>,
     /// Where the leaf hangs, and its slot there. They live here to fill the struct's padding.
@@ -246,6 +246,11 @@ impl Packed {
                 move |row| column.get(row)
             },
         )
+    }
+
+    /// Whether both are known to have the same rows, without reading them.
+    pub(super) fn shares_rows(&self, other: &Self) -> bool {
+        self.bytes == other.bytes && self.len == other.len
     }
 
     pub(super) fn unpack(&self) -> Words {

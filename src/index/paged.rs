@@ -1,6 +1,7 @@
 //! A sparse copy-on-write vector.
 
-use super::{Heap, Mover, Shared};
+use super::heap::Item;
+use super::{Copies, Heap, Mover, Shared};
 
 /// Entries in a page, and pages in a book. With two levels of tables, the first write after a clone
 /// copies a few kilobytes however long the vector is.
@@ -94,7 +95,27 @@ impl<T: Clone + Default> Paged<T> {
     }
 }
 
-impl<T: Heap> Heap for Paged<T> {
+impl<T: Item> Paged<T> {
+    /// The indexes whose entries differ, ascending. No page that the two share is read.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u32> {
+        let pages = (0..=self.far().len().max(other.far().len())).flat_map(move |book| {
+            let [ours, theirs] = [self, other].map(|paged| paged.book_of(book * BOOK).map_or(&[][..], |book| book));
+            let len = if std::ptr::eq(ours, theirs) { 0 } else { ours.len().max(theirs.len()) };
+            (0..len).filter(move |&page| ours.get(page) != theirs.get(page)).map(move |page| book * BOOK + page)
+        });
+        let (blank, indexes) = (T::default(), pages.flat_map(|page| page * PAGE + 1..=(page + 1) * PAGE));
+        let differs = move |&index: &u32| self.get(index).unwrap_or(&blank) != other.get(index).unwrap_or(&blank);
+        std::iter::once(0).chain(indexes.map(|index| index as u32)).filter(differs)
+    }
+}
+
+impl<T: Item> Heap for Paged<T> {
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        self.first.reshare(&before.first, copies);
+        self.near.reshare(&before.near, copies);
+        self.far.reshare(&before.far, copies);
+    }
+
     fn weigh(&self, samples: usize) -> f64 {
         let entries = self.end() as usize - 1;
         let table = |book: &Book<T>| book.block_bytes() * book.share();

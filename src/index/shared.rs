@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use triomphe::Arc;
 
-use super::{Heap, Mover, size_class};
+use super::heap::Item;
+use super::{Copies, Heap, Mover, size_class};
 
 /// The reference count in front of each block.
 const HEADER_BYTES: usize = size_of::<usize>();
@@ -55,6 +56,13 @@ impl<T> Drop for Shared<T> {
     }
 }
 
+/// By identity, so that comparing two tables reads none of the blocks under them.
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.items == other.items
+    }
+}
+
 impl<T> Deref for Shared<T> {
     type Target = [T];
 
@@ -85,10 +93,6 @@ impl<T> Shared<T> {
     #[inline(always)]
     pub fn exists(&self) -> bool {
         self.items != NonNull::dangling()
-    }
-
-    pub(super) fn same_block(&self, other: &Self) -> bool {
-        self.items == other.items
     }
 
     /// The most items that fit the allocation which `len` items would get anyway.
@@ -218,7 +222,7 @@ fn fits(room: usize, needed: usize) -> bool {
     room.wrapping_sub(needed) <= needed / 4 + 20
 }
 
-impl<T: Heap> Heap for Shared<T> {
+impl<T: Item> Heap for Shared<T> {
     fn weigh(&self, samples: usize) -> f64 {
         let mut bytes = self.block_bytes();
         if !T::FLAT {
@@ -232,6 +236,18 @@ impl<T: Heap> Heap for Shared<T> {
         if !T::FLAT {
             self.unshared().iter_mut().for_each(|item| item.relocate(mover));
         }
+    }
+
+    fn reshare(&mut self, before: &Self, copies: &mut Copies) {
+        // A block that has another owner was not copied for this one.
+        if self.unshared().is_empty() {
+            return;
+        }
+        if !T::FLAT {
+            let (blank, items) = (T::default(), self.unshared().iter_mut().enumerate());
+            items.for_each(|(at, item)| item.reshare(before.get(at).unwrap_or(&blank), copies));
+        }
+        copies.exchange(self, before);
     }
 }
 

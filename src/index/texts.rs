@@ -24,7 +24,7 @@ const FREE: u8 = u8::MAX - 1;
 
 /// A removed name leaves its cell behind. Once a third are such they are dropped, and a map in front
 /// of the cells tells which ids have one.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Block {
     bytes: Shared<u8>,
     len: u16,
@@ -244,7 +244,12 @@ impl Texts {
 
     pub(super) fn shares(&self, other: &Self, id: Id) -> bool {
         let [ours, theirs] = [self, other].map(|texts| texts.blocks.at(split(id).0));
-        ours.bytes.same_block(&theirs.bytes)
+        ours.bytes == theirs.bytes
+    }
+
+    pub(super) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Id> {
+        let ids = self.blocks.differences(&other.blocks).flat_map(|block| block * BLOCK_IDS..(block + 1) * BLOCK_IDS);
+        ids.filter(|&id| self.holds(id) && other.holds(id) && self.get(id) != other.get(id))
     }
 
     /// One past the highest id that it may have given out. Exact while none has been removed.

@@ -21,7 +21,7 @@ fn child_at(slot: usize) -> usize {
     RUNS_AT + slot / RUN % RUN * 2 * RUN + slot % RUN
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Branch {
     links: Shared<u32>,
     /// Separators by column: every child's first word, then every child's second, and so on. Past the

@@ -18,6 +18,7 @@
 
 mod branch;
 mod check;
+mod difference;
 mod fetch;
 mod insert;
 mod node;
@@ -27,6 +28,7 @@ mod search;
 mod tests;
 
 use branch::Branch;
+pub use difference::Runs;
 pub use fetch::Place;
 use node::{Hook, Link, Node, Root, Slab};
 
@@ -38,6 +40,12 @@ use super::{Column, Id, Names, heap_fields};
 const LEAF_ROWS: usize = 128;
 /// A branch splits when it reaches this many children.
 const BRANCH_CHILDREN: usize = 63;
+
+#[cfg(test)]
+thread_local! {
+    /// How many rows this thread has iterated over, by which tests count work.
+    pub static ROWS_READ: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
 
 /// A place between two rows.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! The links between nodes, and the slabs that hold them.
 
 use super::branch::Branch;
+use crate::index::heap::Item;
 use crate::index::packed::Packed;
 use crate::index::paged::Paged;
 use crate::index::{Heap, heap_fields};
@@ -86,7 +87,7 @@ impl Hook {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Root {
     pub(super) node: Node,
     pub(super) len: u32,
@@ -97,7 +98,7 @@ impl Heap for Root {
 }
 
 /// A node whose parent link, while its entry is free, threads the free list.
-pub(super) trait Entry: Clone + Default {
+pub(super) trait Entry: Clone + Item {
     fn link(&mut self) -> &mut u32;
 }
 
@@ -133,6 +134,14 @@ impl<T: Entry> Slab<T> {
     #[inline(always)]
     pub(super) fn edit(&mut self, index: u32) -> &mut T {
         self.entries.edit(index)
+    }
+
+    pub(super) fn get(&self, index: u32) -> Option<&T> {
+        self.entries.get(index)
+    }
+
+    pub(super) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u32> {
+        self.entries.differences(&other.entries)
     }
 
     /// How many entries it has had in use at once.

@@ -249,6 +249,8 @@ impl Forest {
     pub fn iter_from(&self, tree: u32, from: usize) -> impl Iterator<Item = (Id, Key)> {
         let mut next: Option<Spot> = None;
         (from..self.len(tree)).map(move |index| {
+            #[cfg(test)]
+            super::ROWS_READ.set(super::ROWS_READ.get() + 1);
             let within_leaf = next.filter(|spot| spot.row < self.leaves.at(spot.leaf).len());
             let spot = within_leaf.unwrap_or_else(|| self.spot_at(tree, index));
             next = Some(Spot { row: spot.row + 1, ..spot });

@@ -161,3 +161,32 @@ fn tied_scores_with_rising_times_pack_tightly() {
     let estimate = forest.weigh(128) / 100_000.0;
     assert!((estimate / per_row - 1.0).abs() < 0.05, "{estimate} for {per_row}");
 }
+
+#[test]
+fn clones_agree_outside_their_differences() {
+    let (mut random, mut names) = (Rng::with_seed(7), Names::default());
+    (0..MEMBERS as Id).for_each(|id| _ = names.add(&id.to_be_bytes()));
+    let mut pair = Pair { forest: Forest::tracked(1), list: Vec::new(), keys: vec![None; MEMBERS] };
+    let mut clones = vec![pair.forest.clone()];
+    for round in 0..120 {
+        for _ in 0..if round % 20 == 1 { 2 * MEMBERS } else { random.usize(..30) } {
+            let key = (random.u8(..8) > 0).then(|| vec![random.u64(..5_000)]);
+            pair.set(&names, random.u32(..MEMBERS as Id), key);
+        }
+        match random.u8(..8) {
+            0 => pair.truncate(random.usize(pair.list.len() / 3..=pair.list.len())),
+            1 | 2 => (0..random.usize(..60)).for_each(|_| pair.forest.sweep()),
+            _ => {}
+        }
+        let earlier = &clones[clones.len().saturating_sub(random.usize(1..4))];
+        for forests in [[&pair.forest, earlier], [earlier, &pair.forest]] {
+            let runs = forests[0].differences(forests[1], Vec::new);
+            let [ours, theirs] = [0, 1].map(|side| {
+                let is_listed = |index: &usize| runs[side].iter().any(|run| run.1.contains(index));
+                forests[side].iter(1).enumerate().filter(|row| !is_listed(&row.0)).map(|row| row.1).collect::<Vec<_>>()
+            });
+            assert!(ours == theirs, "round {round}");
+        }
+        clones.push(pair.forest.clone());
+    }
+}

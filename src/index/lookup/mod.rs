@@ -40,7 +40,7 @@ pub(super) fn hash(name: &[u8]) -> u64 {
 }
 
 /// A slot holds its id plus one in `id_mask`, and as much of the tag as fits above.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Bucket {
     slots: Shared<u32>,
     id_mask: u32,
