@@ -31,7 +31,9 @@ use std::sync::Arc;
 pub use effect::{Details, Effect, FrozenRow, Journal, Label, Scores, Summary};
 pub(crate) use error::fail;
 pub use error::{Error, Quoted, Result};
-pub use export::export;
+#[cfg(test)]
+pub use export::frozen_rows;
+pub use export::{digest, export};
 use fetch::Fetcher;
 pub use fetch::GROUP;
 use jobs::Jobs;
@@ -105,7 +107,16 @@ impl Board {
 
     /// Some tens of microseconds of cleanup. False when none is left.
     pub fn work(&mut self) -> bool {
+        self.views.end_loading();
         self.jobs.step(&mut self.members, &mut self.views)
+    }
+
+    /// All the cleanup, between two records of a file. What later records can share is left to `work`.
+    pub fn work_while_loading(&mut self) {
+        while self.jobs.step(&mut self.members, &mut self.views) {}
+        if self.views.is_loading() {
+            self.jobs.wake();
+        }
     }
 
     /// After a change of so many effects. Where jobs pile up faster than the timer does them, the

@@ -5,10 +5,10 @@ use fastrand::Rng;
 use super::*;
 use crate::board::{
     Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Journal, Loader, Removal, Rules, Scores, Series,
-    Settings, Snapshot, Ties, ViewName, Write,
+    Settings, Snapshot, Ties, ViewName, Write, frozen_rows,
 };
 use crate::calendar::{DAY, HOUR, SECOND, Unit};
-use crate::index::Announced;
+use crate::index::{Announced, ROWS_READ};
 
 const MEMBERS: u32 = 1_500;
 
@@ -95,12 +95,88 @@ fn replicas_and_reloads_agree_with_the_primary() {
             }
             if step % 9 == 0 {
                 let reloaded = reload(&primary);
+                assert!(frozen_rows(&reloaded) == frozen_rows(&primary), "seed {seed}, step {step}");
                 for board in [&primary, &replica, &reloaded] {
                     assert_eq!((board.check(), digest(board)), (Ok(()), digest(&primary)), "seed {seed}, step {step}");
                 }
             }
         }
     }
+}
+
+const NOW: Clock = Clock { now: 1_900_000_000 * SECOND, stamp: 0 };
+
+fn edit(board: &mut Board, change: impl FnOnce(&mut Editor)) {
+    change(&mut Editor::new(board, &mut |_: &Effect| {}, NOW));
+    while board.work() {}
+}
+
+fn take_snapshot(board: &mut Board, number: usize, top: Option<u64>) {
+    let name = number.to_string().into_bytes();
+    edit(board, |editor| _ = editor.snapshot(&Snapshot { name: &name, top, ..Snapshot::default() }).unwrap());
+}
+
+/// A board of so many members with metadata and a group.
+fn filled(members: i64) -> Board {
+    let mut board =
+        Board::new(Settings::new(Definition { groups: vec![b"g".to_vec()], ..Definition::default() }).unwrap());
+    edit(&mut board, |editor| {
+        for number in 0..members {
+            let (name, mut rules) = (number.to_string(), Rules::default());
+            rules.meta = Some(name.as_bytes());
+            rules.groups.push((0, &name.as_bytes()[..1]));
+            increment(editor, &name, number * 7_919 % 10_007, &rules);
+        }
+    });
+    board
+}
+
+/// The rows that a save reads, the bytes that it writes, and the rows that a digest reads.
+fn costs(board: &Board) -> [usize; 3] {
+    let mut bytes = 0;
+    ROWS_READ.set(0);
+    save(board, |record| bytes += record.len());
+    let saving = ROWS_READ.replace(0);
+    digest(board);
+    [saving, bytes, ROWS_READ.get()]
+}
+
+#[test]
+fn equal_snapshots_add_next_to_nothing_to_a_save_or_a_digest() {
+    let bare = filled(20_000);
+    let alone = costs(&bare);
+    // A digest takes the rows that the first cut view lacks away from the sum of all.
+    for (top, most) in [(None, 1.05), (Some(500), 1.2), (Some(8_000), 2.0)] {
+        let mut board = bare.clone();
+        (0..200).for_each(|number| take_snapshot(&mut board, number, top));
+        for costs in [costs(&board), costs(&reload(&board))] {
+            let is_cheap = costs.iter().zip(alone).all(|(&cost, alone)| cost as f64 <= alone as f64 * most);
+            assert!(is_cheap, "TOP {top:?}: {costs:?} against {alone:?}");
+        }
+    }
+}
+
+/// A replica waits a minute for each next byte, in which a save can read tens of millions of rows.
+#[test]
+fn a_save_keeps_writing_while_it_compares_views_that_are_equal_but_share_nothing() {
+    let mut board = filled(10_000);
+    let mut effects = Record::default();
+    let names: Vec<_> = (0..1_000).map(|number| number.to_string()).collect();
+    for number in 0..20 {
+        take_snapshot(&mut board, number, None);
+        // This rewrites every leaf, and leaves each row as it was.
+        for (member, hidden) in names.iter().flat_map(|name| [(name.as_bytes(), true), (name.as_bytes(), false)]) {
+            effects.record(&Effect::Hide { member, hidden });
+        }
+        replay(effects.bytes(), &mut Loader::new(Some(&mut board))).unwrap();
+        effects.clear();
+    }
+    let [read, bytes, _] = costs(&board);
+    let [read_alone, bytes_alone, _] = costs(&filled(10_000));
+    assert!(read > 30 * read_alone, "{read} rows");
+    // At this rate a record fills within five million rows.
+    assert!((bytes - bytes_alone) * 100 >= read - read_alone, "{} bytes for {read} rows", bytes - bytes_alone);
+    assert_eq!(digest(&reload(&board)), digest(&board));
 }
 
 #[test]

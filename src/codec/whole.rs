@@ -1,5 +1,6 @@
 //! A whole board as a series of records.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use siphasher::sip128::SipHasher13;
@@ -23,7 +24,7 @@ pub fn save(board: &Board, mut write: impl FnMut(&[u8])) {
             record.clear();
         }
     };
-    _ = catch_unwind(AssertUnwindSafe(|| export(board, true, &mut journal)));
+    _ = catch_unwind(AssertUnwindSafe(|| export(board, &mut journal)));
     if !record.is_empty() {
         write(record.bytes());
     }
@@ -32,18 +33,19 @@ pub fn save(board: &Board, mut write: impl FnMut(&[u8])) {
 /// A sound board with as much as can still be read from one that was caught in mid-change.
 pub fn salvage(board: &Board) -> Board {
     let mut loader = Loader::new(None);
-    _ = catch_unwind(AssertUnwindSafe(|| export(board, true, &mut |effect: &Effect| _ = loader.apply(effect))));
+    _ = catch_unwind(AssertUnwindSafe(|| export(board, &mut |effect: &Effect| _ = loader.apply(effect))));
     loader.finish().unwrap_or_else(|| Board::new(board.settings().clone()))
 }
 
 /// The same for any two boards with the same content, however they hold it.
 pub fn digest(board: &Board) -> [u8; 16] {
-    let (mut record, mut sum) = (Record::default(), 0_u128);
-    export(board, false, &mut |effect: &Effect| {
+    let record = RefCell::new(Record::default());
+    let sum = crate::board::digest(board, &|effect, number| {
+        let mut record = record.borrow_mut();
         record.clear();
         record.record(effect);
-        // A sum, because members' details come in the order of their ids. The version is left out.
-        sum = sum.wrapping_add(SipHasher13::new().hash(&record.bytes()[1..]).as_u128());
+        // The version is left out.
+        SipHasher13::new_with_key(&number.to_le_bytes()).hash(&record.bytes()[1..]).as_u128()
     });
     sum.to_le_bytes()
 }

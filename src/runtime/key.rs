@@ -258,7 +258,9 @@ impl BoardKey<'_> {
         if let Some(stored) = self.key.value_mut() {
             stored.change(|board| {
                 // No timer runs while loading, and a long AOF would pile up every job that it ever caused.
-                while is_loading && board.work() {}
+                if is_loading {
+                    board.work_while_loading();
+                }
                 board.keep_up(effects);
             });
             clock::observe_stamp(stored.board().stamp(), now);

@@ -26,6 +26,7 @@ mod panics;
 mod persistence;
 mod replication;
 mod scripting;
+mod sharing;
 mod signals;
 mod sizes;
 mod valgrind;

@@ -172,6 +172,31 @@ fn soak_a_sparse_day_of_ten_million() {
     measure_sparse_day(10_000_000);
 }
 
+#[test]
+fn a_noall_board_keeps_the_metadata_of_members_that_left_unless_they_expire() {
+    let [kept, expired] = ["", "MEMBERTTL 86400"].map(|option| {
+        let server = start_at(measured(), NOON);
+        let mut client = server.client();
+        client.ok(format!("RANK.CREATE b PERIOD DAY KEEP 1 NOALL {option}"));
+        client.ok_all((0..10_000).map(|n| format!("RANK.INCR b {} 1 META {n:0100}", member(n))));
+        set_clock(&mut client, "2026-03-09T12:00:00Z");
+        usage(&mut client, "b", "SAMPLES 0")
+    });
+    println!("NOALL, a week after 10,000 members with metadata played: {kept} bytes, with MEMBERTTL {expired}");
+    assert!(kept > 1_000_000 && expired < 10_000);
+}
+
+#[test]
+fn a_period_with_a_top_leaves_out_the_groups_below_it() {
+    let server = start_at(measured(), NOON);
+    let mut client = server.client();
+    client.ok("RANK.CREATE b GROUP club PERIOD DAY TOP 2");
+    client.ok_all(["ann 3 IN club big", "bob 2 IN club big", "cy 1 IN club small"].map(|w| format!("RANK.INCR b {w}")));
+    set_clock(&mut client, "2026-03-03T12:00:00Z");
+    let counts = client.ok_all(["big", "small"].map(|club| format!("RANK.COUNT b VIEW day:-1 IN club {club}")));
+    assert_eq!(counts, [2, 0]);
+}
+
 /// Which 1% of the members changes between two snapshots.
 #[derive(Clone, Copy, Debug)]
 enum Changing {

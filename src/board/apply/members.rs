@@ -7,6 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::checks::{check_count, check_details, check_member, checked_key};
 use crate::board::effect::{Details, Scores};
+use crate::board::members::Members;
 use crate::board::views::{HIDDEN, OpenId, RANKED};
 use crate::board::{Board, presence};
 use crate::calendar::is_printable;
@@ -165,11 +166,14 @@ pub(super) fn hide(board: &mut Board, member: &[u8], hidden: bool) -> Checked {
 }
 
 pub(super) fn purge(board: &mut Board, member: &[u8]) {
-    if let Some(id) = board.find(member) {
-        board.members.table_mut().set_hidden(id, false);
-        board.members.table_mut().set_version(id, 0);
-        presence::remove(&mut board.members, &mut board.views, id, 0, 0);
-    }
+    let id = board.find(member);
+    let from_open = |members: &mut Members, views: &mut _| {
+        if let Some(id) = id {
+            members.table_mut().set_hidden(id, false);
+            members.table_mut().set_version(id, 0);
+            presence::remove(members, views, id, 0, 0);
+        }
+    };
+    board.views.change_everywhere(&mut board.members, (member, id), from_open, |view| view.purge(member));
     board.members.forget_member(member);
-    board.views.all_frozen_mut().for_each(|view| view.purge(member));
 }

@@ -34,7 +34,9 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
         Effect::Freeze { source, target, label, at, top } => {
             let mut view = copy_for(board, target, Some(source), label)?;
             view.complete(board.views.writable(source).map(|_| board.members.deadlines()), *at, *top);
+            board.views.share_cut(&mut view);
             install(board, target, view);
+            board.views.watch(target).into_iter().for_each(|earlier| board.jobs.add(Job::Frozen(earlier)));
         }
         Effect::Restore { target, base, label, total } => {
             ensure(i64::try_from(*total).is_ok(), "a total is out of range")?;
@@ -67,6 +69,9 @@ fn copy_for(
         Frozen::new(Contents { table: board.members.table().clone(), ranking: open.ranking.clone() }, *label)
     } else if let Some(frozen) = source.and_then(|source| board.views.frozen_mut(source)) {
         frozen.copy(*label)
+    } else if source == Some(&ViewId::All) {
+        // On a board without `all`, this is how a saved view comes to share the members.
+        Frozen::new(Contents { table: board.members.table().clone(), ranking: Ranking::new(&board.settings) }, *label)
     } else {
         Frozen::new(Contents::new(Ranking::new(&board.settings)), *label)
     }))
@@ -86,9 +91,7 @@ fn frozen_rows(board: &mut Board, id: &ViewId, gone: &[&[u8]], rows: &[FrozenRow
         check_details(&board.settings, &row.details)?;
         keys.push(checked_key(view.contents().ranking.schema(), score)?);
     }
-    let contents = view.edit();
-    gone.iter().for_each(|member| _ = contents.remove(member));
-    contents.put_rows(rows, keys);
+    board.views.load_rows(id, board.members.table(), gone, rows, keys);
     board.jobs.add(Job::Frozen(id.clone()));
     Ok(())
 }

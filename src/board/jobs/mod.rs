@@ -66,7 +66,7 @@ impl Queues {
     /// One view at a time, as each holds memory until it is done.
     fn step_frozen(&mut self, views: &mut Views) -> bool {
         let Some(id) = self.frozen.front() else { return false };
-        if !views.frozen_mut(id).is_some_and(|view| view.tidy()) {
+        if !views.tidy_frozen(id) {
             self.listed.remove(id);
             self.frozen.pop_front();
         }

@@ -2,7 +2,7 @@
 
 use crate::board::{
     Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Loader, Receipt, Rules, Series, Settings,
-    Snapshot, Topic, ViewId, ViewName, Write, export,
+    Snapshot, Topic, ViewId, ViewName, Write, export, frozen_rows,
 };
 use crate::calendar::{DAY, HOUR, MILLISECOND, SECOND, Unit};
 use crate::index::Announced;
@@ -76,9 +76,14 @@ impl Pair {
         let [primary, replica] = self.boards.each_ref().map(|board| {
             assert_eq!(board.check(), Ok(()));
             let mut effects = Vec::new();
-            export(board, false, &mut |effect: &Effect| effects.push(format!("{effect:?}")));
+            // How a frozen view is told depends on what it shares.
+            export(board, &mut |effect: &Effect| {
+                if !matches!(effect, Effect::Freeze { .. } | Effect::Restore { .. } | Effect::FrozenRows { .. }) {
+                    effects.push(format!("{effect:?}"));
+                }
+            });
             effects.sort();
-            effects
+            (effects, frozen_rows(board))
         });
         assert!(primary == replica);
     }

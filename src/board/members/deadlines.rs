@@ -45,7 +45,8 @@ impl Deadlines {
 
     /// How many deadlines have come by `time`.
     pub fn count_due(&self, time: i64) -> usize {
-        self.rows().map_or(0, |rows| rows.count_before(0, Probe { words: &[time.max(0) as u64], tie: Tie::Last }))
+        let rows = self.rows().filter(|_| time >= 0);
+        rows.map_or(0, |rows| rows.count_before(0, Probe { words: &[time as u64], tie: Tie::Last }))
     }
 
     /// The members whose deadlines have come by `time`, earliest first.

@@ -76,8 +76,17 @@ impl MemberTable {
 
     pub fn set_meta(&mut self, id: Id, meta: Option<&[u8]>) {
         if self.meta(id) != meta {
-            self.details.get_or_insert_default().meta.set(id, meta.map(Shared::copy_of).unwrap_or_default());
+            self.set_meta_block(id, meta.map(Shared::copy_of).unwrap_or_default());
         }
+    }
+
+    /// The block with the member's metadata, if that is `meta`, for another table to share.
+    pub fn meta_block(&self, member: &[u8], meta: &[u8]) -> Option<Shared<u8>> {
+        self.details.as_ref()?.meta.get(self.names.find(member)?).filter(|block| block[..] == *meta).cloned()
+    }
+
+    pub fn set_meta_block(&mut self, id: Id, block: Shared<u8>) {
+        self.details.get_or_insert_default().meta.set(id, block);
     }
 
     #[inline]
@@ -171,6 +180,21 @@ impl MemberTable {
     /// Whether the member has metadata, a version or a group.
     pub fn has_details(&self, id: Id) -> bool {
         self.meta(id).is_some() || self.version(id) > 0 || self.groups(id).next().is_some()
+    }
+
+    /// The ids that may have another name or other details in `other`, and the groups whose numbers stand
+    /// for another value there. No block that the two share is read.
+    pub fn differences(&self, other: &Self) -> (Vec<Id>, Vec<(usize, u32)>) {
+        let (none, empty) = (Columns::default(), Dimension::default());
+        let [ours, theirs] = [self, other].map(|table| table.details.as_deref().unwrap_or(&none));
+        let (mut ids, mut groups) = (Vec::from_iter(self.names.differences(&other.names)), Vec::new());
+        ids.extend(ours.meta.differences(&theirs.meta).chain(ours.versions.differences(&theirs.versions)));
+        for dimension in 0..ours.dimensions.len().max(theirs.dimensions.len()) {
+            let [ours, theirs] = [ours, theirs].map(|columns| columns.dimensions.get(dimension).unwrap_or(&empty));
+            ids.extend(ours.of.differences(&theirs.of));
+            groups.extend(ours.values.differences(&theirs.values).map(|group| (dimension, group)));
+        }
+        (ids, groups)
     }
 
     /// Frees the id of a member that has no details and no rows.

@@ -2,17 +2,23 @@
 //!
 //! One starts as a clone of the board's member table and of a ranking, so it shares all their memory.
 //! Where most of that table is not in the view, it is rebuilt in steps with only its own members.
+//! The rows that a cut took stay while another view shares them, as freeing them would only copy blocks.
 
-use std::collections::VecDeque;
-
+use super::OpenView;
+use super::overdue::Overdue;
 use super::ranking::{HIDDEN, RANKED, Ranking};
+use super::rebuild::Rebuild;
 use crate::board::effect::{Details, FrozenRow, Label};
 use crate::board::members::{Deadlines, MemberTable};
 use crate::board::settings::limits;
-use crate::index::{Column, Id, Key, discard, heap_fields};
+use crate::index::{Copies, Id, Key, Shared, discard, heap_fields};
 
 /// Rows in one step of background work.
 pub const STEP_ROWS: usize = 48;
+
+/// A cut that keeps less than one member in so many is rebuilt without waiting for the board to change. The copy
+/// is small beside the board, and the view might otherwise come to hold all of it.
+pub const SMALL_CUT: usize = 16;
 
 /// Rows, with the members that they refer to.
 #[derive(Clone)]
@@ -34,11 +40,26 @@ impl Contents {
         self.ranking.remove(&self.table, self.table.names().find(member)?)
     }
 
-    fn set_details(&mut self, id: Id, details: &Details) {
+    pub fn holds(&self, member: &[u8]) -> bool {
+        self.table.names().find(member).is_some_and(|id| self.ranking.holds(id))
+    }
+
+    /// Removes a member from the table too.
+    pub(super) fn forget(&mut self, id: Id) {
+        self.ranking.remove(&self.table, id);
+        self.set_details(id, &Details::default(), |_| None);
+        self.table.set_hidden(id, false);
+        self.table.release(id);
+    }
+
+    fn set_details(&mut self, id: Id, details: &Details, block_of: impl FnOnce(&[u8]) -> Option<Shared<u8>>) {
         if !self.table.may_have_details() && *details == Details::default() {
             return;
         }
-        self.table.set_meta(id, details.meta);
+        match details.meta.filter(|&meta| self.table.meta(id) != Some(meta)).and_then(block_of) {
+            Some(block) => self.table.set_meta_block(id, block),
+            None => self.table.set_meta(id, details.meta),
+        }
         self.table.set_version(id, details.version.unwrap_or(0));
         for dimension in 0..limits::GROUPS {
             let group = details.groups.iter().find(|group| usize::from(group.0) == dimension);
@@ -49,82 +70,45 @@ impl Contents {
         }
     }
 
-    /// Adds or replaces rows, each with its key.
-    pub fn put_rows(&mut self, rows: &[FrozenRow], keys: Vec<Key>) {
+    /// Adds or replaces rows, each with its key. `block_of` may have a member's metadata already.
+    pub(super) fn put_rows(
+        &mut self,
+        rows: &[FrozenRow],
+        keys: Vec<Key>,
+        mut block_of: impl FnMut(&[u8], &[u8]) -> Option<Shared<u8>>,
+    ) {
         let mut placed = Vec::with_capacity(rows.len());
         for (row, key) in rows.iter().zip(keys) {
             let id = self.table.names().find(row.member).unwrap_or_else(|| self.table.add(row.member));
-            self.set_details(id, &row.details);
+            self.set_details(id, &row.details, |meta| block_of(row.member, meta));
             placed.push((if row.hidden { HIDDEN } else { RANKED }, id, key));
         }
         self.ranking.extend(&self.table, &placed);
     }
 }
 
-/// Members whose deadlines came before the view was frozen, but that were still waiting their turn to be removed.
-/// They leave a second copy in steps. Whatever was done to the view meanwhile is then done to that copy, which
-/// takes its place: only then is it known who is in the top.
-#[derive(Clone)]
-struct Overdue {
-    view: Frozen,
-    deadlines: Deadlines,
-    /// The first so many deadlines are still to do.
-    left: usize,
-    later: VecDeque<Later>,
-    /// The members that `later` purges.
-    purged: Column<bool>,
-}
-
-heap_fields!(Overdue: view, purged);
-
-#[derive(Clone)]
-enum Later {
-    Complete { top: Option<u64> },
-    Purge(Id),
-}
-
-impl Overdue {
-    fn find(&self, member: &[u8]) -> Option<Id> {
-        let Contents { table, ranking } = &self.view.contents;
-        table.names().find(member).filter(|&id| ranking.holds(id) && !self.purged.value(id))
-    }
-
-    /// Does one thing. False if none is left.
-    fn advance(&mut self) -> bool {
-        let Contents { table, ranking } = &mut self.view.contents;
-        if self.left > 0 {
-            self.left -= 1;
-            ranking.remove(table, self.deadlines.id_at(self.left));
-            return true;
-        }
-        match self.later.pop_front() {
-            Some(Later::Complete { top }) => self.view.complete(None, 0, top),
-            Some(Later::Purge(id)) => {
-                let member = table.names().get(id).to_vec();
-                self.view.purge(&member);
-            }
-            None => return false,
-        }
-        true
-    }
-}
-
 #[derive(Clone)]
 pub struct Frozen {
-    contents: Contents,
+    pub(super) contents: Contents,
     label: Label,
     /// The ranked rows before any cut.
     total: u64,
     overdue: Option<Box<Overdue>>,
-    /// The first rows of the contents, on their way to replacing them.
-    rebuilt: Option<Box<Contents>>,
+    /// On its way to replacing the contents.
+    rebuilt: Option<Box<Rebuild>>,
+    /// For a view that was loaded: where to look next for an id without a row. Such a view is never
+    /// rebuilt, since it shares what the save chose for it.
+    spare: Option<Id>,
+    /// Whether the rows that a cut took were found to be its own, and so worth freeing.
+    owns_cut: bool,
 }
 
 heap_fields!(Frozen: contents, overdue, rebuilt);
 
 impl Frozen {
     pub fn new(contents: Contents, label: Label) -> Self {
-        Self { total: contents.ranking.len() as u64, contents, label, overdue: None, rebuilt: None }
+        let total = contents.ranking.len() as u64;
+        Self { total, contents, label, overdue: None, rebuilt: None, spare: None, owns_cut: false }
     }
 
     pub fn contents(&self) -> &Contents {
@@ -146,25 +130,25 @@ impl Frozen {
 
     /// A copy that `complete` or `restore` is still to be called on.
     pub fn copy(&self, label: Label) -> Self {
-        Self { overdue: self.overdue.clone(), ..Self::new(self.contents.clone(), label) }
+        Self { overdue: self.overdue.clone(), spare: self.spare, ..Self::new(self.contents.clone(), label) }
     }
 
     /// For a view that is being loaded.
     pub fn restore(&mut self, total: u64) {
         self.finish();
-        self.total = total;
+        (self.total, self.spare) = (total, self.spare.or(Some(0)));
     }
 
     /// Leaves out the members due by `at`, then cuts the view to its `top`.
     pub fn complete(&mut self, deadlines: Option<&Deadlines>, at: i64, top: Option<u64>) {
+        self.spare = self.spare.filter(|_| top.is_none());
         if let Some((deadlines, left @ 1..)) = deadlines.map(|deadlines| (deadlines, deadlines.count_due(at))) {
-            let (view, deadlines, (later, purged)) = (self.clone(), deadlines.clone(), Default::default());
-            self.overdue = Some(Box::new(Overdue { view, deadlines, left, later, purged }));
+            self.overdue = Some(Box::new(Overdue::new(self.clone(), deadlines.clone(), left)));
         }
         self.total = self.contents.ranking.len() as u64;
         top.into_iter().for_each(|top| self.contents.ranking.cut_to_top(self.contents.table.names(), top));
         if let Some(overdue) = &mut self.overdue {
-            overdue.later.push_back(Later::Complete { top });
+            overdue.complete_later(top);
             self.remove_overdue();
         }
     }
@@ -186,26 +170,46 @@ impl Frozen {
         }
     }
 
-    pub fn edit(&mut self) -> &mut Contents {
+    /// Takes members out, then puts rows in as [`Contents::put_rows`] does.
+    pub(super) fn load_rows(
+        &mut self,
+        gone: &[&[u8]],
+        rows: &[FrozenRow],
+        keys: Vec<Key>,
+        block_of: impl FnMut(&[u8], &[u8]) -> Option<Shared<u8>>,
+    ) {
         self.finish();
         if let Some(rebuilt) = self.rebuilt.take() {
-            discard(rebuilt.table.names().len(), rebuilt);
+            discard(rebuilt.contents.table.names().len(), rebuilt);
         }
-        &mut self.contents
+        gone.iter().for_each(|member| _ = self.contents.remove(member));
+        self.make_room(rows);
+        self.contents.put_rows(rows, keys, block_of);
+    }
+
+    /// Each loaded view starts from the table of another, which must not gather the members of them all.
+    /// So where most of a table is not in the view, new members take the place of some that are not.
+    fn make_room(&mut self, rows: &[FrozenRow]) {
+        let (Contents { table, ranking }, total) = (&self.contents, self.total as usize);
+        let names = table.names();
+        // Rows that are still to come may need a table of about the view's size before any cut.
+        if names.len() <= ranking.rows().total() * 2 || (total / 2..=total.saturating_mul(2)).contains(&names.len()) {
+            return;
+        }
+        let (from, new) = (self.spare.unwrap_or(0), rows.iter().filter(|row| names.find(row.member).is_none()).count());
+        let ids = names.ids_from(from).chain(names.ids().take_while(|&id| id < from));
+        for id in ids.filter(|&id| !ranking.holds(id)).take(new).collect::<Vec<_>>() {
+            self.contents.forget(id);
+            self.spare = Some(id + 1);
+        }
     }
 
     pub fn holds(&self, member: &[u8]) -> bool {
-        self.contents.table.names().find(member).is_some_and(|id| self.contents.ranking.holds(id))
-            || self.overdue.as_ref().is_some_and(|overdue| overdue.find(member).is_some())
+        self.contents.holds(member) || self.overdue.as_ref().is_some_and(|overdue| overdue.find(member).is_some())
     }
 
     pub fn purge(&mut self, member: &[u8]) {
-        if let Some(overdue) = &mut self.overdue
-            && let Some(id) = overdue.find(member)
-        {
-            overdue.purged.set(id, true);
-            overdue.later.push_back(Later::Purge(id));
-        }
+        self.overdue.iter_mut().for_each(|overdue| overdue.purge_later(member));
         if self.contents.remove(member) == Some(RANKED) {
             self.total = self.total.saturating_sub(1);
         }
@@ -214,29 +218,53 @@ impl Frozen {
         }
     }
 
-    /// One small step towards the view's final form. False once it has it.
-    pub fn tidy(&mut self) -> bool {
-        if self.overdue.is_some() {
-            self.remove_overdue();
-        } else if self.contents.ranking.rows().total() * 2 < self.contents.table.names().len() {
-            self.rebuild();
-        } else {
-            return self.contents.ranking.tidy(self.contents.table.names());
-        }
-        true
+    /// Makes a change, after which the view still shares with those changed before it what it did.
+    pub(super) fn change_sharing(&mut self, copies: &mut Copies, change: impl FnOnce(&mut Self)) {
+        let before = self.contents.clone();
+        change(self);
+        copies.share(&mut self.contents, &before);
     }
 
-    fn rebuild(&mut self) {
-        let rebuilt = self.rebuilt.get_or_insert_with(|| Box::new(Contents::new(self.contents.ranking.blank())));
-        let (source, done) = (self.contents.ranking.rows(), rebuilt.ranking.rows());
-        if let Some(tree) = [RANKED, HIDDEN].into_iter().find(|&tree| done.len(tree) < source.len(tree)) {
-            let next = source.iter_from(tree, done.len(tree)).take(STEP_ROWS);
-            let row = |(id, key): (Id, Key)| (self.contents.table.frozen_row(id, tree == HIDDEN), key);
-            let (rows, keys): (Vec<_>, Vec<_>) = next.map(row).unzip();
-            rebuilt.put_rows(&rows, keys);
-        } else if let Some(rebuilt) = self.rebuilt.take() {
-            let old = std::mem::replace(&mut self.contents, *rebuilt);
+    /// Gives up the blocks that only it has for equal ones of `twin`.
+    pub(super) fn share_with(&mut self, twin: &Self) {
+        Copies::default().share(&mut self.contents.ranking, &twin.contents.ranking);
+    }
+
+    /// Whether its table is to give way to one with only its own members.
+    pub fn needs_rebuild(&self) -> bool {
+        let (rows, names) = (self.contents.ranking.rows().total(), self.contents.table.names().len());
+        // A row with a name of its own takes up to about four times the memory of one without.
+        let is_sparse = if self.owns_cut { rows * 4 < names } else { rows * SMALL_CUT < names };
+        self.spare.is_none() && (is_sparse || rows.max(self.total as usize) * 2 < names)
+    }
+
+    /// Whether its next step depends on what the board's other views hold.
+    pub(super) fn is_undecided(&self) -> bool {
+        let keeps_cut = !self.owns_cut && self.contents.ranking.rows().needs_sweep();
+        !self.is_unfinished() && self.rebuilt.is_none() && (keeps_cut || self.needs_rebuild())
+    }
+
+    /// Settles whether to free the rows that a cut took, and what a rebuild starts from.
+    pub(super) fn decide<'a>(&mut self, open: &'a [OpenView], others: impl Iterator<Item = &'a Self> + Clone) {
+        let rankings = open.iter().map(|open| &open.ranking).chain(others.clone().map(|view| &view.contents.ranking));
+        self.owns_cut |= !self.needs_rebuild() && self.contents.ranking.rows().owns_cut(rankings.map(Ranking::rows));
+        if self.needs_rebuild() {
+            let fits = |other: &&Self| !other.needs_rebuild() && Rebuild::fits(&self.contents, &other.contents);
+            let nearest = others.filter(fits).min_by_key(|other| other.label.to.abs_diff(self.label.to));
+            self.rebuilt = Some(Box::new(Rebuild::new(&self.contents, nearest.map(Self::contents))));
+        }
+    }
+
+    /// One small step towards the view's final form. False once it has it.
+    pub(super) fn tidy(&mut self) -> bool {
+        if self.overdue.is_some() {
+            self.remove_overdue();
+        } else if self.rebuilt.is_none() {
+            return self.owns_cut && self.contents.ranking.tidy(self.contents.table.names());
+        } else if let Some(rebuilt) = self.rebuilt.take_if(|rebuilt| !rebuilt.step(&self.contents)) {
+            let old = std::mem::replace(&mut self.contents, rebuilt.contents);
             discard(old.table.names().len(), old);
         }
+        true
     }
 }

@@ -4,12 +4,15 @@ mod frozen;
 mod groups;
 mod name;
 mod ordered;
+mod overdue;
 mod ranking;
 mod read;
+mod rebuild;
+mod sharing;
 
 use std::collections::BTreeMap;
 
-pub use frozen::{Contents, Frozen, STEP_ROWS};
+pub use frozen::{Contents, Frozen, SMALL_CUT, STEP_ROWS};
 pub use name::{OpenId, ViewId, ViewName};
 pub use ranking::{HIDDEN, RANKED, Ranking};
 pub use read::{RankedRows, View};
@@ -31,7 +34,7 @@ pub struct OpenView {
 }
 
 #[derive(Clone, Default)]
-struct History(BTreeMap<ViewId, Box<Frozen>>);
+struct History(BTreeMap<ViewId, Box<Frozen>>, sharing::Notes);
 
 #[derive(Clone)]
 pub struct Views {

@@ -118,6 +118,12 @@ impl Ranking {
         self.groupings().get(dimension).map(|grouping| (grouping.ordered(), grouping.len(names, group)))
     }
 
+    /// The ranked members of a group, and perhaps some that were cut off.
+    pub fn ids_in_group(&self, dimension: usize, group: u32) -> impl Iterator<Item = Id> {
+        let grouping = self.groupings().get(dimension).into_iter();
+        grouping.flat_map(move |grouping| grouping.ordered().rows().iter(group)).map(|row| row.0)
+    }
+
     fn grouping(&mut self, dimension: usize) -> &mut GroupRows {
         let groupings = &mut self.groupings.get_or_insert_default().0;
         while groupings.len() <= dimension {
@@ -174,7 +180,11 @@ impl Ranking {
             appended.iter().for_each(|(_, id, key)| self.place_in_groups(table, *id, Some(key)));
         }
         for (tree, id, key) in rest {
-            self.put(table, *tree, *id, key, self.rows().locate(*id));
+            let old = self.rows().locate(*id);
+            // Writing a row as it is would copy blocks that other views share.
+            if old.is_none_or(|old| old.tree != *tree || self.rows().key(old) != *key) {
+                self.put(table, *tree, *id, key, old);
+            }
         }
     }
 

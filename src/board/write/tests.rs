@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::board::{Cap, Loader, Series, Ties, ViewName, export};
+use crate::board::{Cap, Loader, Series, Ties, ViewName, export, frozen_rows};
 use crate::calendar::{HOUR, Unit};
 use crate::index::Announced;
 use crate::score::{Field, Kind};
@@ -49,8 +49,13 @@ fn change(board: &mut Board, clock: Clock, mut random: Rng, journal: &mut dyn Jo
 
 fn contents(board: &Board) -> Vec<String> {
     assert_eq!(board.check(), Ok(()));
-    let mut effects = Vec::new();
-    export(board, false, &mut |effect: &Effect| effects.push(format!("{effect:?}")));
+    let mut effects = frozen_rows(board);
+    // How a frozen view is told depends on how far the cleanup has got.
+    export(board, &mut |effect: &Effect| {
+        if !matches!(effect, Effect::Restore { .. } | Effect::FrozenRows { .. }) {
+            effects.push(format!("{effect:?}"));
+        }
+    });
     effects.sort();
     effects
 }

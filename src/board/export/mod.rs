@@ -1,0 +1,172 @@
+//! A board told as the effects that would rebuild it.
+
+mod base;
+mod difference;
+mod digest;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use base::{Base, Bases};
+pub use digest::digest;
+
+use super::Board;
+use super::effect::{Effect, Journal, Scores};
+use super::members::{MemberTable, Members};
+use super::settings::Definition;
+use super::timeline::Guard;
+use super::views::{Frozen, OpenView, ViewId};
+use crate::index::freeing_in_place;
+
+/// An effect ends at so many rows, which fill twenty leaves, or so many bytes.
+const BATCH_ROWS: usize = 960;
+const BATCH_BYTES: usize = 64 << 10;
+
+/// A frozen view is told as changes to a view like it, and so will share memory with it again.
+pub fn export(board: &Board, journal: &mut dyn Journal) {
+    // Saving runs in a forked child.
+    freeing_in_place(|| {
+        let board = export_members(board, journal);
+        for open in board.views.open() {
+            export_period(open, journal);
+            export_rows(open, board.members.table(), journal);
+        }
+        export_maps(&board, journal);
+        each_frozen(&board, |id, view, base| {
+            let cut = base
+                .filter(|_| board.views.writable(id).is_none())
+                .and_then(|base| export_cut(id, view, base, journal));
+            let base = cut.as_ref().or(base);
+            journal.record(&restore(id, view, base.map(|base| base.0.clone())));
+            difference::export(id, view.contents(), base.map(|base| &base.1), journal);
+        });
+    });
+}
+
+/// The settings, the time and what members have apart from their rows. Returns the board to go on with.
+fn export_members<'a>(board: &'a Board, journal: &mut dyn Journal) -> Cow<'a, Board> {
+    let (timeline, guard) = (&board.timeline, board.timeline.guard());
+    journal.record(&Effect::Create { definition: Box::new(Definition::clone(&board.settings)) });
+    journal.record(&Effect::Clock { time: timeline.clock(), stamp: timeline.stamp() });
+    if guard != Guard::default() {
+        journal.record(&Effect::Guard { guard });
+    }
+    let board = settled(board);
+    export_details(&board.members, journal);
+    board
+}
+
+/// The board with no eviction still waiting.
+fn settled(board: &Board) -> Cow<'_, Board> {
+    if !board.jobs.has_evictions() {
+        return Cow::Borrowed(board);
+    }
+    let mut board = board.clone();
+    board.jobs.finish_evictions(&mut board.members, &mut board.views);
+    Cow::Owned(board)
+}
+
+fn export_details(members: &Members, journal: &mut dyn Journal) {
+    let table = members.table();
+    for id in table.names().ids().take_while(|_| members.may_outlast_rows()) {
+        let (member, deadline) = (table.names().get(id), members.deadlines().get(id).map(Some));
+        if table.has_details(id) || deadline.is_some() {
+            journal.record(&Effect::Details { member, details: table.details_of(id), deadline });
+        }
+        if table.is_hidden(id) {
+            journal.record(&Effect::Hide { member, hidden: true });
+        }
+    }
+}
+
+/// What it remembers of IDs, versions and sources.
+fn export_maps(board: &Board, journal: &mut dyn Journal) {
+    for (topic, map) in board.members.maps() {
+        if map.horizon() != 0 {
+            journal.record(&Effect::Forget { topic, through: map.horizon() });
+        }
+        map.iter().for_each(|entry| journal.record(&Effect::Remember { topic, entry }));
+    }
+    board.sources.iter().for_each(|(name, position)| journal.record(&Effect::Source { name, position }));
+}
+
+fn export_period(open: &OpenView, journal: &mut dyn Journal) {
+    if let Some(period) = open.id {
+        journal.record(&Effect::Open { period, span: open.span });
+        if open.parked {
+            journal.record(&Effect::Park { period, parked: true });
+        }
+    }
+}
+
+fn export_rows(open: &OpenView, table: &MemberTable, journal: &mut dyn Journal) {
+    let mut source = open.ranking.iter().peekable();
+    while source.peek().is_some() {
+        let (mut members, mut scores, mut bytes) = (Vec::new(), Scores::default(), 0);
+        for (id, key) in source.by_ref().take(BATCH_ROWS) {
+            members.push(table.names().get(id));
+            scores.push_key(open.ranking.schema(), &key);
+            bytes += table.names().get(id).len();
+            if bytes >= BATCH_BYTES {
+                break;
+            }
+        }
+        journal.record(&Effect::Rows { view: open.id, members, scores });
+    }
+}
+
+/// A view that still shares what was cut from it starts as a cut of its base, since removing those rows one by one
+/// would copy their blocks. Returns that start, as the new base.
+fn export_cut(id: &ViewId, view: &Frozen, (source, base): &Base, journal: &mut dyn Journal) -> Option<Base> {
+    let ranking = &view.contents().ranking;
+    let mut cut = (ranking.rows().needs_sweep() && base.ranking.len() > ranking.len()).then(|| base.clone())?;
+    let top = ranking.len() as u64;
+    cut.ranking.cut_to_top(cut.table.names(), top);
+    // No deadline is as early as this `at`.
+    journal.record(&Effect::Freeze {
+        source: source.clone(),
+        target: id.clone(),
+        label: view.label(),
+        at: -1,
+        top: Some(top),
+    });
+    Some((id.clone(), cut))
+}
+
+fn restore(id: &ViewId, view: &Frozen, base: Option<ViewId>) -> Effect<'static> {
+    Effect::Restore { target: id.clone(), base, label: view.label(), total: view.total() }
+}
+
+/// Visits each frozen view with a base, which is open or was visited before. Newest first, as each view is most like
+/// its neighbour in time, and the newest like the open one.
+fn each_frozen(board: &Board, mut visit: impl FnMut(&ViewId, &Frozen, Option<&Base>)) {
+    if board.views.frozen().is_empty() {
+        return;
+    }
+    let mut views: Vec<_> = board.views.frozen().iter().collect();
+    views.sort_by_key(|(_, view)| Reverse(view.label().to));
+    let mut bases = Bases::new(board);
+    for (id, view) in views {
+        // One at a time, so that the output never waits for them all.
+        let mut view = Cow::Borrowed(&**view);
+        if view.is_unfinished() {
+            view.to_mut().finish();
+        }
+        visit(id, &view, bases.best_for(id, &view));
+        // As a base, that name would mean the open view.
+        if board.views.writable(id).is_none() {
+            bases.add(id.clone(), view.contents().clone());
+        }
+    }
+}
+
+/// Every row of every frozen view. Saves and digests skip what views share, so tests compare them with this.
+#[cfg(test)]
+pub fn frozen_rows(board: &Board) -> Vec<String> {
+    let mut effects = Vec::new();
+    each_frozen(board, |id, view, _| {
+        effects.push(format!("{:?}", restore(id, view, None)));
+        difference::export(id, view.contents(), None, &mut |effect: &Effect| effects.push(format!("{effect:?}")))
+    });
+    effects
+}
