@@ -36,7 +36,7 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             view.complete(board.views.writable(source).map(|_| board.members.deadlines()), *at, *top);
             board.views.share_cut(&mut view);
             install(board, target, view);
-            board.views.watch(target).into_iter().for_each(|earlier| board.jobs.add(Job::Frozen(earlier)));
+            board.views.watch(target).into_iter().for_each(|earlier| board.jobs.add(Job::Revisit(earlier)));
         }
         Effect::Restore { target, base, label, total } => {
             ensure(i64::try_from(*total).is_ok(), "a total is out of range")?;

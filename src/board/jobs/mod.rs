@@ -28,6 +28,8 @@ pub enum Job {
     Release(Box<Release>),
     /// Bringing a frozen view into its final form.
     Frozen(ViewId),
+    /// The same for a view that has not changed, and so keeps its place if it has one.
+    Revisit(ViewId),
 }
 
 #[derive(Clone, Default)]
@@ -110,7 +112,8 @@ impl Jobs {
         match job {
             Job::Release(release) if release.evicts() => queues.evictions.push_back(release),
             Job::Release(release) => queues.releases.push_back(release),
-            Job::Frozen(id) if queues.listed.insert(id.clone()) => queues.frozen.push_back(id),
+            Job::Frozen(id) | Job::Revisit(id) if queues.listed.insert(id.clone()) => queues.frozen.push_back(id),
+            Job::Revisit(_) => {}
             // It starts again, and so goes to the back: a view that keeps being replaced must not hold up the rest.
             Job::Frozen(id) => queues.frozen.rotate_left(usize::from(queues.frozen[0] == id)),
         }

@@ -164,12 +164,12 @@ fn snapshots_that_keep_being_replaced_hold_up_no_other_job() {
     let mut pair = Pair::new(Definition::default());
     pair.batch(0..20_000);
     for _ in 0..100 {
-        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(5_000)));
+        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(1_000)));
     }
     pair.snapshot("small", "all", Some(10));
     assert_eq!(pair.most(|board| board.jobs.len()), 3);
     for _ in 0..10 {
-        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(5_000)));
+        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(1_000)));
         pair.boards.iter_mut().for_each(|board| _ = board.work());
     }
     assert_eq!(pair.most(|board| board.jobs.len()), 2);
