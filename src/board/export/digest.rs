@@ -40,7 +40,7 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
             add(&Effect::Rows { view: open.id, members: Vec::new(), scores: Scores::default() }, rows);
             sums.insert(ViewId::from(open.id), rows);
         }
-        each_frozen(&board, |id, view, base| {
+        each_frozen(&board, &mut |_: &Effect| {}, |id, view, base, _| {
             let rows = base.map_or_else(
                 || whole(view.contents()),
                 |(base_id, base)| {

@@ -32,7 +32,7 @@ pub fn export(board: &Board, journal: &mut dyn Journal) {
             export_rows(open, board.members.table(), journal);
         }
         export_maps(&board, journal);
-        each_frozen(&board, |id, view, base| {
+        each_frozen(&board, journal, |id, view, base, journal| {
             let cut = base
                 .filter(|_| board.views.writable(id).is_none())
                 .and_then(|base| export_cut(id, view, base, journal));
@@ -139,7 +139,11 @@ fn restore(id: &ViewId, view: &Frozen, base: Option<ViewId>) -> Effect<'static> 
 
 /// Visits each frozen view with a base, which is open or was visited before. Newest first, as each view is most like
 /// its neighbour in time, and the newest like the open one.
-fn each_frozen(board: &Board, mut visit: impl FnMut(&ViewId, &Frozen, Option<&Base>)) {
+fn each_frozen(
+    board: &Board,
+    journal: &mut dyn Journal,
+    mut visit: impl FnMut(&ViewId, &Frozen, Option<&Base>, &mut dyn Journal),
+) {
     if board.views.frozen().is_empty() {
         return;
     }
@@ -149,10 +153,12 @@ fn each_frozen(board: &Board, mut visit: impl FnMut(&ViewId, &Frozen, Option<&Ba
     for (id, view) in views {
         // One at a time, so that the output never waits for them all.
         let mut view = Cow::Borrowed(&**view);
-        if view.is_unfinished() {
-            view.to_mut().finish();
+        while view.is_unfinished() {
+            view.to_mut().remove_overdue();
+            // This changes nothing, as the view is still to come, but a replica that hears nothing gives up.
+            journal.record(&Effect::Drop { view: id.clone() });
         }
-        visit(id, &view, bases.best_for(id, &view));
+        visit(id, &view, bases.best_for(id, &view), journal);
         // As a base, that name would mean the open view.
         if board.views.writable(id).is_none() {
             bases.add(id.clone(), view.contents().clone());
@@ -164,7 +170,7 @@ fn each_frozen(board: &Board, mut visit: impl FnMut(&ViewId, &Frozen, Option<&Ba
 #[cfg(test)]
 pub fn frozen_rows(board: &Board) -> Vec<String> {
     let mut effects = Vec::new();
-    each_frozen(board, |id, view, _| {
+    each_frozen(board, &mut |_: &Effect| {}, |id, view, _, _| {
         effects.push(format!("{:?}", restore(id, view, None)));
         difference::export(id, view.contents(), None, &mut |effect: &Effect| effects.push(format!("{effect:?}")))
     });

@@ -78,7 +78,10 @@ impl Pair {
             let mut effects = Vec::new();
             // How a frozen view is told depends on what it shares.
             export(board, &mut |effect: &Effect| {
-                if !matches!(effect, Effect::Freeze { .. } | Effect::Restore { .. } | Effect::FrozenRows { .. }) {
+                if !matches!(
+                    effect,
+                    Effect::Drop { .. } | Effect::Freeze { .. } | Effect::Restore { .. } | Effect::FrozenRows { .. }
+                ) {
                     effects.push(format!("{effect:?}"));
                 }
             });
@@ -261,6 +264,27 @@ fn neither_a_purge_nor_a_copy_waits_for_the_overdue_members_of_a_snapshot() {
     };
     assert_eq!(rows("ten"), (1_997, "3996 3992 3990 3988 3986 3984 3982".into()));
     assert_eq!(rows("five"), (7, "3996 3992 3990 3988".into()));
+}
+
+#[test]
+fn a_save_keeps_writing_while_overdue_members_leave_each_snapshot() {
+    let mut pair = Pair::new(Definition::default());
+    let rules = Rules { deadline: Deadline::After(SECOND), ..Rules::default() };
+    (0..3_000).for_each(|member| pair.write(member, member, &rules));
+    pair.batch(3_000..3_020);
+    pair.now += SECOND;
+    ["a", "b", "c"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(10)));
+    let (mut loader, mut told, mut before_each) = (Loader::new(None), 0, Vec::new());
+    export(&pair.boards[0], &mut |effect: &Effect| {
+        loader.apply(effect).unwrap();
+        match effect {
+            Effect::Restore { .. } => before_each.push(std::mem::take(&mut told)),
+            Effect::Details { .. } => {}
+            _ => told += 1,
+        }
+    });
+    assert!(before_each.len() == 3 && before_each.iter().all(|&told| told >= 3_000 / 64), "{before_each:?}");
+    assert_eq!(frozen_rows(&loader.finish().unwrap()), frozen_rows(&pair.boards[0]));
 }
 
 #[test]

@@ -154,7 +154,7 @@ impl Frozen {
     }
 
     /// One step.
-    fn remove_overdue(&mut self) {
+    pub fn remove_overdue(&mut self) {
         // A few more than a step of rows, so that a backlog of one step is also cut at once.
         if let Some(mut done) = self.overdue.take_if(|overdue| !(0..STEP_ROWS + 2).all(|_| overdue.advance())) {
             std::mem::swap(&mut self.contents, &mut done.view.contents);
@@ -164,7 +164,7 @@ impl Frozen {
     }
 
     /// Does at once whatever still changes the view's rows.
-    pub fn finish(&mut self) {
+    fn finish(&mut self) {
         while self.overdue.is_some() {
             self.remove_overdue();
         }
