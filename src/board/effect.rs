@@ -116,9 +116,11 @@ pub enum Effect<'a> {
         keep: u64,
         until: i64,
     },
-    /// As `Trim`, but members left only in parked views go too, all but their rows there.
-    TrimInDoubt {
-        view: OpenId,
+    /// As `Trim` for each of some views, which are in order, but as one job. In doubt, members left only in parked
+    /// views go too, all but their rows there.
+    TrimEach {
+        views: Vec<OpenId>,
+        in_doubt: bool,
         keep: u64,
         until: i64,
     },

@@ -84,7 +84,7 @@ choice!(Effect<'a>, "an effect is unknown":
     20 Rows { view, members, scores }
     21 Restore { target, base, label, total }
     22 FrozenRows { view, gone, rows, scores }
-    23 TrimInDoubt { view, keep, until }
+    23 TrimEach { views, in_doubt, keep, until }
     24 Close { periods }
     25 Source { name, position }
 );

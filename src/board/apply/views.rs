@@ -4,7 +4,7 @@ use super::checks::{check_count, check_details, check_frozen_id, check_label, ch
 use crate::board::Board;
 use crate::board::effect::{Effect, FrozenRow, Label, Scores};
 use crate::board::jobs::{Job, Release};
-use crate::board::views::{Contents, Frozen, Ranking, ViewId};
+use crate::board::views::{Contents, Frozen, OpenId, Ranking, ViewId};
 use crate::index::{Checked, discard, ensure};
 
 pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
@@ -16,11 +16,8 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             board.views.open_period(period, span, Ranking::new(&board.settings))?;
         }
         &Effect::Park { period, parked } => board.views.park(board.require_open(Some(period))?, parked),
-        &Effect::Trim { view, keep, until } | &Effect::TrimInDoubt { view, keep, until } => {
-            check_times([until])?;
-            let parked_count = matches!(effect, Effect::Trim { .. });
-            trim(board, board.require_open(view)?, keep.try_into().unwrap_or(usize::MAX), until, parked_count);
-        }
+        &Effect::Trim { view, keep, until } => trim(board, &[view], keep, until, false)?,
+        Effect::TrimEach { views, in_doubt, keep, until } => trim(board, views, *keep, *until, *in_doubt)?,
         &Effect::Clear { view } => {
             let old = board.views.clear(board.require_open(view)?);
             release(board, vec![old]);
@@ -96,17 +93,25 @@ fn frozen_rows(board: &mut Board, id: &ViewId, gone: &[&[u8]], rows: &[FrozenRow
     Ok(())
 }
 
-fn trim(board: &mut Board, index: usize, keep: usize, until: i64, parked_count: bool) {
-    let ranking = board.views.ranking_mut(index);
-    if keep >= ranking.len() {
-        return;
+fn trim(board: &mut Board, views: &[OpenId], keep: u64, until: i64, in_doubt: bool) -> Checked {
+    check_times([until])?;
+    ensure(views.is_sorted_by(|a, b| a < b), "trimmed views are out of order")?;
+    views.iter().try_for_each(|&view| board.require_open(view).map(drop))?;
+    let (keep, mut old) = (keep.try_into().unwrap_or(usize::MAX), Vec::new());
+    for &view in views {
+        let ranking = board.views.ranking_mut(board.require_open(view)?);
+        if keep < ranking.len() {
+            old.push(ranking.rows().clone());
+            ranking.cut(board.members.names(), keep);
+        }
     }
-    let mut release = Release::new(ranking.rows().clone(), keep);
-    ranking.cut(board.members.names(), keep);
+    let Some(last) = old.pop() else { return Ok(()) };
+    let mut release = Release::new(last, keep).and(old);
     if board.members.may_outlast_rows() {
-        release.evict(board.views.open().iter().filter(|open| parked_count || !open.parked), until);
+        release.evict(board.views.open().iter().filter(|open| !(in_doubt && open.parked)), until);
     }
     board.jobs.add(Job::Release(Box::new(release)));
+    Ok(())
 }
 
 /// Lets go of rankings that are no longer open, and of the members that only they had.

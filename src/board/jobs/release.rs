@@ -4,7 +4,7 @@ use crate::board::fetch::Fetcher;
 use crate::board::members::Members;
 use crate::board::presence;
 use crate::board::views::{OpenView, RANKED, Views};
-use crate::index::{Column, Forest, Heap, Id};
+use crate::index::{Column, Forest, Heap, Id, discard};
 
 /// The members of a trim that were in no open view afterwards count as removed from that moment.
 /// Each really is removed when the job reaches it or a change names it, whichever is first, and
@@ -24,12 +24,20 @@ pub struct Release {
     rows: Forest,
     /// The first of its lost rows that is still to do.
     next: usize,
+    /// The views to do after it, each of which lost its rows from `from` on.
+    more: Vec<Forest>,
+    from: usize,
     eviction: Option<Eviction>,
 }
 
 impl Release {
     pub fn new(rows: Forest, from: usize) -> Self {
-        Self { rows, next: from, eviction: None }
+        Self { rows, next: from, more: Vec::new(), from, eviction: None }
+    }
+
+    /// Adds views that were cut alike. A job for each would have its own list of all the open views.
+    pub fn and(self, more: Vec<Forest>) -> Self {
+        Self { more, ..self }
     }
 
     /// Makes it remove the members that are in none of `views`, with all that they have.
@@ -55,7 +63,8 @@ impl Release {
     /// Takes `id` out of the job's hands. Returns the verdict if its removal is now the caller's job.
     pub(super) fn claim(&mut self, id: Id) -> Option<i64> {
         let verdict = self.verdict(id)?;
-        self.rows.locate(id).filter(|spot| spot.tree == RANKED && spot.index >= self.next)?;
+        let mut waiting = self.more.iter().map(|rows| (rows, self.from)).chain([(&self.rows, self.next)]);
+        waiting.find(|(rows, from)| rows.locate(id).is_some_and(|spot| spot.tree == RANKED && spot.index >= *from))?;
         self.eviction.as_mut()?.claimed.set(id, true);
         Some(verdict)
     }
@@ -76,11 +85,17 @@ impl Release {
                 None => presence::release_if_bare(members, views, id),
             }
         }
+        if self.next >= self.rows.len(RANKED)
+            && let Some(rows) = self.more.pop()
+        {
+            discard(self.rows(), std::mem::replace(&mut self.rows, rows));
+            self.next = self.from;
+        }
         self.next < self.rows.len(RANKED)
     }
 
     pub(super) fn weigh(&self, samples: usize) -> f64 {
         let eviction = |eviction: &Eviction| eviction.survivors.weigh(samples) + eviction.claimed.weigh(samples);
-        self.rows.weigh(samples) + self.eviction.as_ref().map_or(0.0, eviction)
+        self.rows.weigh(samples) + self.more.weigh(samples) + self.eviction.as_ref().map_or(0.0, eviction)
     }
 }

@@ -70,8 +70,8 @@ impl Pair {
         self.most(|board| board.views.frozen()[&ViewId::Named(name.into())].is_unfinished().into())
     }
 
-    /// Lets the primary alone finish its cleanup, which must make no difference.
-    fn assert_agrees(&mut self) {
+    /// Lets the primary alone finish its cleanup, which must make no difference. Returns what they hold.
+    fn assert_agrees(&mut self) -> (Vec<String>, Vec<String>) {
         while self.boards[0].work() {}
         let [primary, replica] = self.boards.each_ref().map(|board| {
             assert_eq!(board.check(), Ok(()));
@@ -89,6 +89,7 @@ impl Pair {
             (effects, frozen_rows(board))
         });
         assert!(primary == replica);
+        primary
     }
 }
 
@@ -332,4 +333,34 @@ fn a_shorter_late_closes_its_periods_in_one_pass_and_leaves_the_cleanup_for_late
         assert_eq!((passes, primary.views.frozen().len(), primary.jobs.len()), (1, closed, 2 * closed));
         pair.assert_agrees();
     }
+}
+
+#[test]
+fn a_lower_maxlen_takes_memory_in_proportion_to_the_open_views() {
+    const HOURS: i64 = 200;
+    let periods = vec![Series { unit: Unit::Hour, keep: 1_000, top: None }];
+    let definition = Definition { periods, late: 1_000 * 3_600, ..with_clubs() };
+    let settings = Settings::new(Definition { max_len: 2, ..definition.clone() }).unwrap();
+    let run = |is_one_by_one: bool| {
+        let (mut pair, mut random) = (Pair::new(definition.clone()), fastrand::Rng::with_seed(1));
+        for _ in 0..HOURS {
+            pair.now += HOUR;
+            (0..10).for_each(|_| join(&mut pair, random.i64(..).rem_euclid(800), random.i64(0..99), 7));
+        }
+        let before = pair.most(|board| board.memory(true));
+        for board in pair.boards.iter_mut().filter(|_| is_one_by_one) {
+            let views: Vec<_> = board.views.open().iter().map(|open| open.id).collect();
+            views.into_iter().for_each(|view| board.apply(&Effect::Trim { view, keep: 2, until: 0 }).unwrap());
+        }
+        pair.edit(|editor| editor.alter(&settings));
+        let after = pair.most(|board| board.memory(true));
+        // Members come back, and new ones take ids, while only one of the boards cleans up.
+        for member in (0..1_200).step_by(9) {
+            (0..3).for_each(|_| _ = pair.boards[0].work());
+            pair.write(member, 1_000 + member, &Rules::default());
+        }
+        (after as f64 / before as f64, pair.assert_agrees())
+    };
+    let (at_once, one_by_one) = (run(false), run(true));
+    assert!(at_once.0 < 2.5 && at_once.1 == one_by_one.1, "{} times, against {}", at_once.0, one_by_one.0);
 }

@@ -165,12 +165,7 @@ impl Editor<'_> {
         let len = self.board.views.open()[index].ranking.len();
         let excess = len.saturating_sub(keep.try_into().unwrap_or(usize::MAX));
         if excess > FEW_ROWS {
-            let (until, is_in_doubt) = (self.dedup_end(), self.board.timeline.guard().doubt.is_some());
-            self.commit(if is_in_doubt {
-                Effect::TrimInDoubt { view, keep, until }
-            } else {
-                Effect::Trim { view, keep, until }
-            });
+            self.cut_at_once(vec![view], keep);
             return excess;
         }
         for last in (len - excess..len).rev() {
@@ -180,6 +175,16 @@ impl Editor<'_> {
             self.take_from(view, &member, id);
         }
         excess
+    }
+
+    /// For views that are in order and not parked.
+    pub(super) fn cut_at_once(&mut self, views: Vec<OpenId>, keep: u64) {
+        let (until, in_doubt) = (self.dedup_end(), self.board.timeline.guard().doubt.is_some());
+        match views[..] {
+            [] => {}
+            [view] if !in_doubt => self.commit(Effect::Trim { view, keep, until }),
+            _ => self.commit(Effect::TrimEach { views, in_doubt, keep, until }),
+        }
     }
 
     /// One write's share. It must come before the write, whose record may leave early.

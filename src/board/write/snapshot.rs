@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Editor;
 use crate::board::effect::Label;
+use crate::board::views::OpenView;
 use crate::board::{Definition, Effect, Guard, Quoted, Result, Settings, ViewId, ViewName, fail, limits};
 
 /// The arguments of `RANK.SNAPSHOT`.
@@ -90,15 +91,12 @@ impl Editor<'_> {
             });
         }
         // Periods that a shorter LATE ends are frozen as they are, not cut first.
-        let still_open = |editor: &Self, view| {
-            editor.board.views.get(view).is_some_and(|open| open.span.to > editor.time - new.late_micros())
-        };
-        for view in self.open_ids() {
-            if new.max_len > 0 && still_open(self, view) {
-                self.report_cut(view, new.max_len);
-                self.cut(view, new.max_len);
-            }
-        }
+        let still_open = |open: &&OpenView| !open.parked && open.span.to > self.time - new.late_micros();
+        let too_long = |open: &&OpenView| (1..open.ranking.len() as u64).contains(&new.max_len);
+        let views: Vec<_> =
+            self.board.views.open().iter().filter(still_open).filter(too_long).map(|open| open.id).collect();
+        views.iter().for_each(|&view| self.report_cut(view, new.max_len));
+        self.cut_at_once(views, new.max_len);
         // A new AUTOSNAP starts now, not at the last change.
         self.commit_clock();
         self.commit(Effect::Alter { definition: Box::new(Definition::clone(new)) });
