@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Delivery riders: a weighted total, ranks by city and district, and events that come twice.
+# Delivery riders: a weighted total, real rates, ranks by city and district, and events that come twice.
 #
-# Start a server with `make run`, then run this. PORT chooses the port. It replaces the key
-# example:riders and touches no other.
+# Start a server with `make run`, then run this. PORT chooses the port. It replaces the keys
+# example:riders and example:riders:rates, and touches no other.
 set -euo pipefail
 
 # Prints a command and its reply, and stops at an error.
@@ -37,3 +37,11 @@ say "The country, one city, and one rider's rank at every level."
 run RANK.TOP $board
 run RANK.TOP $board IN city porto
 run RANK.GET $board cem WITHGROUPS
+
+say "Rates are fairer than counts. The board computes them, once a rider has 20 deliveries."
+run DEL $board:rates
+run RANK.CREATE $board:rates FIELD deliveries WEIGHT 0.1 FIELD ontime WEIGHT 0 FIELD complaints WEIGHT 0 \
+  FIELD punctuality RATIO ontime deliveries 3 ATLEAST 20 WEIGHT 100 \
+  FIELD complaint_rate RATIO complaints deliveries 3 ATLEAST 20 ASC WEIGHT -200
+run RANK.MINCR $board:rates 3 ada 40 39 0 ben 200 170 4 eli 3 3 0
+run RANK.TOP $board:rates

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # A shop's hot list: by heat and then by sales, with a daily cap, expiry and metadata.
 #
-# Start a server with `make run`, then run this. PORT chooses the port. It replaces the key
-# example:shop and touches no other.
+# Start a server with `make run`, then run this. PORT chooses the port. It replaces the keys
+# example:shop and example:shop:trending, and touches no other.
 set -euo pipefail
 
 # Prints a command and its reply, and stops at an error.
@@ -41,3 +41,11 @@ run RANK.TOP $board WITHMETA
 say "Renaming a product moves nothing."
 run RANK.SET $board lamp META 'Brass desk lamp'
 run RANK.GET $board lamp WITHMETA WITHPERCENT
+
+say "A trending list: a view counts for half as much after a day, with no job to run."
+run DEL $board:trending
+run RANK.CREATE $board:trending FIELD views HALFLIFE 86400 MEMBERTTL 604800
+now=$(date +%s)
+run RANK.INCR $board:trending rug 300 AT $(((now - 3 * 86400) * 1000))
+run RANK.INCR $board:trending lamp 50
+run RANK.TOP $board:trending

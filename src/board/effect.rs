@@ -218,4 +218,6 @@ pub struct Label {
     pub from: Option<i64>,
     pub to: i64,
     pub expires: Option<i64>,
+    /// When the fading fields of a named snapshot are read. Without it, they are read at `to`.
+    pub as_of: Option<i64>,
 }

@@ -40,7 +40,7 @@ use jobs::Jobs;
 pub use load::Loader;
 use members::Members;
 pub use members::{Entry, Fingerprint, Topic};
-pub use settings::{Cap, Definition, Series, Settings, Ties, limits};
+pub use settings::{Cap, Clause, Definition, Series, Settings, Ties, limits};
 pub use sources::Sources;
 use timeline::Timeline;
 pub use timeline::{Clock, Guard};

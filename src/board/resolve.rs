@@ -15,6 +15,7 @@ pub(super) const MAX_AHEAD: i64 = HOUR;
 
 pub struct ViewSummary<'a> {
     pub name: Vec<u8>,
+    pub id: ViewId,
     pub is_open: bool,
     pub from: Option<i64>,
     pub to: Option<i64>,
@@ -70,6 +71,18 @@ impl Board {
             ViewName::Back { auto, unit, count } => {
                 let period = self.settings.calendar.back(current(unit), count);
                 if auto { ViewId::Auto(period) } else { ViewId::Period(period) }
+            }
+        }
+    }
+
+    /// When the view's fading fields are read.
+    pub fn instant_of(&self, view: &ViewId, now: i64) -> i64 {
+        match view {
+            ViewId::All => now,
+            ViewId::Period(period) => now.min(self.span(*period).to),
+            ViewId::Auto(period) => self.span(*period).to,
+            ViewId::Named(_) => {
+                self.views.frozen().get(view).map_or(now, |view| view.label().as_of.unwrap_or(view.label().to))
             }
         }
     }
@@ -177,7 +190,7 @@ impl Board {
                 (id.open_id().is_some() && !self.is_over(span.to, time), Some(span.from), Some(span.to))
             }
         };
-        Ok(ViewSummary { name: id.name(), is_open, from, to, view })
+        Ok(ViewSummary { name: id.name(), id: id.clone(), is_open, from, to, view })
     }
 
     /// `all`, the current periods, the named snapshots and whatever else has rows, sorted by name.

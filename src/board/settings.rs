@@ -9,7 +9,7 @@ use lazy_static::lazy_static;
 
 use super::error::{Quoted, Result, fail};
 use crate::calendar::{Calendar, SECOND, Unit};
-use crate::score::{Field, Kind, Schema, TieBreak};
+use crate::score::{Field, Kind, Ratio, Schema, TieBreak};
 
 pub mod limits {
     /// Of a member, an ID or a group value.
@@ -40,6 +40,14 @@ pub struct Cap {
     pub per: Unit,
 }
 
+/// What one `FIELD` of `RANK.CREATE` says.
+#[derive(Clone, Copy)]
+pub struct Clause<'a> {
+    pub field: &'a Field,
+    pub cap: Option<Cap>,
+    pub ratio: Option<&'a Ratio>,
+}
+
 /// A `PERIOD` or an `AUTOSNAP`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
 pub struct Series {
@@ -52,6 +60,8 @@ pub struct Series {
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Definition {
     pub fields: Vec<Field>,
+    /// In the order of their places.
+    pub ratios: Vec<Ratio>,
     /// One for each field.
     pub caps: Vec<Option<Cap>>,
     pub tiebreak: TieBreak,
@@ -76,6 +86,7 @@ impl Default for Definition {
     fn default() -> Self {
         Self {
             fields: vec![Field::new(b"score", Kind::Int)],
+            ratios: Vec::new(),
             caps: vec![None],
             tiebreak: TieBreak::First,
             ties: Ties::Unique,
@@ -112,7 +123,7 @@ impl Definition {
     /// The keyword of the first difference that `RANK.ALTER` cannot make up.
     pub fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
         let differences = [
-            ("FIELD", self.fields != other.fields),
+            ("FIELD", self.fields != other.fields || self.ratios != other.ratios),
             ("TIEBREAK", self.tiebreak != other.tiebreak),
             ("TIES", self.ties != other.ties),
             ("NOALL", self.has_all != other.has_all),
@@ -128,6 +139,21 @@ impl Definition {
         self.fixed_difference(new).is_none()
             && new.groups.starts_with(&self.groups)
             && self.periods.iter().all(|series| new.period(series.unit).is_some())
+    }
+
+    /// The fields and ratios in the order of a score. The ratios' places must be valid.
+    pub fn clauses(&self) -> Vec<Clause<'_>> {
+        let fields = self.fields.iter().zip(&self.caps).map(|(field, &cap)| Clause { field, cap, ratio: None });
+        let mut clauses: Vec<_> = fields.collect();
+        for ratio in &self.ratios {
+            clauses.insert(ratio.place.into(), Clause { field: &ratio.field, cap: None, ratio: Some(ratio) });
+        }
+        clauses
+    }
+
+    /// The numerator and the denominator.
+    pub fn parts_of(&self, ratio: &Ratio) -> [&Field; 2] {
+        [ratio.numerator, ratio.denominator].map(|index| &self.fields[usize::from(index)])
     }
 
     pub fn period(&self, unit: Unit) -> Option<&Series> {
@@ -149,12 +175,15 @@ impl Definition {
         if self.groups.len() > limits::GROUPS {
             fail!("the limit is 8 groups");
         }
-        check_names("FIELD", self.fields.iter().map(|field| &field.name))?;
         check_names("GROUP", self.groups.iter())?;
         let cap_fits =
             |(field, cap): (&Field, &Option<Cap>)| cap.is_none_or(|cap| cap.amount > 0 && field.kind.holds(cap.amount));
         if self.caps.len() != self.fields.len() || !self.fields.iter().zip(&self.caps).all(cap_fits) {
             fail!("CAP must be above 0");
+        }
+        check_names("FIELD", self.clauses().into_iter().map(|clause| &clause.field.name))?;
+        if self.ratios.iter().any(|ratio| i64::try_from(ratio.at_least).is_err()) {
+            fail!("ATLEAST is out of range");
         }
         for list in [&self.periods, &self.autosnaps] {
             if !list.is_sorted_by(|a, b| a.unit < b.unit) || list.iter().any(|series| series.keep > limits::VIEWS) {
@@ -227,7 +256,7 @@ impl Settings {
     fn build(mut definition: Definition) -> Result<Self> {
         definition.fields.shrink_to_fit();
         definition.caps.shrink_to_fit();
-        let schema = Arc::new(Schema::new(definition.fields.clone(), definition.tiebreak)?);
+        let schema = Arc::new(Schema::new(definition.fields.clone(), &definition.ratios, definition.tiebreak)?);
         definition.check()?;
         let Some(calendar) = Calendar::new(&definition.zone, definition.day_start_minutes, definition.sunday_first)
         else {
@@ -244,7 +273,12 @@ impl Settings {
     /// Roughly what they take on the heap.
     pub fn bytes(&self) -> usize {
         let series = (self.periods.capacity() + self.autosnaps.capacity()) * size_of::<Series>();
-        size_of::<(Self, Schema)>() + 128 + self.fields.len() * 176 + self.groups.capacity() * 32 + series
+        size_of::<(Self, Schema)>()
+            + 128
+            + self.fields.len() * 192
+            + self.ratios.len() * 320
+            + self.groups.capacity() * 32
+            + series
     }
 }
 

@@ -133,7 +133,7 @@ fn span(input: &mut Reader) -> Read<Span> {
 }
 
 fn label(input: &mut Reader) -> Read<Label> {
-    Ok(Label { from: maybe(input, signed)?, to: signed(input)?, expires: maybe(input, signed)? })
+    Ok(Label { from: maybe(input, signed)?, to: signed(input)?, expires: maybe(input, signed)?, as_of: None })
 }
 
 fn view(input: &mut Reader) -> Read<ViewId> {
@@ -158,7 +158,7 @@ fn field(input: &mut Reader) -> Read<Field> {
         kind => kind,
     };
     let weight = |input: &mut Reader| Ok(Weight { digits: signed(input)?, decimals: input.byte()? });
-    Ok(Field { name, kind, ascending: flag(input)?, weight: maybe(input, weight)? })
+    Ok(Field { name, kind, ascending: flag(input)?, weight: maybe(input, weight)?, half_life: None })
 }
 
 fn series(input: &mut Reader) -> Read<Series> {
@@ -169,6 +169,7 @@ fn definition(input: &mut Reader) -> Read<Box<Definition>> {
     let cap = |input: &mut Reader| Ok(Cap { amount: signed(input)?, per: unit(input)? });
     Ok(Box::new(Definition {
         fields: list(input, field)?,
+        ratios: Vec::new(),
         caps: list(input, |input| maybe(input, cap))?,
         tiebreak: one_of(input, &[TieBreak::First, TieBreak::Last, TieBreak::Member])?,
         ties: one_of(input, &[Ties::Unique, Ties::Shared, Ties::Dense])?,

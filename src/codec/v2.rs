@@ -1,11 +1,11 @@
 //! Format 2. A number here, and the order of the names beside it, may never change.
 
-use super::wire::{Read, Reader, Wire, Writer, wire};
+use super::wire::{Read, Reader, Wire, Writer, narrow, wire};
 use crate::board::{
     Cap, Definition, Details, Effect, Entry, Fingerprint, FrozenRow, Guard, Label, Scores, Series, Ties, Topic, ViewId,
 };
 use crate::calendar::{Period, Span, Unit};
-use crate::score::{Field, Kind, MAX_FIELDS, TieBreak, Weight};
+use crate::score::{Field, HalfLife, Kind, MAX_FIELDS, Ratio, TieBreak, Weight};
 
 /// A structure is its fields in order.
 macro_rules! structure {
@@ -91,9 +91,11 @@ choice!(Effect<'a>, "an effect is unknown":
 
 options!(Definition:
     1 fields, 2 caps, 3 tiebreak, 4 ties, 5 groups, 6 has_all, 7 periods, 8 autosnaps, 9 zone, 10 day_start_minutes,
-    11 sunday_first, 12 late, 13 member_ttl, 14 dedup, 15 max_len, 16 alert_top, 17 alert_jump
+    11 sunday_first, 12 late, 13 member_ttl, 14 dedup, 15 max_len, 16 alert_top, 17 alert_jump,
+    18 ratios
 );
-options!(Field: 1 name, 2 kind, 3 ascending, 4 weight);
+options!(Field: 1 name, 2 kind, 3 ascending, 4 weight, 5 half_life);
+options!(Ratio: 1 field, 2 place, 3 numerator, 4 denominator, 5 at_least);
 options!(Series: 1 unit, 2 keep, 3 top);
 options!(Details<'a>: 1 meta, 2 version, 3 groups);
 
@@ -107,13 +109,15 @@ choice!(ViewId, "a view is unknown": 0 All {} 1 Period { 0: period } 2 Auto { 0:
 structure!(Period: unit, ordinal);
 structure!(Span: from, to);
 structure!(Guard: sealed, doubt, reached);
-structure!(Label: from, to, expires);
+structure!(Label: from, to, expires, as_of);
 structure!(FrozenRow<'a>: member, hidden, details);
 
 wire!(Weight: |weight, out| {
     out.signed(weight.digits);
     weight.decimals.write(out)
 }, |input| Ok(Self { digits: input.signed()?, decimals: input.byte()? }));
+
+wire!(HalfLife: |half_life, out| half_life.0.get().write(out), |input| narrow(u32::read(input)?).map(Self));
 
 wire!(Cap: |cap, out| {
     out.signed(cap.amount);

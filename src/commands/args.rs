@@ -8,7 +8,7 @@ use crate::board::{Error, Quoted, Result, Ties, ViewName, fail, limits};
 use crate::calendar::{Unit, parse_instant};
 use crate::host::Context;
 use crate::runtime::config;
-use crate::score::{Field, Kind, Values};
+use crate::score::{Field, HalfLife, Kind, Schema, Values};
 
 /// An argument in capitals, with its length in the last byte, to match against keywords. One too long to be any is empty.
 #[derive(Clone, Copy, PartialEq)]
@@ -221,10 +221,22 @@ impl<'a> Args<'a> {
     pub fn value(&mut self, field: &Field) -> Result<i64> {
         let Some(text) = self.peek() else { fail!("the value for field {} is missing", Quoted(&field.name)) };
         self.next("a value")?;
-        field
-            .kind
-            .parse(text)
-            .or_else(|cause| fail!("value {} for field {} {cause}", Quoted(text), Quoted(&field.name)))
+        match field.kind.parse(text) {
+            Ok(value) if field.half_life.is_some() && field.kind.magnitude(value) > HalfLife::MAX_AMOUNT => {
+                fail!("value {} is past the limit of 1e100 for the fading field {}", Quoted(text), Quoted(&field.name))
+            }
+            Ok(value) => Ok(value),
+            Err(cause) => fail!("value {} for field {} {cause}", Quoted(text), Quoted(&field.name)),
+        }
+    }
+
+    /// A value that the field can hold, unlike a deduction from one that fades.
+    #[inline(always)]
+    pub fn value_to_set(&mut self, field: &Field) -> Result<i64> {
+        match self.value(field)? {
+            ..0 if field.half_life.is_some() => fail!("field {} fades, so it cannot be negative", Quoted(&field.name)),
+            value => Ok(value),
+        }
     }
 
     /// One value for each field.
@@ -232,8 +244,15 @@ impl<'a> Args<'a> {
         if self.remaining() < fields.len() {
             fail!("{what} needs one value for each of the board's {} fields", fields.len());
         }
-        let values = fields.iter().map(|field| self.value(field)).collect::<Result<_>>()?;
+        let values = fields.iter().map(|field| self.value_to_set(field)).collect::<Result<_>>()?;
         self.end_values().map(|()| values)
+    }
+
+    pub fn if_equal(&mut self, schema: &Schema) -> Result<Values> {
+        if schema.fades() {
+            fail!("a board with a HALFLIFE field takes no IFEQ, as its scores change all the time; use VERSION");
+        }
+        self.values("IFEQ", schema.fields())
     }
 
     /// Passes over the values for a missing key, whose fields are unknown.

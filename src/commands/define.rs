@@ -1,9 +1,10 @@
 //! `RANK.CREATE`, `RANK.ALTER` and `RANK.INFO`.
 
 use super::args::{Args, TIES};
-use super::definition::{Parser, TIEBREAKS, WEEK_STARTS, arguments, day_start_text, kind_name, name_of};
+use super::definition::{Parser, TIEBREAKS, WEEK_STARTS, arguments, day_start_text, name_of};
+use super::fields::reply_fields;
 use super::write::with_key;
-use crate::board::{Definition, Result, Series, Settings, ViewName, fail};
+use crate::board::{Result, Series, Settings, ViewName, fail};
 use crate::codec::Event;
 use crate::host::{Access, Command, Context, DataType, Keys, Reply, handler};
 use crate::runtime::{NO_SUCH_KEY, clock, read_board};
@@ -17,7 +18,8 @@ pub const CREATE: Command = Command {
     summary: "Creates an empty board with its fields, views and rules.",
     complexity: "O(1)",
     syntax: &[
-        "key [FIELD name [INT | DECIMAL digits# | FLOAT] [DESC | ASC] [WEIGHT weight] [CAP amount [PER unit]]]...",
+        "key [FIELD name [INT | DECIMAL digits# | FLOAT | RATIO numerator denominator digits# [ATLEAST least] | HALFLIFE seconds#]",
+        "[DESC | ASC] [WEIGHT weight] [CAP amount [PER unit]]]...",
         "[TIEBREAK (FIRST | LAST | MEMBER)] [TIES (UNIQUE | SHARED | DENSE)]",
         ALTERABLE,
         "[NOALL] [TZ zone] [DAYSTART hh:mm] [WEEKSTART (MON | SUN)] [IFNOTEXISTS]",
@@ -121,20 +123,6 @@ fn info(context: &Context) -> Result<()> {
     reply.name("sources").map(sources.len());
     sources.into_iter().flat_map(<[_; 2]>::from).for_each(|text| reply.bulk(text));
     Ok(())
-}
-
-fn reply_fields(reply: &Reply, definition: &Definition) {
-    reply.array(definition.fields.len());
-    for (field, cap) in definition.fields.iter().zip(&definition.caps) {
-        reply.map(7);
-        reply.name("name").bulk(&field.name);
-        reply.name("type").bulk(kind_name(field.kind));
-        reply.name("digits").integer(field.kind.decimals());
-        reply.name("order").bulk(if field.ascending { "asc" } else { "desc" });
-        reply.name("weight").bulk_or_nil(field.weight.map(|weight| weight.to_text()));
-        reply.name("cap").bulk_or_nil(cap.map(|cap| field.kind.to_text(cap.amount)));
-        reply.name("per").bulk_or_nil(cap.map(|cap| cap.per.name()));
-    }
 }
 
 fn reply_series(reply: &Reply, list: &[Series]) {

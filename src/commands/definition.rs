@@ -1,9 +1,10 @@
 //! The words of `RANK.CREATE` and `RANK.ALTER`, read and written.
 
-use super::args::{Args, TIES, Word};
-use crate::board::{Cap, Definition, Quoted, Result, Series, fail, limits};
-use crate::calendar::{Calendar, Unit};
-use crate::score::{Field, Kind, MAX_FIELDS, TieBreak, Weight};
+use super::args::{Args, TIES};
+use super::fields::{self, NewFields, fixed};
+use crate::board::{Definition, Quoted, Result, Series, fail, limits};
+use crate::calendar::Calendar;
+use crate::score::TieBreak;
 
 pub const TIEBREAKS: [(&str, TieBreak); 3] =
     [("first", TieBreak::First), ("last", TieBreak::Last), ("member", TieBreak::Member)];
@@ -14,14 +15,6 @@ pub fn name_of<T: PartialEq>(choices: &[(&'static str, T)], value: T) -> &'stati
     choices.iter().find(|choice| choice.1 == value).map_or("", |choice| choice.0)
 }
 
-pub fn kind_name(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Int => "int",
-        Kind::Decimal(_) => "decimal",
-        Kind::Float => "float",
-    }
-}
-
 /// Reads settings into `definition`: a default one for `RANK.CREATE`, the board's for `RANK.ALTER`.
 pub struct Parser<'a, 'p> {
     args: &'p mut Args<'a>,
@@ -29,15 +22,12 @@ pub struct Parser<'a, 'p> {
     is_new: bool,
     /// What has been given of the things that come once for each name.
     given: Vec<(&'static str, Vec<u8>)>,
+    fields: NewFields<'a>,
 }
 
 impl<'a, 'p> Parser<'a, 'p> {
     pub fn create(args: &'p mut Args<'a>) -> Result<Definition> {
-        let definition = Definition { fields: Vec::new(), caps: Vec::new(), ..Definition::default() };
-        let mut definition = Self { args, definition, is_new: true, given: Vec::new() }.run()?;
-        if definition.fields.is_empty() {
-            Definition { fields: definition.fields, caps: definition.caps, .. } = Definition::default();
-        }
+        let definition = Self::new(args, Definition::default(), true).run()?;
         if definition.alert_jump > 0 && definition.alert_top == 0 {
             fail!("ALERTJUMP needs ALERTTOP, which says what rows to watch");
         }
@@ -45,7 +35,11 @@ impl<'a, 'p> Parser<'a, 'p> {
     }
 
     pub fn alter(args: &'p mut Args<'a>, current: &Definition) -> Result<Definition> {
-        Self { args, definition: current.clone(), is_new: false, given: Vec::new() }.run()
+        Self::new(args, current.clone(), false).run()
+    }
+
+    fn new(args: &'p mut Args<'a>, definition: Definition, is_new: bool) -> Self {
+        Self { args, definition, is_new, given: Vec::new(), fields: NewFields::default() }
     }
 
     fn run(mut self) -> Result<Definition> {
@@ -75,6 +69,7 @@ impl<'a, 'p> Parser<'a, 'p> {
                 _ => return Err(args.unknown()),
             }
         }
+        self.fields.finish(&mut self.definition)?;
         Ok(self.definition)
     }
 
@@ -101,70 +96,14 @@ impl<'a, 'p> Parser<'a, 'p> {
         Ok(())
     }
 
-    /// The index of the field that a `FIELD` clause is about.
-    fn field_index(&mut self) -> Result<usize> {
-        let name = self.args.next("the name after FIELD")?;
-        if field_keyword(name).is_some() || matches!(&*Word::new(name), b"FIELD" | b"PER" | b"TOTAL") {
-            fail!("{} is a keyword, so it cannot name a field; FIELD needs a name first", Quoted(name));
-        }
-        self.once("FIELD", name)?;
-        let fields = &mut self.definition.fields;
-        match fields.iter().position(|field| field.name == name) {
-            Some(index) => Ok(index),
-            None if !self.is_new => fail!("the board has no field {}, and RANK.ALTER cannot add one", Quoted(name)),
-            None if fields.len() == MAX_FIELDS => fail!("FIELD {} is past the limit of 16 fields", Quoted(name)),
-            None => {
-                fields.push(Field::new(name, Kind::Int));
-                self.definition.caps.push(None);
-                Ok(fields.len() - 1)
-            }
-        }
-    }
-
     fn field(&mut self) -> Result<()> {
-        let index = self.field_index()?;
-        let (args, field) = (&mut *self.args, &mut self.definition.fields[index]);
-        let (mut given, mut cap) = (Vec::new(), None);
-        while let Some(aspect) = args.peek().and_then(field_keyword) {
-            let word = Word::new(args.next(aspect)?);
-            if given.contains(&aspect) {
-                fail!("field {} is given {aspect} twice", Quoted(&field.name));
-            }
-            given.push(aspect);
-            match &*word {
-                b"CAP" => {
-                    cap = Some((
-                        args.next("the amount after CAP")?,
-                        if args.take("PER") { Some(args.unit("PER")?) } else { None },
-                    ))
-                }
-                _ if !self.is_new => return fixed(word),
-                b"INT" => field.kind = Kind::Int,
-                b"DECIMAL" => field.kind = Kind::Decimal(args.integer("DECIMAL's digits", 0..=9)? as u8),
-                b"FLOAT" => field.kind = Kind::Float,
-                b"WEIGHT" => {
-                    let text = args.next("the number after WEIGHT")?;
-                    field.weight = Some(Weight::parse(text).or_else(|cause| fail!("WEIGHT {} {cause}", Quoted(text)))?);
-                }
-                order => field.ascending = order == b"ASC",
-            }
+        let name = self.args.next("the name after FIELD")?;
+        self.once("FIELD", name)?;
+        if self.is_new {
+            self.fields.read(name, self.args)
+        } else {
+            fields::alter(&mut self.definition, name, self.args)
         }
-        // Only now is the type of the amount known.
-        let Some((text, per)) = cap else {
-            return if self.is_new {
-                Ok(())
-            } else {
-                fail!("FIELD {} needs CAP, the one thing about it that can change", Quoted(&field.name))
-            };
-        };
-        let slot = &mut self.definition.caps[index];
-        *slot = match field.kind.parse(text) {
-            Ok(0) => None,
-            Ok(amount @ 1..) => Some(Cap { amount, per: per.or(slot.map(|cap| cap.per)).unwrap_or(Unit::Day) }),
-            Ok(_) => fail!("CAP {} is negative", Quoted(text)),
-            Err(cause) => fail!("CAP {} {cause}", Quoted(text)),
-        };
-        Ok(())
     }
 
     fn series(&mut self, what: &'static str) -> Result<()> {
@@ -197,21 +136,6 @@ impl<'a, 'p> Parser<'a, 'p> {
     }
 }
 
-/// What a keyword of the `FIELD` clause gives.
-fn field_keyword(text: &[u8]) -> Option<&'static str> {
-    match &*Word::new(text) {
-        b"INT" | b"DECIMAL" | b"FLOAT" => Some("a type"),
-        b"DESC" | b"ASC" => Some("a direction"),
-        b"WEIGHT" => Some("WEIGHT"),
-        b"CAP" => Some("CAP"),
-        _ => None,
-    }
-}
-
-fn fixed<T>(word: Word) -> Result<T> {
-    fail!("RANK.ALTER cannot change {}; create a new board and import into it", String::from_utf8_lossy(&word))
-}
-
 fn zone(text: &[u8]) -> Result<String> {
     match std::str::from_utf8(text).ok().filter(|name| name.len() <= 64).and_then(Calendar::find_zone) {
         Some((_, name)) => Ok(name),
@@ -232,17 +156,10 @@ pub fn day_start_text(definition: &Definition) -> String {
 
 /// The arguments of a `RANK.CREATE` that would give this definition.
 pub fn arguments(definition: &Definition) -> Vec<Vec<u8>> {
-    let mut words: Vec<Vec<u8>> = Vec::new();
+    let mut words = fields::arguments(definition);
     let mut add = |text: String, name: Option<&[u8]>| {
         words.extend(text.split(' ').map(|word| word.to_uppercase().into_bytes()).chain(name.map(<[u8]>::to_vec)));
     };
-    for (field, cap) in definition.fields.iter().zip(&definition.caps) {
-        add("FIELD".into(), Some(&field.name));
-        let digits = if let Kind::Decimal(digits) = field.kind { format!(" {digits}") } else { String::new() };
-        add(format!("{}{digits} {}", kind_name(field.kind), if field.ascending { "ASC" } else { "DESC" }), None);
-        field.weight.iter().for_each(|weight| add(format!("WEIGHT {}", weight.to_text()), None));
-        cap.iter().for_each(|cap| add(format!("CAP {} PER {}", field.kind.to_text(cap.amount), cap.per.name()), None));
-    }
     add(
         format!("TIEBREAK {} TIES {}", name_of(&TIEBREAKS, definition.tiebreak), name_of(&TIES, definition.ties)),
         None,

@@ -109,11 +109,13 @@ fn history(context: &Context) -> Result<()> {
     args.end()?;
     let empty = Board::new(Settings::standard().clone());
     let board = read_board(&context.keys, context.name(1))?.map_or(&empty, |stored| stored.board());
-    let (settings, views) = (board.settings(), board.views(clock::now()));
+    let now = clock::now();
+    let (settings, views) = (board.settings(), board.views(now));
     let named = views.iter().filter(|summary| glob.as_mut().is_none_or(|glob| glob.matches(&summary.name)));
     let rows = named.filter_map(|summary| {
         let view = summary.view.as_ref()?;
-        let (schema, (_, index, key)) = (view.schema(), view.whole().find(member)?);
+        let (_, index, key) = view.whole().find(member)?;
+        let schema = view.schema().at(|| board.instant_of(&summary.id, now));
         Some((&summary.name, view.whole().rank(settings.ties, index, &key[..schema.score_words()]), schema, key))
     });
     let (rows, reply) = (rows.collect::<Vec<_>>(), &context.reply);

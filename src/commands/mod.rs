@@ -8,6 +8,7 @@ mod definition;
 mod events;
 mod extras;
 mod feed;
+mod fields;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod glob;

@@ -9,11 +9,11 @@ use super::args::{Args, within_row_limit};
 use super::extras::{EXTRAS, Extra, Listing};
 use super::output::{Frame, reply_row};
 use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
-use crate::board::{Quoted, Result, Ties, ViewId, fail};
+use crate::board::{Error, Quoted, Result, Ties, ViewId, fail};
 use crate::host::{Access, Command, Context, Keys, handler};
 use crate::index::{Announced, Key};
 use crate::query::Place;
-use crate::runtime::{Stored, config, read_and};
+use crate::runtime::{Stored, clock, config, read_and};
 use crate::score::{Bound, Position, Schema, TieBreak};
 
 const DEFAULT_COUNT: usize = 10;
@@ -51,7 +51,7 @@ fn get(context: &Context) -> Result<()> {
     )?;
     let Some((schema, row)) = plain else { return get_with_options(context, &Sources::of(value), announced) };
     match row.find() {
-        Some((_, spot, word)) => reply_row(&context.reply, schema, spot.index + 1, member, word),
+        Some((_, spot, word)) => reply_row(&context.reply, schema.at(clock::now), spot.index + 1, member, word),
         None => context.reply.nil(),
     }
     Ok(())
@@ -125,7 +125,7 @@ fn rows_before(reader: &Reader, token: &[u8], inclusive: bool) -> Result<usize> 
         return Ok(0);
     }
     let mut position =
-        Position::parse(reader.schema, token).or_else(|cause| fail!("position {} {cause}", Quoted(token)))?;
+        Position::parse(&reader.schema, token).or_else(|cause| fail!("position {} {cause}", Quoted(token)))?;
     if inclusive {
         // The next possible member.
         position.member.push(0);
@@ -137,6 +137,7 @@ fn rows_before(reader: &Reader, token: &[u8], inclusive: bool) -> Result<usize> 
 fn is_worth_keeping(reader: &Reader, count: usize) -> bool {
     let follows_clock = |extra: &Extra| matches!(extra, Extra::Ttl | Extra::Since(_));
     count >= 5
+        && !reader.schema.fades()
         && matches!(&reader.views[..], [Some(view)] if view.whole().len() >= 256)
         && !reader.options.extras.iter().any(follows_clock)
 }
@@ -280,8 +281,8 @@ fn among(context: &Context) -> Result<()> {
     })
 }
 
-/// `min max`, as the first words of the best and the worst score between them.
-struct Bounds(Option<(u64, u64)>);
+/// `min max`.
+struct Bounds(Bound, Bound);
 
 impl Bounds {
     fn parse(args: &mut Args, schema: &Schema) -> Result<Self> {
@@ -294,11 +295,11 @@ impl Bounds {
         if min.is_above(&max) {
             fail!("min is above max; the lower bound comes first, whatever the field's direction");
         }
-        Ok(Self(schema.first_words(min, max)))
+        Ok(Self(min, max))
     }
 
     fn range(&self, reader: &Reader) -> Range<usize> {
-        self.0.map_or(0..0, |(best, worst)| {
+        reader.schema.first_words(self.0, self.1).map_or(0..0, |(best, worst)| {
             reader.merged.count_before(&[best], Place::First)..reader.merged.count_before(&[worst], Place::Last)
         })
     }
@@ -367,19 +368,18 @@ pub const PLACE: Command = Command {
 
 fn place(context: &Context) -> Result<()> {
     let (sources, mut args) = (Sources::one_board(context)?, Args::after_key(context));
-    let (schema, mut token, mut key) = (sources.schema(), None, None);
+    let (schema, mut token, mut values) = (sources.schema(), None, None);
     if args.take("POSITION") {
         token = Some(args.next("the position")?);
     } else if sources.settings().is_some() {
-        key = Some(
-            schema
-                .key(&args.values("RANK.PLACE", schema.fields())?, 0)
-                .ok_or("the weighted total of these values would overflow 64 bits")?,
-        );
+        values = Some(args.values("RANK.PLACE", schema.fields())?);
     } else {
         args.skip_values()?;
     }
     sources.read(context, &Options::parse_without_extras(&mut args)?, |reader| {
+        let overflow =
+            || Error::new(format_args!("{} of these values would overflow 64 bits", schema.computed_terms()));
+        let key = values.map(|values| reader.schema.key_for(&values).ok_or_else(overflow)).transpose()?;
         let rank = match (token, key) {
             (Some(token), _) => 1 + rows_before(reader, token, false)?,
             (_, Some(key)) if reader.ties == Ties::Unique => {

@@ -8,7 +8,7 @@ use crate::host::{Context, SortedSet};
 use crate::index::{Announced, Id, Key};
 use crate::query::{Merged, PerShard, Place, Ranked, Rows, Shape};
 use crate::runtime::{Readable, Stored, clock, read, read_board};
-use crate::score::Schema;
+use crate::score::{Reading, Schema};
 
 pub const OPTIONS: &str = "[VIEW view] [IN group value] [TIES (UNIQUE | SHARED | DENSE)] [JSON]";
 
@@ -272,7 +272,15 @@ impl<'a> Sources<'a> {
             }
         }
         let schema = views.iter().flatten().next().map_or_else(|| self.schema(), View::schema);
+        let schema = schema.at(|| self.instant_of(&options.view, if now == 0 { clock::now() } else { now }));
         answer(&Reader { context, sources: self, options, views: &views, merged: &merged, schema, ties, now })
+    }
+
+    /// One instant for the fading fields of all the shards, so that their values agree with their order.
+    #[inline(never)]
+    fn instant_of(&self, view: &ViewName, now: i64) -> i64 {
+        let boards = self.boards.iter().map(|stored| stored.board());
+        boards.map(|board| board.instant_of(&board.identify(view, now), now)).max().unwrap_or(now)
     }
 
     /// Whether the sorted sets answered every call.
@@ -289,7 +297,7 @@ pub struct Reader<'a> {
     pub views: &'a Views<'a>,
     pub merged: &'a Merged<Shard<'a>>,
     /// That of the views that are read.
-    pub schema: &'a Schema,
+    pub schema: Reading<'a>,
     pub ties: Ties,
     pub now: i64,
 }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::args::{Args, Word};
 use crate::board::{Condition, Deadline, FieldChange, Quoted, Result, Rules, Settings, ViewName, fail, limits};
 use crate::calendar::{MILLISECOND, SECOND};
+use crate::score::Field;
 
 /// The arguments of a write, after its members.
 #[derive(Default)]
@@ -27,8 +28,8 @@ fn has_several_views(settings: &Settings) -> bool {
 }
 
 #[inline(always)]
-fn change(adds: bool, value: i64) -> FieldChange {
-    if adds { FieldChange::Add(value) } else { FieldChange::Set(value) }
+fn change(args: &mut Args, field: &Field, adds: bool) -> Result<FieldChange> {
+    if adds { args.value(field).map(FieldChange::Add) } else { args.value_to_set(field).map(FieldChange::Set) }
 }
 
 impl<'a> Request<'a> {
@@ -38,7 +39,7 @@ impl<'a> Request<'a> {
         let mut plain = 0;
         for field in &settings.fields {
             let is_value = args.at_number() || args.peek().is_some_and(|next| !is_option(next));
-            self.changes.push(if is_value { change(adds, args.value(field)?) } else { FieldChange::Keep });
+            self.changes.push(if is_value { change(args, field, adds)? } else { FieldChange::Keep });
             plain += usize::from(is_value);
         }
         args.end_values()?;
@@ -68,9 +69,12 @@ impl<'a> Request<'a> {
     fn named_value(&mut self, args: &mut Args, settings: &Settings, adds: bool) -> Result<()> {
         let name = args.next("a field's name after FIELDS or SET")?;
         let Some(index) = settings.fields.iter().position(|field| field.name == name) else {
+            if settings.ratios.iter().any(|ratio| ratio.field.name == name) {
+                fail!("field {} is a RATIO, which the board computes; write to its two fields", Quoted(name));
+            }
             fail!("the board has no field {}; RANK.INFO lists its fields", Quoted(name));
         };
-        if std::mem::replace(&mut self.changes[index], change(adds, args.value(&settings.fields[index])?))
+        if std::mem::replace(&mut self.changes[index], change(args, &settings.fields[index], adds)?)
             != FieldChange::Keep
         {
             fail!("field {} is given twice; a write either adds to a field or sets it", Quoted(name));
@@ -82,7 +86,7 @@ impl<'a> Request<'a> {
         let rules = &mut self.rules;
         match &*word {
             b"NX" => rules.condition = Condition::IfAbsent,
-            b"IFEQ" => rules.if_equal = Some(args.values("IFEQ", &settings.fields)?),
+            b"IFEQ" => rules.if_equal = Some(args.if_equal(&settings.schema)?),
             b"VERSION" => rules.version = Some(args.at_least("VERSION", 1)?),
             b"ID" => rules.id = Some(args.bytes("ID", limits::MEMBER_BYTES)?),
             b"META" => rules.meta = Some(args.bytes("META", limits::META_BYTES)?),
@@ -143,7 +147,7 @@ impl<'a> Request<'a> {
         for _ in 0..count {
             members.push(args.member()?);
             for field in &settings.fields {
-                self.changes.push(change(adds, args.value(field)?));
+                self.changes.push(change(args, field, adds)?);
             }
         }
         args.end_numbers("the number after the key says how many members follow, each with a value for each field")?;

@@ -11,7 +11,7 @@ use crate::score::{Field, Kind, Schema, TieBreak};
 pub fn schema() -> &'static Schema {
     lazy_static! {
         static ref SCHEMA: Schema =
-            Schema::new(vec![Field::new(b"score", Kind::Float)], TieBreak::Member).expect("a valid schema");
+            Schema::new(vec![Field::new(b"score", Kind::Float)], &[], TieBreak::Member).expect("a valid schema");
     }
     &SCHEMA
 }
@@ -43,7 +43,7 @@ impl<'a> Ranked<'a> for SortedSet<'a> {
     }
 
     fn count_before(&self, words: &[u64], place: Place) -> usize {
-        let score = f64::from_bits(schema().term(0, words[0]).1 as u64);
+        let score = f64::from_bits(schema().value(words, 0) as u64);
         // Negative zero stands for "just below zero" here, but is zero to the server.
         let is_below_zero = score == 0.0 && score.is_sign_negative();
         let Place::Member(member) = place else {

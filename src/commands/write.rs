@@ -149,7 +149,7 @@ fn reply_receipt(reply: &Reply, settings: &Settings, status: Status, receipt: &R
         reply.name("previous").integer_or_nil(receipt.previous);
         reply.name("score");
     }
-    reply_score(reply, &settings.schema, Some(&receipt.key[..]).filter(|key| !key.is_empty()));
+    reply_score(reply, settings.schema.at(|| receipt.instant), Some(&receipt.key[..]).filter(|key| !key.is_empty()));
     if let Some(added) = &receipt.added {
         let texts: Vec<_> =
             settings.fields.iter().zip(added).map(|(field, &value)| field.kind.to_text(value)).collect();

@@ -1,7 +1,7 @@
 //! The pieces of JSON replies and alerts.
 
 use crate::board::Alert;
-use crate::score::{Schema, Text};
+use crate::score::{Reading, Text};
 
 /// Where text goes: into a buffer, or into a count of its bytes.
 pub trait Sink {
@@ -79,24 +79,32 @@ pub fn number(out: &mut impl Sink, value: Option<impl itoa::Integer>) {
     }
 }
 
+#[inline(always)]
+fn value(out: &mut impl Sink, text: Option<&[u8]>) {
+    match text {
+        Some(text) => plain_string(out, text),
+        None => out.put(b"null"),
+    }
+}
+
 /// A string, or an object of strings by field name.
 #[inline]
-pub fn score(out: &mut impl Sink, schema: &Schema, key: Option<&[u64]>) {
+pub fn score(out: &mut impl Sink, schema: Reading, key: Option<&[u64]>) {
     let Some(key) = key else { return out.put(b"null") };
     let mut text = Text::default();
     if schema.score_words() == 1 {
-        return plain_string(out, schema.print(0, key[0], &mut text));
+        return value(out, schema.print(0, key[0], &mut text));
     }
     for (index, name) in schema.term_names().enumerate() {
         out.put(if index == 0 { b"{" } else { b"," });
         string(out, name);
         out.put(b":");
-        plain_string(out, schema.print(index, key[index], &mut text));
+        value(out, schema.print(index, key[index], &mut text));
     }
     out.put(b"}");
 }
 
-pub fn alert(schema: &Schema, alert: &Alert) -> Vec<u8> {
+pub fn alert(schema: Reading, alert: &Alert) -> Vec<u8> {
     let mut out = format!(r#"{{"event":"{}","member":"#, alert.event).into_bytes();
     string(&mut out, &alert.member);
     out.extend_from_slice(br#","rank":"#);

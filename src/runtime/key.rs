@@ -214,7 +214,7 @@ impl BoardKey<'_> {
                 let mut editor = Editor::new(board, &mut outgoing, clock);
                 editor.catch_up();
                 let (result, stamp) = (change(&mut editor), editor.finish());
-                editor.alerts.iter().for_each(|alert| self.alerts.push(json::alert(&editor.settings().schema, alert)));
+                editor.alerts.iter().for_each(|alert| self.alerts.push(json::alert(editor.reading(), alert)));
                 (result, stamp, *editor.summary())
             },
         );

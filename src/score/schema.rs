@@ -4,24 +4,13 @@
 //! is computed from them. A key is the terms and then the tie time (unless ties go by member), each as
 //! one word that is smaller for the better row.
 
-use super::{Bound, Kind, Text, Weight};
+use super::field::Quotient;
+use super::term::{NIL, Source, Term};
+use super::{Field, Kind, Ratio, Weight};
 use crate::index::{Key, MAX_KEY_WORDS};
 
+/// Fields and ratios together.
 pub const MAX_FIELDS: usize = MAX_KEY_WORDS - 2;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Field {
-    pub name: Vec<u8>,
-    pub kind: Kind,
-    pub ascending: bool,
-    pub weight: Option<Weight>,
-}
-
-impl Field {
-    pub fn new(name: &[u8], kind: Kind) -> Self {
-        Self { name: name.to_vec(), kind, ascending: false, weight: None }
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum TieBreak {
@@ -31,62 +20,72 @@ pub enum TieBreak {
     Member,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Source {
-    Field(u8),
-    Total,
-}
-
-/// One word of a score.
-#[derive(Clone, Copy, PartialEq)]
-struct Term {
-    source: Source,
-    kind: Kind,
-    /// All ones where higher is better.
-    flip: u64,
-}
-
 #[derive(Clone, PartialEq)]
 pub struct Schema {
     fields: Vec<Field>,
+    ratios: Vec<(Ratio, Quotient)>,
     tiebreak: TieBreak,
+    fades: bool,
     terms: Vec<Term>,
     /// The term of each field.
     places: Vec<u8>,
-    /// What a unit of each field adds to the total's digits. Empty without weights.
+    /// What a unit of each field, and then of each ratio, adds to the total's digits. Empty without weights.
     factors: Vec<i128>,
 }
 
+/// The total's decimals, and the factor of each of `all`. `None` without weights.
+fn weigh<'a>(all: impl Iterator<Item = &'a Field> + Clone) -> Result<Option<(u8, Vec<i128>)>, &'static str> {
+    if all.clone().all(|field| field.weight.is_none()) {
+        return Ok(None);
+    }
+    if all.clone().any(|field| field.half_life.is_some()) {
+        return Err("a board with a HALFLIFE field takes no WEIGHT");
+    }
+    let weighted = |field: &Field| match field.weight {
+        None => Err("WEIGHT must be on every field or on none; use WEIGHT 0 to leave one out"),
+        Some(_) if field.kind == Kind::Float => Err("a FLOAT field takes no WEIGHT; use DECIMAL"),
+        Some(weight) if weight.decimals > Weight::MAX_DECIMALS => Err("a WEIGHT has too many decimals"),
+        Some(weight) => Ok((weight.digits, weight.decimals + field.kind.decimals())),
+    };
+    let weights = all.map(weighted).collect::<Result<Vec<_>, _>>()?;
+    let decimals = weights.iter().map(|weight| weight.1).max().unwrap_or(0);
+    let factor = |&(digits, own): &(i64, u8)| i128::from(digits) * 10_i128.pow(u32::from(decimals - own));
+    Ok(Some((decimals, weights.iter().map(factor).collect())))
+}
+
 impl Schema {
-    pub fn new(fields: Vec<Field>, tiebreak: TieBreak) -> Result<Self, &'static str> {
-        if !(1..=MAX_FIELDS).contains(&fields.len()) {
+    pub fn new(fields: Vec<Field>, ratios: &[Ratio], tiebreak: TieBreak) -> Result<Self, &'static str> {
+        let all = fields.iter().chain(ratios.iter().map(|ratio| &ratio.field));
+        if fields.is_empty() || all.clone().count() > MAX_FIELDS {
             return Err("the limit is 16 fields");
         }
-        if fields.iter().any(|field| field.kind.decimals() > 9) {
+        if all.clone().any(|field| field.kind.decimals() > 9) {
             return Err("DECIMAL takes 0 to 9 digits");
         }
-        let term = |(index, field): (u8, &Field)| Term {
-            source: Source::Field(index),
-            kind: field.kind,
-            flip: if field.ascending { 0 } else { u64::MAX },
-        };
-        let mut terms: Vec<_> = (0..).zip(&fields).map(term).collect();
-        let mut factors = Vec::new();
-        if fields.iter().any(|field| field.weight.is_some()) {
-            let weighted = |field: &Field| match field.weight {
-                None => Err("WEIGHT must be on every field or on none; use WEIGHT 0 to leave one out"),
-                Some(_) if field.kind == Kind::Float => Err("a FLOAT field takes no WEIGHT; use DECIMAL"),
-                Some(weight) if weight.decimals > Weight::MAX_DECIMALS => Err("a WEIGHT has too many decimals"),
-                Some(weight) => Ok((weight.digits, weight.decimals + field.kind.decimals())),
+        let mut terms = Vec::with_capacity(all.clone().count() + 1);
+        for (index, field) in (0..).zip(&fields) {
+            let source = match field.half_life {
+                None => Source::Field(index),
+                Some(half_life) if field.kind == Kind::Float => Source::Fading(index, half_life),
+                Some(_) => return Err("a HALFLIFE field takes amounts as a FLOAT does"),
             };
-            let weights = fields.iter().map(weighted).collect::<Result<Vec<_>, _>>()?;
-            let decimals = weights.iter().map(|weight| weight.1).max().unwrap_or(0);
-            let factor = |&(digits, own): &(i64, u8)| i128::from(digits) * 10_i128.pow(u32::from(decimals - own));
-            factors = weights.iter().map(factor).collect();
-            terms.insert(0, Term { source: Source::Total, kind: Kind::Decimal(decimals), flip: u64::MAX });
+            terms.push(Term::new(source, field));
         }
-        let places = (0..).zip(&terms).filter(|(_, term)| term.source != Source::Total).map(|(at, _)| at).collect();
-        Ok(Self { fields, tiebreak, terms, places, factors })
+        for (index, ratio) in (0..).zip(ratios) {
+            if usize::from(ratio.place) > terms.len() || !ratios.is_sorted_by(|a, b| a.place < b.place) {
+                return Err("a RATIO is out of place");
+            }
+            terms.insert(ratio.place.into(), Term::new(Source::Ratio(index), &ratio.field));
+        }
+        let (decimals, factors) = weigh(all)?.unzip();
+        if let Some(decimals) = decimals {
+            terms.insert(0, Term::new(Source::Total, &Field::new(b"", Kind::Decimal(decimals))));
+        }
+        let is_field = |term: &Term| matches!(term.source, Source::Field(_) | Source::Fading(..));
+        let places = (0..).zip(&terms).filter(|(_, term)| is_field(term)).map(|(at, _)| at).collect();
+        let ratios = ratios.iter().map(|ratio| Quotient::new(ratio, &fields).map(|quotient| (ratio.clone(), quotient)));
+        let (ratios, fades) = (ratios.collect::<Result<_, _>>()?, fields.iter().any(|field| field.half_life.is_some()));
+        Ok(Self { fields, ratios, tiebreak, fades, terms, places, factors: factors.unwrap_or_default() })
     }
 
     #[inline(always)]
@@ -94,8 +93,19 @@ impl Schema {
         &self.fields
     }
 
+    #[inline(always)]
+    pub(super) fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
     pub fn tiebreak(&self) -> TieBreak {
         self.tiebreak
+    }
+
+    /// Whether what its keys show changes with time.
+    #[inline(always)]
+    pub fn fades(&self) -> bool {
+        self.fades
     }
 
     /// The words of a key that make up the score.
@@ -112,30 +122,26 @@ impl Schema {
     /// The name of each word of the score.
     pub fn term_names(&self) -> impl Iterator<Item = &[u8]> {
         self.terms.iter().map(|term| match term.source {
-            Source::Field(index) => &self.fields[usize::from(index)].name[..],
+            Source::Field(index) | Source::Fading(index, _) => &self.fields[usize::from(index)].name[..],
+            Source::Ratio(index) => &self.ratios[usize::from(index)].0.field.name[..],
             Source::Total => b"total",
         })
     }
 
-    /// The type and the value of one word of a score.
-    #[inline(always)]
-    pub fn term(&self, index: usize, word: u64) -> (Kind, i64) {
-        let term = self.terms[index];
-        (term.kind, term.kind.value(word ^ term.flip))
-    }
-
-    /// One word of a score as text.
-    #[inline(always)]
-    pub fn print<'t>(&self, index: usize, word: u64, text: &'t mut Text) -> &'t [u8] {
-        let (kind, value) = self.term(index, word);
-        kind.print(value, text)
+    /// What may be out of range when there is no key, for an error to name.
+    pub fn computed_terms(&self) -> &'static str {
+        match (self.ratios.is_empty(), self.factors.is_empty()) {
+            (true, _) => "the weighted total",
+            (false, true) => "a ratio",
+            (false, false) => "a ratio or the weighted total",
+        }
     }
 
     pub fn first_kind(&self) -> Kind {
-        self.terms[0].kind
+        self.terms[0].shown_kind()
     }
 
-    /// The key for one value per field. `None` if the total overflows.
+    /// The key for what each field stores. `None` if the total or a ratio overflows.
     pub fn key(&self, values: &[i64], time: i64) -> Option<Key> {
         let mut key = Key::new();
         self.spell_key(values, time, |word| key.push(word)).map(|()| key)
@@ -144,12 +150,12 @@ impl Schema {
     /// As `key`, word by word.
     #[inline(always)]
     pub fn spell_key(&self, values: &[i64], time: i64, mut push: impl FnMut(u64)) -> Option<()> {
-        for term in &self.terms {
-            let value = match term.source {
-                Source::Field(index) => values[usize::from(index)],
-                Source::Total => self.total(values)?,
-            };
-            push(term.kind.word(value) ^ term.flip);
+        for &term in &self.terms {
+            push(match term.source {
+                Source::Field(index) | Source::Fading(index, _) => term.word(values[usize::from(index)]),
+                Source::Ratio(index) => self.ratio_word(term, index, values)?,
+                Source::Total => term.word(self.total(values)?),
+            });
         }
         match self.tiebreak {
             TieBreak::First => push(Kind::Int.word(time)),
@@ -160,32 +166,44 @@ impl Schema {
     }
 
     #[inline(never)]
-    fn total(&self, values: &[i64]) -> Option<i64> {
-        let add = |sum: i128, (factor, &value): (&i128, &i64)| sum.checked_add(factor.checked_mul(value.into())?);
-        self.factors.iter().zip(values).try_fold(0, add)?.try_into().ok()
+    fn ratio_word(&self, term: Term, index: u8, values: &[i64]) -> Option<u64> {
+        let Some(ratio) = self.ratios[usize::from(index)].1.of(values) else { return Some(NIL) };
+        (ratio.abs() <= Quotient::LIMIT).then(|| term.word(ratio as i64))
     }
 
-    /// Whether these are one possible value for each field.
+    #[inline(never)]
+    fn total(&self, values: &[i64]) -> Option<i64> {
+        let ratios = self.ratios.iter().map(|ratio| ratio.1.of(values).unwrap_or(0));
+        let mut parts = values.iter().map(|&value| i128::from(value)).chain(ratios).zip(&self.factors);
+        parts.try_fold(0_i128, |sum, (value, factor)| sum.checked_add(factor.checked_mul(value)?))?.try_into().ok()
+    }
+
+    /// Whether these are one possible stored value for each field.
     #[inline]
     pub fn holds(&self, values: &[i64]) -> bool {
-        values.len() == self.fields.len()
-            && self.fields.iter().zip(values).all(|(field, &value)| field.kind.holds(value))
+        values.len() == self.fields.len() && self.fields.iter().zip(values).all(|(field, &value)| field.holds(value))
     }
 
-    /// Whether fields of at most these magnitudes are sure to fit, and their total too.
-    pub fn surely_holds(&self, magnitudes: &[f64]) -> bool {
+    /// Whether fields of at most these magnitudes are sure to fit until `instant`, and what is computed from
+    /// them too. That of a field that fades makes no difference.
+    pub fn surely_holds(&self, magnitudes: &[f64], instant: i64) -> bool {
         // Just under 2^63, by more than these sums can have been rounded.
         const SAFE: f64 = 9e18;
-        let limit = |field: &Field| if field.kind == Kind::Float { 1e308 } else { SAFE };
-        let total: f64 = self.factors.iter().zip(magnitudes).map(|(factor, size)| factor.abs() as f64 * size).sum();
-        total < SAFE && self.fields.iter().zip(magnitudes).all(|(field, &size)| size < limit(field))
+        let fits = |(field, &size): (&Field, &f64)| match field.half_life {
+            Some(half_life) => half_life.lasts_until(instant),
+            None => size < if field.kind == Kind::Float { 1e308 } else { SAFE },
+        };
+        let ratios = self.ratios.iter().map(|ratio| ratio.1.bound(magnitudes));
+        let parts = magnitudes.iter().copied().chain(ratios.clone()).zip(&self.factors);
+        let total: f64 = parts.map(|(size, factor)| factor.abs() as f64 * size).sum();
+        ratios.chain([total]).all(|size| size < SAFE) && self.fields.iter().zip(magnitudes).all(fits)
     }
 
-    /// The value of one field in a key.
+    /// What one field stores in a key.
     #[inline(always)]
     pub fn value(&self, key: &[u64], field: usize) -> i64 {
         let term = usize::from(self.places[field]);
-        self.term(term, key[term]).1
+        self.terms[term].stored(key[term])
     }
 
     #[inline(always)]
@@ -199,18 +217,8 @@ impl Schema {
         Some(Kind::Int.value(if self.tiebreak == TieBreak::Last { !word } else { word }))
     }
 
-    /// The best and the worst first word of the scores from `min` to `max`, if there are any.
-    pub fn first_words(&self, min: Bound, max: Bound) -> Option<(u64, u64)> {
-        let (low, high) = Bound::words(min, max)?;
-        Some(if self.terms[0].flip == 0 { (low, high) } else { (!high, !low) })
-    }
-
     /// Sixteen bits that differ, as a rule, between schemas whose keys do not compare.
     pub(super) fn signature(&self) -> u16 {
-        let code = |term: &Term| {
-            let kind = if term.kind == Kind::Float { 19 } else { u16::from(term.kind.decimals()) };
-            kind * 2 + u16::from(term.flip == 0) + 1
-        };
-        self.terms.iter().fold(self.tiebreak as u16, |sum, term| sum.wrapping_mul(41).wrapping_add(code(term)))
+        self.terms.iter().fold(self.tiebreak as u16, |sum, term| sum.wrapping_mul(41).wrapping_add(term.code()))
     }
 }

@@ -24,7 +24,7 @@ fn a_write_makes_the_default_board() {
     db.is("RANK.CREATE made", "OK");
     db.ok("RANK.INCR auto ann 1");
     let field = json!({"name": "score", "type": "int", "digits": 0, "order": "desc",
-        "weight": null, "cap": null, "per": null});
+        "weight": null, "cap": null, "per": null, "ratio": null, "atleast": null, "halflife": null});
     let defaults = json!({"fields": [field], "tiebreak": "first", "ties": "unique", "group": [],
         "period": [], "autosnap": [], "noall": 0, "tz": "UTC", "daystart": "00:00",
         "weekstart": "mon", "late": 600, "memberttl": 0, "dedup": 600, "maxlen": 0,
@@ -44,9 +44,9 @@ fn info_gives_every_setting() {
     let expected = json!({
         "fields": [
             {"name": "wins", "type": "int", "digits": 0, "order": "desc",
-             "weight": "3", "cap": "9", "per": "week"},
+             "weight": "3", "cap": "9", "per": "week", "ratio": null, "atleast": null, "halflife": null},
             {"name": "laps", "type": "decimal", "digits": 2, "order": "asc",
-             "weight": "-0.5", "cap": null, "per": null}],
+             "weight": "-0.5", "cap": null, "per": null, "ratio": null, "atleast": null, "halflife": null}],
         "tiebreak": "last", "ties": "dense", "group": ["club", "age"],
         "period": [{"unit": "day", "keep": 4, "top": 50}, {"unit": "month", "keep": 30, "top": 0}],
         "autosnap": [{"unit": "week", "keep": 3, "top": 7}],

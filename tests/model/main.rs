@@ -7,6 +7,7 @@
 mod cases;
 mod command;
 mod expect;
+mod fading;
 mod faults;
 mod generate;
 mod mangled;

@@ -38,7 +38,7 @@ pub fn check_frozen_id(settings: &Settings, view: &ViewId) -> Checked {
 }
 
 pub fn check_label(label: &Label) -> Checked {
-    check_times([label.from, Some(label.to), label.expires].into_iter().flatten())
+    check_times([label.from, Some(label.to), label.expires, label.as_of].into_iter().flatten())
 }
 
 /// Whether there is one score for each of so many rows.
@@ -49,5 +49,5 @@ pub fn check_count(scores: &Scores, rows: usize) -> Checked {
 #[inline(always)]
 pub fn checked_key(schema: &Schema, (values, time): (&[i64], i64)) -> Result<Key, &'static str> {
     ensure(schema.holds(values) && is_printable(time), "a score does not fit the board")?;
-    schema.key(values, time).ok_or("a total overflows")
+    schema.key(values, time).ok_or("a total or a ratio overflows")
 }

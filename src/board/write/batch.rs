@@ -68,7 +68,7 @@ impl Editor<'_> {
                 }
             }
             largest.iter_mut().zip(&added).for_each(|(size, sum)| *size += sum);
-            schema.surely_holds(&largest)
+            schema.surely_holds(&largest, self.now)
         };
         let views = || route.views.iter().filter_map(|&view| Some(self.board.views.get(view)?.ranking.rows()));
         let own_keys = || {

@@ -37,7 +37,7 @@ use super::views::{OpenId, RANKED};
 use super::{Board, presence};
 use crate::calendar::SECOND;
 use crate::index::{Id, Key, MAX_NAMES, Need, Place};
-use crate::score::Schema;
+use crate::score::{Reading, Schema};
 
 /// The journal of one change, and what has gone into it.
 struct Log<'a> {
@@ -101,6 +101,11 @@ impl<'a> Editor<'a> {
         &self.board.settings
     }
 
+    /// How the default view, which alerts are about, reads just now.
+    pub fn reading(&self) -> Reading<'_> {
+        self.board.settings.schema.at(|| self.now)
+    }
+
     /// Records that the board is new. It is the caller who knows whether that alone is a change.
     pub fn create(&mut self) {
         self.log.record(&Effect::Create { definition: Box::new(Definition::clone(&self.board.settings)) });
@@ -112,6 +117,9 @@ impl<'a> Editor<'a> {
     #[inline(always)]
     pub fn write(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
         self.fetch_one(write);
+        if self.board.settings.schema.fades() {
+            receipt.instant = self.read_at(write.route.views[0]);
+        }
         self.plan_and_commit(write, receipt, true)
     }
 

@@ -49,20 +49,21 @@ impl Plan<'_> {
         changes: &[FieldChange],
         (view, schema): (OpenId, &Schema),
         old: Option<(Spot, &[u64])>,
-        mut time: i64,
+        (mut time, instant): (i64, i64),
     ) -> Result<()> {
         let (numbers, words, mut adds) = (self.numbers.len(), self.moves.words.len(), false);
         for (index, (change, field)) in changes.iter().zip(schema.fields()).enumerate() {
             let before = old.map_or(0, |old| schema.value(old.1, index));
             adds |= matches!(change, FieldChange::Add(_));
-            self.numbers.push(change.applied(field.kind, before).ok_or_else(|| overflow(field, write.member.name()))?);
+            self.numbers
+                .push(change.applied(field, before, instant).ok_or_else(|| overflow(field, write.member.name()))?);
         }
         // A sum was reached only when the last of its parts had happened.
         if adds && write.route.at.is_some() {
             time = time.max(old.and_then(|old| schema.time(old.1)).unwrap_or(time));
         }
         if schema.spell_key(&self.numbers[numbers..], time, |word| self.moves.words.push(word)).is_none() {
-            fail!("the weighted total of member {} would overflow 64 bits", Quoted(write.member.name()));
+            fail!("{} of member {} would overflow 64 bits", schema.computed_terms(), Quoted(write.member.name()));
         }
         let score = &self.moves.words[words..][..schema.score_words()];
         let order = old.map(|old| score.iter().cmp(&old.1[..score.len()]));
@@ -118,7 +119,7 @@ impl Editor<'_> {
                     changes,
                     (view, ranking.map_or(&self.board.settings.schema, Ranking::schema)),
                     old,
-                    time,
+                    (time, self.instant_of(write, view)),
                 )?;
             }
             if rules.best && plan.moves.views.is_empty() {
@@ -127,6 +128,17 @@ impl Editor<'_> {
         }
         self.plan_details(write, id, plan);
         Ok(status)
+    }
+
+    /// From when a write's amounts count in fading fields: the earliest of its own time, now, and the view's end.
+    #[inline(always)]
+    pub(super) fn instant_of(&self, write: &Write, view: OpenId) -> i64 {
+        if self.board.settings.schema.fades() { self.read_at(view).min(write.route.at.unwrap_or(i64::MAX)) } else { 0 }
+    }
+
+    #[inline(never)]
+    pub(super) fn read_at(&self, view: OpenId) -> i64 {
+        self.board.instant_of(&view.into(), self.now)
     }
 
     #[inline(always)]

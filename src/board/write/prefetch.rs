@@ -8,7 +8,7 @@ use crate::board::Board;
 use crate::board::apply::Moves;
 use crate::board::members::Topic;
 use crate::board::settings::Ties;
-use crate::board::views::{RANKED, Ranking};
+use crate::board::views::{OpenId, RANKED, Ranking};
 use crate::index::{Announced, Id, KeyRoom, Need, Place, Probe, Spot, Tie};
 use crate::score::MAX_FIELDS;
 
@@ -92,7 +92,7 @@ impl Editor<'_> {
                 let (mut key, start) = (KeyRoom::new(), words.len());
                 let seen = write.member.guess.and_then(|id| ranking.rows().peek(id, &mut key));
                 write.seen = if position == 0 { seen } else { write.seen };
-                if self.guess_key(write, ranking, &key, &mut words).is_some() {
+                if self.guess_key(write, (view, ranking), &key, &mut words).is_some() {
                     moved.push((ranking, write.member.guess.unwrap_or(Id::MAX), start..words.len()));
                 }
             }
@@ -109,10 +109,17 @@ impl Editor<'_> {
     /// Appends what the write will make of the key `old`, which is empty for a new row. Caps and conditions are
     /// left out, as a guess need not be right.
     #[inline(always)]
-    fn guess_key(&self, write: &Write, ranking: &Ranking, old: &[u64], words: &mut Vec<u64>) -> Option<()> {
-        let (schema, mut values) = (ranking.schema(), ArrayVec::<_, MAX_FIELDS>::new());
+    fn guess_key(
+        &self,
+        write: &Write,
+        (view, ranking): (OpenId, &Ranking),
+        old: &[u64],
+        words: &mut Vec<u64>,
+    ) -> Option<()> {
+        let (schema, instant, mut values) =
+            (ranking.schema(), self.instant_of(write, view), ArrayVec::<_, MAX_FIELDS>::new());
         for (index, (change, field)) in write.changes.iter().zip(schema.fields()).enumerate() {
-            values.push(change.applied(field.kind, if old.is_empty() { 0 } else { schema.value(old, index) })?);
+            values.push(change.applied(field, if old.is_empty() { 0 } else { schema.value(old, index) }, instant)?);
         }
         schema.spell_key(&values, write.route.at.unwrap_or(self.stamp.max(self.time) + 1), |word| words.push(word))
     }

@@ -6,7 +6,7 @@ use super::route::Route;
 use crate::board::members::Fingerprint;
 use crate::board::settings::{Settings, limits};
 use crate::index::{Announced, KeyRoom};
-use crate::score::{Kind, Values};
+use crate::score::{Field, Values};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldChange {
@@ -16,13 +16,13 @@ pub enum FieldChange {
 }
 
 impl FieldChange {
-    /// `None` on overflow.
+    /// What the field then stores, or `None` on overflow. `instant` matters only to one that fades.
     #[inline(always)]
-    pub(super) fn applied(self, kind: Kind, before: i64) -> Option<i64> {
+    pub(super) fn applied(self, field: &Field, before: i64, instant: i64) -> Option<i64> {
         match self {
             Self::Keep => Some(before),
-            Self::Add(amount) => kind.add(before, amount),
-            Self::Set(value) => Some(value),
+            Self::Add(amount) => field.add(before, amount, instant),
+            Self::Set(value) => field.stored(value, instant),
         }
     }
 }
@@ -130,6 +130,8 @@ pub struct Receipt {
     pub previous: Option<usize>,
     /// The key of its row. Empty if it has none.
     pub key: KeyRoom,
+    /// When the key's fading fields are read.
+    pub instant: i64,
     /// For a capped write, what each field gained.
     pub added: Option<Values>,
 }

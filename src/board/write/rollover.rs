@@ -16,7 +16,7 @@ const LEAP: i64 = 60 * DAY;
 const DOUBT: i64 = DAY + HOUR;
 
 fn label(span: Span) -> Label {
-    Label { from: Some(span.from), to: span.to, expires: None }
+    Label { from: Some(span.from), to: span.to, expires: None, as_of: None }
 }
 
 impl Editor<'_> {

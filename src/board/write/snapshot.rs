@@ -43,8 +43,9 @@ impl Editor<'_> {
         {
             fail!("the board is at the limit of 10000 named snapshots; RANK.DROP frees one");
         }
-        let label =
-            Label { from: None, to: self.next_stamp(), expires: request.lifetime.map(|lifetime| self.time + lifetime) };
+        let as_of = self.board.settings.schema.fades().then(|| self.board.instant_of(&source, self.now));
+        let expires = request.lifetime.map(|lifetime| self.time + lifetime);
+        let label = Label { from: None, to: self.next_stamp(), expires, as_of };
         self.freeze(source, target.clone(), label, self.now, request.top);
         if let Some(view) = reset.filter(|&view| self.board.views.index_of(view).is_some()) {
             self.commit(Effect::Clear { view });

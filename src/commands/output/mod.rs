@@ -9,20 +9,24 @@ use crate::host::Element::{Array, Bulk, Digits, Integer};
 use crate::host::Reply;
 use crate::query::Rows;
 use crate::query::json::{self, Sink};
-use crate::score::{Kind, Position, Schema, Text};
+use crate::score::{Kind, Position, Reading, Text};
 
 #[inline(always)]
-fn reply_value(reply: &Reply, (kind, value): (Kind, i64)) {
+fn reply_value(reply: &Reply, term: Option<(Kind, i64)>) {
     #[inline(never)]
     fn reply_text(reply: &Reply, kind: Kind, value: i64) {
         reply.bulk(kind.print(value, &mut Text::default()));
     }
-    if kind == Kind::Int { reply.digits(value) } else { reply_text(reply, kind, value) }
+    match term {
+        Some((Kind::Int, value)) => reply.digits(value),
+        Some((kind, value)) => reply_text(reply, kind, value),
+        None => reply.nil(),
+    }
 }
 
 /// The score that `key` begins with.
 #[inline(always)]
-pub fn reply_score(reply: &Reply, schema: &Schema, key: Option<&[u64]>) {
+pub fn reply_score(reply: &Reply, schema: Reading, key: Option<&[u64]>) {
     let Some(score) = key.map(|key| &key[..schema.score_words()]) else { return reply.nil() };
     if score.len() > 1 {
         reply.array(score.len());
@@ -32,16 +36,16 @@ pub fn reply_score(reply: &Reply, schema: &Schema, key: Option<&[u64]>) {
 
 /// A row without extras, of a board whose scores are one word.
 #[inline(always)]
-pub fn reply_row(reply: &Reply, schema: &Schema, rank: usize, member: &[u8], score: u64) {
+pub fn reply_row(reply: &Reply, schema: Reading, rank: usize, member: &[u8], score: u64) {
     #[inline(never)]
-    fn by_values(reply: &Reply, rank: usize, member: &[u8], score: (Kind, i64)) {
+    fn by_values(reply: &Reply, rank: usize, member: &[u8], score: Option<(Kind, i64)>) {
         reply.array(3);
         reply.integer(rank);
         reply.bulk(member);
         reply_value(reply, score);
     }
     match schema.term(0, score) {
-        (Kind::Int, value) => reply.all([Array(3), Integer(rank as i64), Bulk(member), Digits(value)]),
+        Some((Kind::Int, value)) => reply.all([Array(3), Integer(rank as i64), Bulk(member), Digits(value)]),
         score => by_values(reply, rank, member, score),
     }
 }
@@ -202,7 +206,7 @@ impl Answer<'_, '_> {
     }
 
     fn position(&self, row: usize) -> Vec<u8> {
-        Position::print(self.reader.schema, self.rows.key(row), self.rows.member(row))
+        Position::print(&self.reader.schema, self.rows.key(row), self.rows.member(row))
     }
 
     fn send_cell(&self, reply: &Reply, cell: &Cell, row: usize) {

@@ -86,7 +86,9 @@ impl Answer<'_, '_> {
     }
 
     fn row_bytes(&self, row: usize, member: &[u8], score: &[u64]) -> usize {
-        let value = |(index, &word)| bulk(self.reader.schema.print(index, word, &mut Text::default()).len());
+        let value = |(index, &word)| {
+            self.reader.schema.print(index, word, &mut Text::default()).map_or(NIL, |text| bulk(text.len()))
+        };
         let score = match score.len() {
             _ if !self.listing.has_score(row) => NIL,
             1 => value((0, &score[0])),

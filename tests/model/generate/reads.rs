@@ -114,7 +114,7 @@ impl Generator {
 
     /// `min max`, sometimes finer than the field, open, or the wrong way round.
     fn bounds(&mut self, target: &Target) -> String {
-        let exact = target.board.settings.order.fields[0].kind != Kind::Float;
+        let exact = target.board.settings.order.all[0].kind != Kind::Float;
         let mut ends = [(); 2].map(|()| self.rng.i64(-self.spread..2 * self.spread));
         if self.percent(95) {
             ends.sort_unstable();

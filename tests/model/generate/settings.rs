@@ -12,10 +12,16 @@ impl Generator {
     /// The arguments of a `RANK.CREATE`, after the key.
     pub(super) fn schema(&mut self) -> Command {
         let weighted = self.percent(20);
-        let mut schema = Command::default();
-        for number in 0..self.pick(&[0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 16]) {
-            schema = self.field(schema.words(format!("FIELD f{number}")), weighted);
+        let count = self.pick(&[0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 14, 16]);
+        let mut fields: Vec<_> =
+            (0..count).map(|at| self.field(Command::new(format!("FIELD f{at}")), weighted)).collect();
+        let exact: Vec<_> =
+            fields.iter().filter(|it| !it.0.contains(&"FLOAT".into())).map(|it| it.0[1].clone()).collect();
+        for number in (0..self.pick(&[0, 0, 1, 2]).min(16 - count)).filter(|_| !exact.is_empty()) {
+            let ratio = self.ratio(Command::new(format!("FIELD r{number}")), &exact, weighted);
+            fields.insert(self.rng.usize(..=fields.len()), ratio);
         }
+        let schema = Command(fields.into_iter().flat_map(|field| field.0).collect());
         let mut options = Vec::new();
         for (chance, keyword, choices) in [
             (60, "TIEBREAK", &["FIRST", "LAST", "MEMBER"][..]),
@@ -48,16 +54,28 @@ impl Generator {
 
     fn field(&mut self, field: Command, weighted: bool) -> Command {
         let kinds = ["", "INT", "DECIMAL 0", "DECIMAL 2", "DECIMAL 9", "FLOAT"];
-        let mut field = field.words(self.pick(&kinds[..kinds.len() - usize::from(weighted)]));
-        field = field.words(self.pick(&["", "DESC", "ASC"]));
-        if weighted {
-            field = field.arg("WEIGHT").arg(self.pick(&["1", "2", "0.5", "-20", "0", "1.50", "-0.001"]));
-        }
+        let field = field.words(self.pick(&kinds[..kinds.len() - usize::from(weighted)]));
+        let mut field = self.direction_and_weight(field, weighted);
         if self.percent(25) {
             field = field.arg("CAP").arg(self.rng.i64(1..3 * self.spread));
             field = field.words(self.pick(&["", "PER HOUR", "PER DAY", "PER WEEK"]));
         }
         field
+    }
+
+    fn ratio(&mut self, field: Command, parts: &[String], weighted: bool) -> Command {
+        let field = field.arg("RATIO").arg(self.pick(parts)).arg(self.pick(parts)).arg(self.pick(&[0, 1, 2, 9]));
+        let field = if self.percent(40) { field.arg("ATLEAST").arg(self.rng.i64(0..self.spread)) } else { field };
+        self.direction_and_weight(field, weighted)
+    }
+
+    fn direction_and_weight(&mut self, field: Command, weighted: bool) -> Command {
+        let field = field.words(self.pick(&["", "DESC", "ASC"]));
+        if weighted {
+            field.arg("WEIGHT").arg(self.pick(&["1", "2", "0.5", "-20", "0", "1.50", "-0.001"]))
+        } else {
+            field
+        }
     }
 
     fn units(&mut self, most: usize) -> Vec<&'static str> {
@@ -111,7 +129,7 @@ impl Generator {
             10 => self.autosnap(unit, 0),
             11 => Command::new("GROUP").arg(self.pick(&GROUPS)),
             _ => {
-                let field = Command::new("FIELD").arg(self.pick(&target.board.settings.order.fields).name);
+                let field = Command::new("FIELD").arg(self.pick(&target.board.settings.order.all).name);
                 match self.percent(30) {
                     true => field.words("CAP 0"),
                     false => field.arg("CAP").arg(self.rng.i64(1..3 * self.spread)).arg("PER").arg(unit),

@@ -75,7 +75,7 @@ impl Generator {
         match target.board.entry(&target.board.default_view(), member) {
             Some(entry) if self.percent(70) => {
                 let values = order.fields.iter().zip(order.values(&entry.score));
-                values.map(|(field, value)| field.kind.print(*value)).collect()
+                values.map(|(field, value)| field.kind.print(value)).collect()
             }
             _ => self.numbers(target),
         }

@@ -25,6 +25,7 @@ impl<'a> Args<'a> {
             let keyword = keyword.to_ascii_uppercase();
             let count = match keyword.as_str() {
                 "FIELDS" => 1 + 2 * after[0].parse::<usize>().unwrap(),
+                "RATIO" => 3,
                 "IN" | "SET" => 2,
                 "AFTER" | "AUTOSNAP" | "BEFORE" | "FIELD" | "GROUP" | "ID" | "MATCH" | "META" | "PER" | "PERIOD"
                 | "POSITION" | "SINCE" | "TIEBREAK" | "TIES" | "TZ" | "VIEW" | "WEEKSTART" => 1,

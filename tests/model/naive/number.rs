@@ -1,12 +1,14 @@
 //! Numbers: exact ones in 128 bits, where nothing a test sends can overflow.
 
-use crate::expect::{Expect, is};
+use crate::expect::{Expect, NIL, is};
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Number {
     /// In units of the field's last digit.
     Exact(i128),
     Float(f64),
+    /// A ratio without a value.
+    Nil,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +40,7 @@ impl Kind {
 
     pub fn print(self, number: Number) -> String {
         match (number, self.digits() as usize) {
+            (Number::Nil, _) => unreachable!("nil has no text"),
             (Number::Float(value), _) => value.to_string(),
             (Number::Exact(units), 0) => units.to_string(),
             (Number::Exact(units), digits) => {
@@ -51,6 +54,7 @@ impl Kind {
     pub fn expect(self, number: Number) -> Expect {
         match number {
             Number::Float(value) if value != 0.0 && !(1e-5..1e17).contains(&value.abs()) => Expect::Float(value),
+            Number::Nil => NIL,
             _ => is(self.print(number)),
         }
     }
@@ -62,6 +66,7 @@ impl Number {
         match self {
             Number::Exact(units) => i64::try_from(units).is_ok().then_some(self),
             Number::Float(value) => value.is_finite().then_some(Number::Float(value + 0.0)),
+            Number::Nil => Some(self),
         }
     }
 
@@ -69,6 +74,7 @@ impl Number {
         match (self, other) {
             (Number::Exact(a), Number::Exact(b)) => Number::Exact(a + b),
             (Number::Float(a), Number::Float(b)) => Number::Float(a + b),
+            (_, Number::Nil) => self,
             _ => unreachable!("numbers of different fields"),
         }
     }
@@ -77,6 +83,7 @@ impl Number {
         match self {
             Number::Exact(units) => Number::Exact(units * factor),
             Number::Float(value) => Number::Float(value * factor as f64),
+            Number::Nil => self,
         }
     }
 }

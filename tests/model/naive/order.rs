@@ -7,7 +7,7 @@ use super::number::{Kind, Number, decimals, scaled};
 use super::{Answer, Refusal::Error};
 use crate::expect::Expect;
 
-/// One value for each field, after the total if there is one.
+/// One value for each field and ratio, after the total if there is one.
 pub type Score = Vec<Number>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,9 @@ pub struct Field {
     pub kind: Kind,
     pub ascending: bool,
     pub weight: Option<String>,
+    /// The names of a ratio's numerator and denominator.
+    pub ratio: Option<[String; 2]>,
+    pub at_least: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +38,10 @@ pub struct Entry {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Order {
+    /// Those that writes give values for.
     pub fields: Vec<Field>,
+    /// Those and the ratios, as they were defined.
+    pub all: Vec<Field>,
     pub tie_break: TieBreak,
 }
 
@@ -54,6 +60,10 @@ impl Place {
 }
 
 impl Order {
+    pub fn new(all: Vec<Field>, tie_break: TieBreak) -> Self {
+        Self { fields: all.iter().filter(|field| field.ratio.is_none()).cloned().collect(), all, tie_break }
+    }
+
     pub fn signature(&self) -> String {
         format!("{self:?}")
     }
@@ -73,17 +83,33 @@ impl Order {
     /// The name and kind of each value in a score.
     pub fn columns(&self) -> Vec<(&str, Kind)> {
         let total = self.weighted().then(|| ("total", Kind::Decimal(self.total_digits())));
-        total.into_iter().chain(self.fields.iter().map(|field| (&*field.name, field.kind))).collect()
+        total.into_iter().chain(self.all.iter().map(|field| (&*field.name, field.kind))).collect()
     }
 
     fn total_digits(&self) -> u32 {
         let digits = |field: &Field| field.kind.digits() + field.weight.as_deref().map_or(0, decimals);
-        self.fields.iter().map(digits).max().unwrap()
+        self.all.iter().map(digits).max().unwrap()
     }
 
-    /// A score without its total.
-    pub fn values<'a>(&self, score: &'a [Number]) -> &'a [Number] {
-        &score[usize::from(self.weighted())..]
+    /// A score without its total and its ratios.
+    pub fn values(&self, score: &[Number]) -> Vec<Number> {
+        let values = self.all.iter().zip(&score[usize::from(self.weighted())..]);
+        values.filter(|(field, _)| field.ratio.is_none()).map(|(_, value)| *value).collect()
+    }
+
+    fn value_of(&self, field: &Field, values: &[Number]) -> Answer<Number> {
+        let Some(parts) = &field.ratio else { return Ok(values[self.field(&field.name)?]) };
+        // Both in billionths.
+        let [above, below] = parts.each_ref().map(|name| {
+            let at = self.field(name).unwrap();
+            scaled(&self.fields[at].kind.print(values[at]), 9).unwrap()
+        });
+        if below <= 0 || field.at_least.as_ref().is_some_and(|least| below < scaled(least, 9).unwrap()) {
+            return Ok(Number::Nil);
+        }
+        let size = above.abs() * 10_i128.pow(field.kind.digits());
+        let size = size / below + i128::from(size % below * 2 >= below);
+        if size < i64::MAX.into() { Ok(Number::Exact(size * above.signum())) } else { Err(Error) }
     }
 
     /// Reads one value for each field.
@@ -94,10 +120,12 @@ impl Order {
         self.fields.iter().zip(words).map(|(field, word)| field.kind.parse(word).ok_or(Error)).collect()
     }
 
-    /// Adds the total, and refuses what overflows.
-    pub fn score(&self, mut values: Vec<Number>) -> Answer<Score> {
+    /// Adds the ratios and the total, and refuses what overflows.
+    pub fn score(&self, values: Vec<Number>) -> Answer<Score> {
+        let given = values.into_iter().map(|value| value.checked().ok_or(Error)).collect::<Answer<Vec<_>>>()?;
+        let mut values = self.all.iter().map(|field| self.value_of(field, &given)).collect::<Answer<Vec<_>>>()?;
         if self.weighted() {
-            let terms = self.fields.iter().zip(&values).map(|(field, value)| {
+            let terms = self.all.iter().zip(&values).map(|(field, value)| {
                 let digits = self.total_digits() - field.kind.digits();
                 value.times(scaled(field.weight.as_ref().unwrap(), digits).unwrap())
             });
@@ -112,8 +140,12 @@ impl Order {
             return Ordering::Equal;
         };
         let field = at.checked_sub(usize::from(self.weighted()));
-        let ascending = field.is_some_and(|field| self.fields[field].ascending);
-        if (a[at] < b[at]) == ascending { Ordering::Less } else { Ordering::Greater }
+        let ascending = field.is_some_and(|field| self.all[field].ascending);
+        if b[at] == Number::Nil || (a[at] != Number::Nil && (a[at] < b[at]) == ascending) {
+            Ordering::Less
+        } else {
+            Ordering::Greater
+        }
     }
 
     pub fn rows(&self, (a_name, a): (&str, &Entry), (b_name, b): (&str, &Entry)) -> Ordering {

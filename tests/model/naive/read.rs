@@ -139,7 +139,8 @@ impl Reader<'_> {
         let inside = |at: &usize| {
             let value =
                 self.ranking.rows[*at].entry.score[0].times(if kind == Kind::Float { 1 } else { 10_i128.pow(FINER) });
-            (value > low || (value == low && !min.starts_with('(')))
+            value != Number::Nil
+                && (value > low || (value == low && !min.starts_with('(')))
                 && (value < high || (value == high && !max.starts_with('(')))
         };
         if low > high { Err(Error) } else { Ok((0..self.len()).filter(inside).collect()) }

@@ -56,13 +56,25 @@ pub struct Settings {
 }
 
 fn fields(args: &Args) -> Vec<Field> {
-    let plain = |name: &str| Field { name: name.into(), kind: Kind::Int, ascending: false, weight: None };
+    let plain = |name: &str| Field {
+        name: name.into(),
+        kind: Kind::Int,
+        ascending: false,
+        weight: None,
+        ratio: None,
+        at_least: None,
+    };
     let mut fields: Vec<Field> = Vec::new();
     for (keyword, values) in &args.options {
         match (keyword.as_str(), fields.last_mut()) {
             ("FIELD", _) => fields.push(plain(&values[0])),
             ("DECIMAL", Some(field)) => field.kind = Kind::Decimal(count(&values[0]) as u32),
             ("FLOAT", Some(field)) => field.kind = Kind::Float,
+            ("RATIO", Some(field)) => {
+                field.ratio = Some([values[0].clone(), values[1].clone()]);
+                field.kind = Kind::Decimal(count(&values[2]) as u32);
+            }
+            ("ATLEAST", Some(field)) => field.at_least = Some(values[0].clone()),
             ("ASC", Some(field)) => field.ascending = true,
             ("WEIGHT", Some(field)) => field.weight = Some(values[0].clone()),
             _ => {}
@@ -80,7 +92,7 @@ impl Settings {
         };
         let (zone, day_start) = (args.text("TZ").unwrap_or("UTC"), args.text("DAYSTART").unwrap_or("00:00"));
         let defaults = Self {
-            order: Rc::new(Order { fields: fields(args), tie_break }),
+            order: Rc::new(Order::new(fields(args), tie_break)),
             ties: args.text("TIES").map_or(Ties::Unique, Ties::parse),
             no_all: args.has("NOALL"),
             calendar: Calendar::new(zone, day_start, args.text("WEEKSTART") == Some("SUN")),
@@ -104,7 +116,7 @@ impl Settings {
 
     pub fn sorted_set() -> Self {
         let score = Field { kind: Kind::Float, ..fields(&Args::default()).remove(0) };
-        Self { order: Rc::new(Order { fields: vec![score], tie_break: TieBreak::SortedSet }), ..Self::plain() }
+        Self { order: Rc::new(Order::new(vec![score], TieBreak::SortedSet)), ..Self::plain() }
     }
 
     /// Whether the two agree on all that `RANK.ALTER` cannot change.
@@ -115,7 +127,7 @@ impl Settings {
 
     pub fn altered(&self, args: &Args) -> Answer<Self> {
         let mut new = self.clone();
-        let (mut field, mut retention) = (0, &mut Retention { keep: 0, top: None });
+        let (mut name, mut retention) = ("", &mut Retention { keep: 0, top: None });
         for (keyword, values) in &args.options {
             let Some(value) = values.first() else {
                 continue;
@@ -124,12 +136,13 @@ impl Settings {
             let span = || count(value) as i64 * SECOND;
             let fresh = Retention { keep: 30, top: None };
             match keyword.as_str() {
-                "FIELD" => field = self.order.field(value)?,
+                "FIELD" => name = value,
                 "CAP" => {
+                    let field = self.order.field(name)?;
                     let amount = self.order.fields[field].kind.parse(value).ok_or(Error)?;
                     new.caps.insert(field, (amount, Unit::Day));
                 }
-                "PER" => new.caps.get_mut(&field).unwrap().1 = unit(),
+                "PER" => new.caps.get_mut(&self.order.field(name)?).unwrap().1 = unit(),
                 "GROUP" if !new.groups.contains(value) => new.groups.push(value.clone()),
                 "PERIOD" => retention = new.periods.entry(unit()).or_insert(fresh),
                 "AUTOSNAP" => retention = new.autosnaps.entry(unit()).or_insert(fresh),
@@ -158,12 +171,13 @@ impl Settings {
             };
             unordered(units.iter().map(one).collect())
         };
-        let fields = self.order.fields.iter().enumerate().map(|(at, field)| {
-            let cap = self.caps.get(&at);
+        let fields = self.order.all.iter().map(|field| {
+            let cap = self.order.field(&field.name).ok().and_then(|at| self.caps.get(&at));
             map([
                 ("name", is(&*field.name)),
                 ("order", is(if field.ascending { "asc" } else { "desc" })),
                 ("weight", is(field.weight.clone())),
+                ("ratio", is(field.ratio.clone().map(Vec::from))),
                 ("cap", cap.map_or(NIL, |cap| field.kind.expect(cap.0))),
                 ("per", is(cap.map(|cap| cap.1.word()))),
             ])

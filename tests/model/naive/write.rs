@@ -147,7 +147,7 @@ impl Board {
         let wanted = args.values("IFEQ").map(|words| order.parse(words)).transpose()?;
         let present = self.entry(view, member).map(|entry| order.values(&entry.score));
         let forbidden = args.has(if present.is_some() { "NX" } else { "XX" });
-        Ok(!forbidden && wanted.is_none_or(|wanted| present == Some(&wanted)))
+        Ok(!forbidden && wanted.is_none_or(|wanted| present == Some(wanted)))
     }
 
     fn attempt(&mut self, write: &Write, route: &Route) -> Answer<Outcome> {
@@ -234,7 +234,7 @@ impl Board {
         let mut entries = Vec::new();
         for view in &route.views {
             let old = self.entry(view, write.member);
-            let before = old.map_or(&zeros[..], |old| order.values(&old.score));
+            let before = old.map_or(zeros.clone(), |old| order.values(&old.score));
             let values = before.iter().zip(changes).map(|(value, change)| match *change {
                 Change::Keep => *value,
                 Change::Add(amount) => value.plus(amount),
