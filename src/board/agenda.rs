@@ -2,6 +2,7 @@
 
 use super::Board;
 use super::members::{ExpiringMap, Topic};
+use super::views::OpenView;
 use crate::calendar::HOUR;
 
 impl Board {
@@ -14,9 +15,10 @@ impl Board {
     #[inline(never)]
     fn draw_up_agenda(&self) -> i64 {
         let (clock, doubt) = (self.timeline.clock(), self.timeline.guard().doubt);
-        let series = self.settings.periods.iter().chain(&self.settings.autosnaps);
-        let boundaries = series.map(|series| self.period_at(series.unit, clock).1.to);
-        let periods = self.views.open().iter().filter(|open| open.id.is_some() && !open.parked);
+        let units = self.settings.periods.iter().chain(&self.settings.autosnaps).map(|series| series.unit);
+        let units = units.chain(self.settings.windows.iter().map(|window| window.unit));
+        let boundaries = units.map(|unit| self.period_at(unit, clock).1.to);
+        let periods = self.views.open().iter().filter(|open| open.id.period().is_some() && !open.parked);
         let ends = periods.map(|open| open.span.to + self.settings.late_micros());
         let expiries = self.views.frozen().values().filter_map(|view| view.label().expires);
         // Those already past are kept on purpose, until the doubt ends.
@@ -45,10 +47,18 @@ impl Board {
         Some(map.due()? + self.grace(topic))
     }
 
+    /// A window also slides back, after a clock that has.
+    fn slide_due(&self, window: &OpenView) -> i64 {
+        let newest = window.sums().filter(|_| window.slide().is_none()).map(|sums| sums.reach.newest);
+        newest.filter(|newest| newest.from <= self.timeline.clock()).map_or(0, |newest| newest.to)
+    }
+
     /// When the primary next has something to decide, with no client's help.
     #[inline(always)]
     pub fn due(&self, now: i64) -> Option<i64> {
         let due = self.agenda().min(self.members.deadlines().first().unwrap_or(i64::MAX));
+        let due = if self.changes.target().is_some() { 0 } else { due };
+        let due = self.views.windows().map(|(_, open)| self.slide_due(open)).fold(due, i64::min);
         let due = self.members.maps().filter_map(|map| self.map_due(map)).fold(due, i64::min);
         (due < i64::MAX).then(|| if self.timeline.is_far_ahead_of(now) { now } else { due })
     }

@@ -5,10 +5,10 @@
 use std::borrow::Cow;
 
 use super::members::{Entry, Topic};
-use super::settings::Definition;
+use super::settings::{Definition, Formula};
 use super::timeline::Guard;
 use super::views::{OpenId, ViewId};
-use crate::calendar::{Period, Span};
+use crate::calendar::{Period, Reach, Span, Window};
 use crate::score::Schema;
 
 /// Receives the effects of a change, in order.
@@ -124,7 +124,7 @@ pub enum Effect<'a> {
         keep: u64,
         until: i64,
     },
-    /// Empties `all`, or closes a period. Members keep their details.
+    /// Empties `all`, or closes a period or a window. Members keep their details.
     Clear {
         view: OpenId,
     },
@@ -172,6 +172,42 @@ pub enum Effect<'a> {
     Source {
         name: &'a [u8],
         position: &'a [u8],
+    },
+    /// Gives a view that is being loaded another formula than it got from the board or its base. A frozen view's
+    /// rows go, unless only some totals do. An open period must be empty.
+    Formula {
+        view: ViewId,
+        formula: Formula,
+    },
+    OpenWindow {
+        window: Window,
+        reach: Reach,
+    },
+    /// What a member of a window has gained in one unit. It is one score, without a time.
+    Sums {
+        member: &'a [u8],
+        window: Window,
+        unit: i32,
+        scores: Scores<'a>,
+    },
+    /// The formula that the next `Rebuild` is for.
+    Target {
+        formula: Formula,
+    },
+    /// Begins a long change: every open view gets a shadow.
+    Rebuild,
+    /// Begins a long change: the window gets a shadow.
+    Slide {
+        window: Window,
+        reach: Reach,
+    },
+    /// At most so many members are still to be visited for the shadows.
+    Progress {
+        left: u64,
+    },
+    /// The shadows take their views' places, except in periods that had ended by `at` and have rows.
+    Commit {
+        at: i64,
     },
 }
 

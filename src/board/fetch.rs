@@ -48,6 +48,7 @@ impl<'a> Fetcher<'a> {
             #[inline(always)]
             |rows| rows.prefetch(id),
         );
+        self.views.windows().filter_map(|(_, open)| open.sums()).for_each(|sums| sums.prefetch(id));
         self.members.table().prefetch_groups(id);
         self.members.names().prefetch(id);
     }

@@ -45,9 +45,10 @@ impl<'a> Loader<'a> {
                 self.existing.as_mut().ok_or("the record is for a board that does not exist")?.apply(effect)?
             }
             (&Effect::Rows { view, ref members, ref scores }, Some(board))
-                if self
-                    .unindexed
-                    .map_or(board.members.names().len() == 0 && board.jobs.len() == 0, |id| id == view) =>
+                if self.unindexed.map_or(
+                    board.members.names().len() == 0 && board.jobs.len() == 0 && !board.is_changing(),
+                    |id| id == view,
+                ) =>
             {
                 self.unindexed = Some(view);
                 apply::rows(board, view, members, scores, |board, at| {
@@ -75,7 +76,7 @@ fn index(board: &mut Board, view: Option<OpenId>) {
         return;
     }
     // No sound board lists a member twice. As in any other record, its later row counts.
-    let (table, ranking) = (std::mem::take(board.members.table_mut()), board.views.ranking_mut(index));
+    let (table, ranking) = (std::mem::take(board.members.table_mut()), &mut board.views.open_mut()[index].ranking);
     let listed = std::mem::replace(ranking, ranking.blank());
     for (old, spot) in table.names().ids().filter_map(|id| Some((id, listed.rows().locate(id)?))) {
         let id = board.intern(table.names().get(old));

@@ -1,10 +1,11 @@
-//! A board: its members, its views, its time, its cleanup and its sources.
+//! A board: its members, its views, its time, its cleanup, its long changes and its sources.
 //!
 //! A board changes only by [`Effect`]s. On a primary, an [`Editor`] plans them from a request and the
 //! time, hands them to a [`Journal`] and carries them out. Elsewhere a [`Loader`] checks them and carries
 //! them out by the same code, and reads neither a clock nor a calendar.
 
 // The parts. Each keeps its state to itself.
+mod changes;
 mod jobs;
 mod members;
 mod settings;
@@ -28,6 +29,7 @@ mod write;
 
 use std::sync::Arc;
 
+use changes::Changes;
 pub use effect::{Details, Effect, FrozenRow, Journal, Label, Scores, Summary};
 pub(crate) use error::fail;
 pub use error::{Error, Quoted, Result};
@@ -40,7 +42,7 @@ use jobs::Jobs;
 pub use load::Loader;
 use members::Members;
 pub use members::{Entry, Fingerprint, Topic};
-pub use settings::{Cap, Clause, Definition, Series, Settings, Ties, limits};
+pub use settings::{Cap, Clause, Definition, Formula, Series, Settings, Ties, limits};
 pub use sources::Sources;
 use timeline::Timeline;
 pub use timeline::{Clock, Guard};
@@ -61,17 +63,23 @@ pub struct Board {
     timeline: Timeline,
     jobs: Jobs,
     sources: Sources,
+    changes: Changes,
 }
 
 impl Board {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let (views, (members, timeline, jobs, sources)) = (Views::new(&settings), Default::default());
-        Self { settings, members, views, timeline, jobs, sources }
+        let (views, (members, timeline, jobs, sources, changes)) = (Views::new(&settings), Default::default());
+        Self { settings, members, views, timeline, jobs, sources, changes }
     }
 
     #[inline(always)]
     pub fn settings(&self) -> &Arc<Settings> {
         &self.settings
+    }
+
+    /// The formula that it is on its way to.
+    pub fn target(&self) -> Option<&Formula> {
+        self.changes.target()
     }
 
     pub fn sources(&self) -> &Sources {
@@ -131,7 +139,12 @@ impl Board {
     /// About how many allocations freeing the board takes.
     pub fn free_effort(&self) -> usize {
         let frozen = self.views.frozen().values().take(64).map(|view| 4 + view.contents().table.free_effort());
-        1 + self.members.free_effort() + self.sources.len() + frozen.sum::<usize>() + self.jobs.len() * 64
+        let sums = self.views.windows().filter_map(|(_, open)| open.sums()).map(|sums| sums.len() / 64);
+        1 + sums.sum::<usize>()
+            + self.members.free_effort()
+            + self.sources.len()
+            + frozen.sum::<usize>()
+            + self.jobs.len() * 64
     }
 
     /// Bytes used, from a bounded sample unless `exact`.
@@ -141,7 +154,8 @@ impl Board {
         let parts = self.members.weigh(samples)
             + self.views.weigh(samples)
             + self.jobs.weigh(samples)
-            + self.sources.weigh(samples);
+            + self.sources.weigh(samples)
+            + self.changes.weigh(samples);
         self.settings.bytes() / Arc::strong_count(&self.settings) + parts as usize
     }
 

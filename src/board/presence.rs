@@ -13,15 +13,16 @@ pub fn exists(members: &Members, views: &Views, id: Id) -> bool {
 }
 
 /// A member with nothing at all is the same as none, so its id can go at any time.
-pub fn release_if_bare(members: &mut Members, views: &Views, id: Id) {
+pub fn release_if_bare(members: &mut Members, views: &mut Views, id: Id) {
     if !members.table().is_hidden(id) && !exists(members, views, id) {
+        views.open_mut().iter_mut().for_each(|open| open.release(members.table(), id));
         members.table_mut().release(id);
     }
 }
 
 pub fn set_group(members: &mut Members, views: &mut Views, id: Id, dimension: usize, value: &[u8]) {
-    members.table_mut().set_group((dimension, value), id, |names, old, new| {
-        views.rankings_mut().for_each(|ranking| ranking.regroup(names, dimension, id, old, new));
+    members.table_mut().set_group((dimension, value), id, |transfer| {
+        views.open_mut().iter_mut().for_each(|open| open.regroup(transfer));
     });
 }
 
@@ -31,7 +32,7 @@ pub fn remember_version(members: &mut Members, key: Fingerprint, version: u64, u
 
 /// As [`Effect::Remove`](super::Effect::Remove).
 pub fn remove(members: &mut Members, views: &mut Views, id: Id, version: u64, until: i64) {
-    views.rankings_mut().for_each(|ranking| _ = ranking.remove(members.table(), id));
+    views.open_mut().iter_mut().for_each(|open| open.remove(members.table(), id));
     clear_details(members, views, id, version, until);
     if !members.table().is_hidden(id) {
         members.table_mut().release(id);

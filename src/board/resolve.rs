@@ -6,8 +6,8 @@
 use super::Board;
 use super::error::{Quoted, Result, fail};
 use super::settings::Series;
-use super::views::{OpenView, RankedRows, Ranking, View, ViewId, ViewName};
-use crate::calendar::{HOUR, Period, Span, Unit};
+use super::views::{OpenId, OpenView, RankedRows, Ranking, View, ViewId, ViewName};
+use crate::calendar::{HOUR, Period, Reach, Span, Unit, Window};
 use crate::score::Schema;
 
 /// How far ahead of the clock a write's time may lie, and so how early a period can open.
@@ -34,9 +34,10 @@ impl Board {
     /// The period of `unit` that `time` falls in. An open view spares asking the calendar.
     #[inline]
     pub(super) fn period_at(&self, unit: Unit, time: i64) -> (Period, Span) {
-        let end = self.views.open().partition_point(|open| open.id.is_none_or(|period| period.unit <= unit));
+        let end =
+            self.views.open().partition_point(|open| open.id <= OpenId::Period(Period { unit, ordinal: i32::MAX }));
         let holds = |open: &OpenView| {
-            open.id.filter(|id| id.unit == unit && open.span.contains(time)).map(|id| (id, open.span))
+            open.id.period().filter(|id| id.unit == unit && open.span.contains(time)).map(|id| (id, open.span))
         };
         self.views.open()[..end]
             .iter()
@@ -47,7 +48,7 @@ impl Board {
     }
 
     pub(super) fn span(&self, period: Period) -> Span {
-        self.views.get(Some(period)).map_or_else(|| self.settings.calendar.span(period), |open| open.span)
+        self.views.get(OpenId::Period(period)).map_or_else(|| self.settings.calendar.span(period), |open| open.span)
     }
 
     /// Whether a period that ends at `end` has stopped taking writes.
@@ -66,7 +67,10 @@ impl Board {
         let current = |unit| self.period_at(unit, self.timeline.time(now)).0;
         match *name {
             ViewName::Default if self.settings.has_all => ViewId::All,
-            ViewName::Default => ViewId::Period(current(self.settings.periods[0].unit)),
+            ViewName::Default => match self.settings.periods.first() {
+                Some(shortest) => ViewId::Period(current(shortest.unit)),
+                None => ViewId::Window(self.settings.windows[0]),
+            },
             ViewName::Fixed(ref id) => id.clone(),
             ViewName::Back { auto, unit, count } => {
                 let period = self.settings.calendar.back(current(unit), count);
@@ -78,7 +82,7 @@ impl Board {
     /// When the view's fading fields are read.
     pub fn instant_of(&self, view: &ViewId, now: i64) -> i64 {
         match view {
-            ViewId::All => now,
+            ViewId::All | ViewId::Window(_) => now,
             ViewId::Period(period) => now.min(self.span(*period).to),
             ViewId::Auto(period) => self.span(*period).to,
             ViewId::Named(_) => {
@@ -90,7 +94,9 @@ impl Board {
     /// The schema and the rows of `all`, on a board that has it.
     #[inline(always)]
     pub fn all(&self) -> Option<(&Schema, RankedRows<'_>)> {
-        self.views.get(None).map(|open| (open.ranking.schema(), RankedRows::whole(self.members.table(), &open.ranking)))
+        self.views
+            .get(OpenId::All)
+            .map(|open| (open.ranking.schema(), RankedRows::whole(self.members.table(), &open.ranking)))
     }
 
     /// The view to read, or `None` for one that is empty.
@@ -108,11 +114,37 @@ impl Board {
             ViewId::All => fail!("the board has no view 'all', as it was created with NOALL"),
             ViewId::Period(period) => self.period_view(*period, time),
             ViewId::Auto(period) => self.auto_view(*period, time),
+            ViewId::Window(window) if self.settings.windows.contains(window) => Ok(Some(self.open_view(id))),
+            ViewId::Window(window) => {
+                let (len, unit) = (window.len, window.unit.name().to_uppercase());
+                fail!("the board has no view '{}'; RANK.ALTER adds it with ROLLING {len} {unit}", window.name())
+            }
             ViewId::Named(name) => match self.stored(id, time) {
                 None => fail!("the board has no snapshot {}; RANK.VIEWS lists its views", Quoted(name)),
                 view => Ok(view),
             },
         }
+    }
+
+    /// Even without rows, an open view knows the board's hidden members.
+    fn open_view(&self, id: &ViewId) -> View<'_> {
+        self.views.writable(id).map_or_else(
+            || View::unwritten(&self.members, Ranking::new(&self.settings)),
+            |open| View::open(&self.members, &open.ranking),
+        )
+    }
+
+    /// That of an open view. One that has not had its first write will get the board's.
+    #[inline(always)]
+    pub fn schema_of(&self, view: OpenId) -> &Schema {
+        self.views.get(view).map_or(&self.settings.schema, |open| open.ranking.schema())
+    }
+
+    /// What a window covers at `time`, whether or not it has slid there yet.
+    #[inline]
+    pub(super) fn reach_at(&self, window: Window, time: i64) -> Reach {
+        let known = self.views.get(OpenId::Window(window)).and_then(|open| open.slide().or(Some(open.sums()?.reach)));
+        known.filter(|reach| reach.newest.contains(time)).unwrap_or_else(|| window.reach(&self.settings.calendar, time))
     }
 
     fn stored(&self, id: &ViewId, time: i64) -> Option<View<'_>> {
@@ -137,11 +169,7 @@ impl Board {
             fail!("view '{}' has not begun", period.name());
         }
         if !self.is_over(span.to, time) {
-            // Even without rows, an open view knows the board's hidden members.
-            return Ok(Some(open.map_or_else(
-                || View::unwritten(&self.members, Ranking::new(&self.settings)),
-                |open| View::open(&self.members, &open.ranking),
-            )));
+            return Ok(Some(self.open_view(&id)));
         }
         if period < self.oldest_kept(series, time) {
             fail!("that {} is no longer kept: the board has KEEP {}", period.unit.name(), series.keep);
@@ -184,6 +212,11 @@ impl Board {
         let view = self.view_of(id, time)?;
         let (is_open, from, to) = match id {
             ViewId::All => (true, None, None),
+            ViewId::Window(window) => {
+                let span =
+                    self.views.writable(id).map_or_else(|| self.reach_at(*window, time).span(), |open| open.span);
+                (true, Some(span.from), Some(span.to))
+            }
             ViewId::Named(_) => (false, None, Some(self.views.frozen()[id].label().to)),
             ViewId::Period(period) | ViewId::Auto(period) => {
                 let span = self.span(*period);
@@ -193,11 +226,12 @@ impl Board {
         Ok(ViewSummary { name: id.name(), id: id.clone(), is_open, from, to, view })
     }
 
-    /// `all`, the current periods, the named snapshots and whatever else has rows, sorted by name.
+    /// `all`, the current periods, the windows, the named snapshots and whatever else has rows, sorted by name.
     pub fn views(&self, now: i64) -> Vec<ViewSummary<'_>> {
         let time = self.timeline.time(now);
         let current = |series: &Series| ViewId::Period(self.period_at(series.unit, time).0);
-        let always: Vec<_> = self.settings.periods.iter().map(current).chain([ViewId::All]).collect();
+        let windows = self.settings.windows.iter().copied().map(ViewId::Window);
+        let always: Vec<_> = self.settings.periods.iter().map(current).chain(windows).chain([ViewId::All]).collect();
         let mut ids = always.clone();
         ids.extend(self.views.open().iter().map(|open| ViewId::from(open.id)));
         ids.extend(self.views.frozen().keys().cloned());

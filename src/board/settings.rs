@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use lazy_static::lazy_static;
 
 use super::error::{Quoted, Result, fail};
-use crate::calendar::{Calendar, SECOND, Unit};
-use crate::score::{Field, Kind, Ratio, Schema, TieBreak};
+use crate::calendar::{Calendar, SECOND, Unit, Window};
+use crate::score::{Field, Kind, Ratio, Schema, TieBreak, Weight, set_weights};
 
 pub mod limits {
     /// Of a member, an ID or a group value.
@@ -18,6 +18,7 @@ pub mod limits {
     pub const NAME_BYTES: usize = 256;
     pub const META_BYTES: usize = 64 << 10;
     pub const GROUPS: usize = 8;
+    pub const WINDOWS: usize = 4;
     pub const SOURCES: usize = 10_000;
     /// Named snapshots, and `KEEP`.
     pub const VIEWS: u32 = 10_000;
@@ -38,6 +39,15 @@ pub enum Ties {
 pub struct Cap {
     pub amount: i64,
     pub per: Unit,
+}
+
+/// The part of a definition that a view keeps for life, and that only a rebuild gives to the open ones.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Formula {
+    /// For each field and then each ratio, or none.
+    pub weights: Vec<Weight>,
+    pub is_changed: bool,
+    pub totals: u8,
 }
 
 /// What one `FIELD` of `RANK.CREATE` says.
@@ -67,6 +77,11 @@ pub struct Definition {
     pub tiebreak: TieBreak,
     pub ties: Ties,
     pub groups: Vec<Vec<u8>>,
+    /// A bit for each group that has `TOTALS`.
+    pub totals: u8,
+    /// Whether its weights are no longer those that the board was created with.
+    pub is_reweighted: bool,
+    pub windows: Vec<Window>,
     pub has_all: bool,
     /// Both shortest first.
     pub periods: Vec<Series>,
@@ -91,6 +106,9 @@ impl Default for Definition {
             tiebreak: TieBreak::First,
             ties: Ties::Unique,
             groups: Vec::new(),
+            totals: 0,
+            is_reweighted: false,
+            windows: Vec::new(),
             has_all: true,
             periods: Vec::new(),
             autosnaps: Vec::new(),
@@ -120,6 +138,32 @@ fn check_names<'a>(what: &str, names: impl Iterator<Item = &'a Vec<u8>> + Clone)
 }
 
 impl Definition {
+    pub fn formula(&self) -> Formula {
+        let all = self.fields.iter().chain(self.ratios.iter().map(|ratio| &ratio.field));
+        let weights = all.filter_map(|field| field.weight).collect();
+        Formula { weights, is_changed: self.is_reweighted, totals: self.totals }
+    }
+
+    pub fn with_formula(&self, formula: &Formula) -> Result<Self> {
+        let mut new = Self { totals: formula.totals, is_reweighted: formula.is_changed, ..self.clone() };
+        set_weights(&mut new.fields, &mut new.ratios, &formula.weights)?;
+        Ok(new)
+    }
+
+    #[inline(always)]
+    pub fn has_totals(&self, dimension: usize) -> bool {
+        self.totals >> dimension & 1 == 1
+    }
+
+    /// Whether a view of this board could rank these groups.
+    pub fn admits_totals(&self, totals: u8) -> bool {
+        totals == 0 || (usize::from(totals) >> self.groups.len() == 0 && self.is_exact())
+    }
+
+    fn is_exact(&self) -> bool {
+        self.fields.iter().all(|field| field.kind != Kind::Float)
+    }
+
     /// The keyword of the first difference that `RANK.ALTER` cannot make up.
     pub fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
         let differences = [
@@ -134,10 +178,11 @@ impl Definition {
         differences.into_iter().find(|difference| difference.1).map(|difference| difference.0)
     }
 
-    /// Whether `RANK.ALTER` can turn this into `new`.
+    /// Whether this can turn into `new` at once.
     pub fn can_become(&self, new: &Self) -> bool {
         self.fixed_difference(new).is_none()
             && new.groups.starts_with(&self.groups)
+            && (new.totals & !self.totals, new.is_reweighted) == (0, self.is_reweighted)
             && self.periods.iter().all(|series| new.period(series.unit).is_some())
     }
 
@@ -190,8 +235,28 @@ impl Definition {
                 fail!("a unit is given twice, or KEEP is past the limit of 10000");
             }
         }
-        if !self.has_all && self.periods.is_empty() {
-            fail!("NOALL needs a PERIOD, or the board would have no view");
+        let is_repeated = |(index, window)| self.windows[..index].contains(window);
+        if self.windows.len() > limits::WINDOWS || self.windows.iter().enumerate().any(is_repeated) {
+            fail!("the limit is 4 different ROLLING windows");
+        }
+        if !self.windows.iter().all(|window| Window::LENS.contains(&window.len)) {
+            fail!("ROLLING takes 2 to 400 units");
+        }
+        for (keyword, is_used) in [("ROLLING", !self.windows.is_empty()), ("TOTALS", self.totals != 0)] {
+            if is_used && !self.is_exact() {
+                fail!(
+                    "a board with {keyword} takes no FLOAT or HALFLIFE field, as its sums must be exact; use DECIMAL"
+                );
+            }
+            if is_used && self.max_len > 0 {
+                fail!("a board with {keyword} takes no MAXLEN");
+            }
+        }
+        if !self.admits_totals(self.totals) {
+            fail!("TOTALS needs a GROUP");
+        }
+        if !self.has_all && self.periods.is_empty() && self.windows.is_empty() {
+            fail!("NOALL needs a PERIOD or a ROLLING window, or the board would have no view");
         }
         if !self.has_all && !self.autosnaps.is_empty() {
             fail!("AUTOSNAP copies the all-time view, which NOALL leaves out");
@@ -256,14 +321,17 @@ impl Settings {
     fn build(mut definition: Definition) -> Result<Self> {
         definition.fields.shrink_to_fit();
         definition.caps.shrink_to_fit();
-        let schema = Arc::new(Schema::new(definition.fields.clone(), &definition.ratios, definition.tiebreak)?);
+        let mut schema = Schema::new(definition.fields.clone(), &definition.ratios, definition.tiebreak)?;
+        if definition.is_reweighted {
+            schema = schema.with_weights(&definition.formula().weights, true)?;
+        }
         definition.check()?;
         let Some(calendar) = Calendar::new(&definition.zone, definition.day_start_minutes, definition.sunday_first)
         else {
             fail!("the time zone {} or its DAYSTART is unknown to this release", Quoted(definition.zone.as_bytes()));
         };
         let capped = definition.caps.iter().any(Option::is_some);
-        Ok(Self { definition, schema, calendar, capped, listed_as: None })
+        Ok(Self { definition, schema: Arc::new(schema), calendar, capped, listed_as: None })
     }
 
     pub fn late_micros(&self) -> i64 {

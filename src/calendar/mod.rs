@@ -7,9 +7,11 @@ mod name;
 mod period;
 #[cfg(test)]
 mod tests;
+mod window;
 
 pub use instant::{is_printable, parse_instant, print_instant};
 pub use period::{Calendar, Period, Span, Unit};
+pub use window::{Reach, Window};
 
 pub const MILLISECOND: i64 = 1_000;
 pub const SECOND: i64 = 1_000 * MILLISECOND;

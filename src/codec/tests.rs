@@ -227,7 +227,7 @@ fn a_saved_view_that_lists_a_member_twice_keeps_its_later_row() {
         let names: Vec<_> = (0..count).chain(repeated).map(|number| format!("m{number}")).collect();
         for (at, name) in (0..).zip(&names) {
             let scores = Scores { fields: 1, numbers: vec![-at, 1].into() };
-            record.record(&Effect::Rows { view: None, members: vec![name.as_bytes()], scores });
+            record.record(&Effect::Rows { view: crate::board::OpenId::All, members: vec![name.as_bytes()], scores });
         }
         let (mut existing, mut loader) = (Board::new(Settings::standard().clone()), Loader::new(None));
         replay(record.bytes(), &mut Loader::new(Some(&mut existing))).unwrap();

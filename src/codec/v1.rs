@@ -2,7 +2,8 @@
 
 use super::wire::{Read, Reader, narrow, text, unzigzag};
 use crate::board::{
-    Cap, Definition, Details, Effect, Entry, Fingerprint, FrozenRow, Guard, Label, Scores, Series, Ties, Topic, ViewId,
+    Cap, Definition, Details, Effect, Entry, Fingerprint, FrozenRow, Guard, Label, OpenId, Scores, Series, Ties, Topic,
+    ViewId,
 };
 use crate::calendar::{Period, Span, Unit};
 use crate::score::{Field, Kind, TieBreak, Weight};
@@ -22,14 +23,14 @@ pub fn effect<'a>(input: &mut Reader<'a>) -> Read<Effect<'a>> {
         4 => Effect::Rewind,
         5 => {
             let member = bytes(input)?;
-            let views = list(input, |input| scored(input, |input| maybe(input, period), &mut scores))?;
+            let views = list(input, |input| scored(input, open, &mut scores))?;
             Effect::Scores { member, views: views.into(), scores }
         }
         6 => {
             let (member, details) = (bytes(input)?, details(input)?);
             Effect::Details { member, details, deadline: maybe(input, |input| maybe(input, signed))? }
         }
-        7 => Effect::Leave { member: bytes(input)?, view: maybe(input, period)? },
+        7 => Effect::Leave { member: bytes(input)?, view: open(input)? },
         8 => Effect::Remove { member: bytes(input)?, version: number(input)?, until: signed(input)? },
         9 => Effect::Hide { member: bytes(input)?, hidden: flag(input)? },
         10 => Effect::Purge { member: bytes(input)? },
@@ -40,8 +41,8 @@ pub fn effect<'a>(input: &mut Reader<'a>) -> Read<Effect<'a>> {
         12 => Effect::Forget { topic: topic(input)?, through: signed(input)? },
         13 => Effect::Open { period: period(input)?, span: span(input)? },
         14 => Effect::Park { period: period(input)?, parked: flag(input)? },
-        15 => Effect::Trim { view: maybe(input, period)?, keep: number(input)?, until: signed(input)? },
-        16 => Effect::Clear { view: maybe(input, period)? },
+        15 => Effect::Trim { view: open(input)?, keep: number(input)?, until: signed(input)? },
+        16 => Effect::Clear { view: open(input)? },
         17 => {
             let (source, target, label) = (view(input)?, view(input)?, label(input)?);
             Effect::Freeze { source, target, label, at: signed(input)?, top: maybe(input, number)? }
@@ -49,7 +50,7 @@ pub fn effect<'a>(input: &mut Reader<'a>) -> Read<Effect<'a>> {
         18 => Effect::Drop { view: view(input)? },
         19 => Effect::Rename { view: view(input)?, to: view(input)? },
         20 => {
-            let view = maybe(input, period)?;
+            let view = open(input)?;
             Effect::Rows { view, members: list(input, |input| scored(input, bytes, &mut scores))?, scores }
         }
         21 => {
@@ -124,6 +125,10 @@ fn topic(input: &mut Reader) -> Read<Topic> {
     one_of(input, &[Topic::Id, Topic::Allowance, Topic::Version])
 }
 
+fn open(input: &mut Reader) -> Read<OpenId> {
+    Ok(maybe(input, period)?.map_or(OpenId::All, OpenId::Period))
+}
+
 fn period(input: &mut Reader) -> Read<Period> {
     Ok(Period { unit: unit(input)?, ordinal: narrow(signed(input)?)? })
 }
@@ -170,6 +175,9 @@ fn definition(input: &mut Reader) -> Read<Box<Definition>> {
     Ok(Box::new(Definition {
         fields: list(input, field)?,
         ratios: Vec::new(),
+        totals: 0,
+        is_reweighted: false,
+        windows: Vec::new(),
         caps: list(input, |input| maybe(input, cap))?,
         tiebreak: one_of(input, &[TieBreak::First, TieBreak::Last, TieBreak::Member])?,
         ties: one_of(input, &[Ties::Unique, Ties::Shared, Ties::Dense])?,

@@ -2,9 +2,10 @@
 
 use super::wire::{Read, Reader, Wire, Writer, narrow, wire};
 use crate::board::{
-    Cap, Definition, Details, Effect, Entry, Fingerprint, FrozenRow, Guard, Label, Scores, Series, Ties, Topic, ViewId,
+    Cap, Definition, Details, Effect, Entry, Fingerprint, Formula, FrozenRow, Guard, Label, OpenId, Scores, Series,
+    Ties, Topic, ViewId,
 };
-use crate::calendar::{Period, Span, Unit};
+use crate::calendar::{Period, Reach, Span, Unit, Window};
 use crate::score::{Field, HalfLife, Kind, MAX_FIELDS, Ratio, TieBreak, Weight};
 
 /// A structure is its fields in order.
@@ -87,15 +88,24 @@ choice!(Effect<'a>, "an effect is unknown":
     23 TrimEach { views, in_doubt, keep, until }
     24 Close { periods }
     25 Source { name, position }
+    26 Formula { view, formula }
+    27 OpenWindow { window, reach }
+    28 Sums { member as repeated, window, unit, scores }
+    29 Target { formula }
+    30 Rebuild {}
+    31 Slide { window, reach }
+    32 Progress { left }
+    33 Commit { at }
 );
 
 options!(Definition:
     1 fields, 2 caps, 3 tiebreak, 4 ties, 5 groups, 6 has_all, 7 periods, 8 autosnaps, 9 zone, 10 day_start_minutes,
     11 sunday_first, 12 late, 13 member_ttl, 14 dedup, 15 max_len, 16 alert_top, 17 alert_jump,
-    18 ratios
+    18 ratios, 19 totals, 20 is_reweighted, 21 windows
 );
 options!(Field: 1 name, 2 kind, 3 ascending, 4 weight, 5 half_life);
 options!(Ratio: 1 field, 2 place, 3 numerator, 4 denominator, 5 at_least);
+options!(Formula: 1 weights, 2 is_changed, 3 totals);
 options!(Series: 1 unit, 2 keep, 3 top);
 options!(Details<'a>: 1 meta, 2 version, 3 groups);
 
@@ -104,10 +114,14 @@ choice!(Kind, "a type is unknown": 0 Int {} 1 Decimal { 0: digits } 2 Float {});
 choice!(TieBreak, "a tie-break is unknown": 0 First {} 1 Last {} 2 Member {});
 choice!(Ties, "a numbering of ties is unknown": 0 Unique {} 1 Shared {} 2 Dense {});
 choice!(Topic, "a topic is unknown": 0 Id {} 1 Allowance {} 2 Version {});
-choice!(ViewId, "a view is unknown": 0 All {} 1 Period { 0: period } 2 Auto { 0: period } 3 Named { 0: name });
+choice!(ViewId, "a view is unknown": 0 All {} 1 Period { 0: period } 2 Auto { 0: period } 3 Named { 0: name }
+    4 Window { 0: window });
+choice!(OpenId, "a view is unknown": 0 All {} 1 Period { 0: period } 2 Window { 0: window });
 
 structure!(Period: unit, ordinal);
 structure!(Span: from, to);
+structure!(Window: unit, len);
+structure!(Reach: first, from, last, newest);
 structure!(Guard: sealed, doubt, reached);
 structure!(Label: from, to, expires, as_of);
 structure!(FrozenRow<'a>: member, hidden, details);
@@ -177,6 +191,6 @@ mod repeated {
     }
 
     pub fn read<'a>(input: &mut Reader<'a>) -> Read<&'a [u8]> {
-        Option::read(input)?.or(input.member).ok_or("details name no member")
+        Option::read(input)?.or(input.member).ok_or("an effect names no member")
     }
 }

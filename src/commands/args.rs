@@ -107,7 +107,7 @@ impl<'a> Args<'a> {
         let word = Word::new(self.next("an option")?);
         if !self.seen.contains(&word) {
             self.seen.push(word);
-        } else if !matches!(&*word, b"IN" | b"SET" | b"FIELD" | b"GROUP" | b"PERIOD" | b"AUTOSNAP") {
+        } else if !matches!(&*word, b"IN" | b"SET" | b"FIELD" | b"GROUP" | b"PERIOD" | b"AUTOSNAP" | b"ROLLING") {
             fail!("{} is given twice", String::from_utf8_lossy(&word));
         }
         Ok(word)

@@ -4,12 +4,12 @@ use super::args::{Args, TIES};
 use super::definition::{Parser, TIEBREAKS, WEEK_STARTS, arguments, day_start_text, name_of};
 use super::fields::reply_fields;
 use super::write::with_key;
-use crate::board::{Result, Series, Settings, ViewName, fail};
+use crate::board::{Board, Result, Series, Settings, ViewName, fail};
 use crate::codec::Event;
 use crate::host::{Access, Command, Context, DataType, Keys, Reply, handler};
 use crate::runtime::{NO_SUCH_KEY, clock, read_board};
 
-const ALTERABLE: &str = "[GROUP name]... [PERIOD (HOUR | DAY | WEEK | MONTH | YEAR) [KEEP n#] [TOP n#]]... \
+const ALTERABLE: &str = "[PERIOD (HOUR | DAY | WEEK | MONTH | YEAR) [KEEP n#] [TOP n#]]... \
     [AUTOSNAP (HOUR | DAY | WEEK | MONTH | YEAR) (KEEP n#) [TOP n#]]... [LATE seconds#] [MEMBERTTL seconds#] \
     [DEDUP seconds#] [MAXLEN n#] [ALERTTOP n#] [ALERTJUMP n#]";
 
@@ -21,6 +21,7 @@ pub const CREATE: Command = Command {
         "key [FIELD name [INT | DECIMAL digits# | FLOAT | RATIO numerator denominator digits# [ATLEAST least] | HALFLIFE seconds#]",
         "[DESC | ASC] [WEIGHT weight] [CAP amount [PER unit]]]...",
         "[TIEBREAK (FIRST | LAST | MEMBER)] [TIES (UNIQUE | SHARED | DENSE)]",
+        "[GROUP name [TOTALS]]... [ROLLING n# (HOUR | DAY | WEEK | MONTH | YEAR)]...",
         ALTERABLE,
         "[NOALL] [TZ zone] [DAYSTART hh:mm] [WEEKSTART (MON | SUN)] [IFNOTEXISTS]",
     ],
@@ -35,7 +36,7 @@ fn create(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let settings = Settings::new(Parser::create(&mut args)?)?;
     with_key(context, |key, reply| {
-        match key.settings().map(|existing| existing.fixed_difference(&settings)) {
+        match key.board().map(|existing| difference(existing, &settings)) {
             Some(_) if !args.has("IFNOTEXISTS") => {
                 fail!("the key already exists; IFNOTEXISTS accepts a board like this one")
             }
@@ -53,11 +54,23 @@ fn create(context: &mut Context) -> Result<()> {
     })
 }
 
+/// Once a board's weights have been changed, an application's old start-up code must still be content with it.
+fn difference(board: &Board, wanted: &Settings) -> Option<&'static str> {
+    let existing = board.settings();
+    let is_reweighted = existing.is_reweighted || board.target().is_some_and(|target| target.is_changed);
+    let alike = wanted.with_formula(&existing.formula()).ok().filter(|_| is_reweighted);
+    existing.fixed_difference(alike.as_ref().unwrap_or(wanted))
+}
+
 pub const ALTER: Command = Command {
     name: "rank.alter",
-    summary: "Changes a board's rules, or adds views and groups to it.",
+    summary: "Changes a board's rules or weights, or adds views and groups to it.",
     complexity: "O(V) for V views",
-    syntax: &["key [FIELD name (CAP amount [PER unit])]...", ALTERABLE],
+    syntax: &[
+        "key [FIELD name [WEIGHT weight] [CAP amount [PER unit]]]...",
+        "[GROUP name [TOTALS [OFF]]]... [ROLLING n# (HOUR | DAY | WEEK | MONTH | YEAR) [OFF]]...",
+        ALTERABLE,
+    ],
     arity: -3,
     access: Access::Remove,
     keys: Keys::One,
@@ -68,11 +81,9 @@ pub const ALTER: Command = Command {
 fn alter(context: &mut Context) -> Result<()> {
     let mut args = Args::after_key(context);
     with_key(context, |key, reply| {
-        let settings = Settings::new(Parser::alter(&mut args, key.settings().ok_or(NO_SUCH_KEY)?)?)?;
-        key.edit(Event::Alter, |editor| {
-            editor.alter(&settings);
-            Ok(())
-        })?;
+        let board = key.board().ok_or(NO_SUCH_KEY)?;
+        let settings = Settings::new(Parser::alter(&mut args, board.settings(), board.target().is_some())?)?;
+        key.edit(Event::Alter, |editor| editor.alter(&settings))?;
         reply.ok();
         Ok(())
     })
@@ -103,8 +114,9 @@ fn info(context: &Context) -> Result<()> {
         ("maxlen", settings.max_len),
         ("alerttop", settings.alert_top),
         ("alertjump", settings.alert_jump),
+        ("rebuilding", stored.board().target().is_some().into()),
     ];
-    reply.map(13 + numbers.len());
+    reply.map(15 + numbers.len());
     reply.name("members").integer(members);
     reply.name("memory").integer(memory);
     reply_fields(reply.name("fields"), settings);
@@ -118,6 +130,14 @@ fn info(context: &Context) -> Result<()> {
     reply.name("weekstart").bulk(name_of(&WEEK_STARTS, settings.sunday_first));
     numbers.into_iter().for_each(|(name, value)| reply.name(name).integer(value));
     reply.name("create").bulks(&create);
+    reply.name("rolling").array(settings.windows.len());
+    for window in &settings.windows {
+        reply.map(2);
+        reply.name("n").integer(window.len);
+        reply.name("unit").bulk(window.unit.name());
+    }
+    let totals = settings.groups.iter().enumerate().filter(|group| settings.has_totals(group.0));
+    reply.name("totals").bulks(&totals.map(|group| group.1).collect::<Vec<_>>());
     let mut sources: Vec<_> = stored.board().sources().iter().collect();
     sources.sort_unstable();
     reply.name("sources").map(sources.len());

@@ -3,7 +3,7 @@
 use super::args::{Args, TIES};
 use super::fields::{self, NewFields, fixed};
 use crate::board::{Definition, Quoted, Result, Series, fail, limits};
-use crate::calendar::Calendar;
+use crate::calendar::{Calendar, Window};
 use crate::score::TieBreak;
 
 pub const TIEBREAKS: [(&str, TieBreak); 3] =
@@ -20,6 +20,7 @@ pub struct Parser<'a, 'p> {
     args: &'p mut Args<'a>,
     definition: Definition,
     is_new: bool,
+    is_rebuilding: bool,
     /// What has been given of the things that come once for each name.
     given: Vec<(&'static str, Vec<u8>)>,
     fields: NewFields<'a>,
@@ -34,12 +35,13 @@ impl<'a, 'p> Parser<'a, 'p> {
         Ok(definition)
     }
 
-    pub fn alter(args: &'p mut Args<'a>, current: &Definition) -> Result<Definition> {
-        Self::new(args, current.clone(), false).run()
+    /// The definition as it is to be, once any rebuild is over.
+    pub fn alter(args: &'p mut Args<'a>, current: &Definition, is_rebuilding: bool) -> Result<Definition> {
+        Self { is_rebuilding, ..Self::new(args, current.clone(), false) }.run()
     }
 
     fn new(args: &'p mut Args<'a>, definition: Definition, is_new: bool) -> Self {
-        Self { args, definition, is_new, given: Vec::new(), fields: NewFields::default() }
+        Self { args, definition, is_new, is_rebuilding: false, given: Vec::new(), fields: NewFields::default() }
     }
 
     fn run(mut self) -> Result<Definition> {
@@ -48,6 +50,7 @@ impl<'a, 'p> Parser<'a, 'p> {
             match &*word {
                 b"FIELD" => self.field()?,
                 b"GROUP" => self.group()?,
+                b"ROLLING" => self.window()?,
                 b"PERIOD" => self.series("PERIOD")?,
                 b"AUTOSNAP" => self.series("AUTOSNAP")?,
                 b"LATE" => definition.late = args.integer("LATE", 0..=limits::LATE_SECONDS)?,
@@ -93,6 +96,35 @@ impl<'a, 'p> Parser<'a, 'p> {
             }
             self.definition.groups.push(name.to_vec());
         }
+        if self.args.take("TOTALS") {
+            self.change_formula()?;
+            let bit = 1 << self.definition.group(name)?;
+            let is_off = !self.is_new && self.args.take("OFF");
+            self.definition.totals = self.definition.totals & !bit | if is_off { 0 } else { bit };
+        }
+        Ok(())
+    }
+
+    fn change_formula(&self) -> Result<()> {
+        if self.is_rebuilding {
+            fail!("the board is still rebuilding for the last WEIGHT or TOTALS; wait until RANK.INFO has rebuilding 0");
+        }
+        Ok(())
+    }
+
+    fn window(&mut self) -> Result<()> {
+        let len = self.args.integer("ROLLING", u64::from(*Window::LENS.start())..=u64::from(*Window::LENS.end()))?;
+        let window = Window { len: len as u16, unit: self.args.unit("ROLLING")? };
+        self.once("ROLLING", window.name().as_bytes())?;
+        if !self.is_new && self.args.take("OFF") {
+            self.definition.windows.retain(|other| *other != window);
+        } else if !self.definition.windows.contains(&window) {
+            self.definition.windows.push(window);
+        }
+        // Each may take the place of another, and no sound command has more.
+        if self.given.iter().filter(|given| given.0 == "ROLLING").count() > 2 * limits::WINDOWS {
+            fail!("the limit is 4 different ROLLING windows");
+        }
         Ok(())
     }
 
@@ -100,10 +132,10 @@ impl<'a, 'p> Parser<'a, 'p> {
         let name = self.args.next("the name after FIELD")?;
         self.once("FIELD", name)?;
         if self.is_new {
-            self.fields.read(name, self.args)
-        } else {
-            fields::alter(&mut self.definition, name, self.args)
+            return self.fields.read(name, self.args);
         }
+        let has_weight = fields::alter(&mut self.definition, name, self.args)?;
+        if has_weight { self.change_formula() } else { Ok(()) }
     }
 
     fn series(&mut self, what: &'static str) -> Result<()> {
@@ -164,7 +196,11 @@ pub fn arguments(definition: &Definition) -> Vec<Vec<u8>> {
         format!("TIEBREAK {} TIES {}", name_of(&TIEBREAKS, definition.tiebreak), name_of(&TIES, definition.ties)),
         None,
     );
-    definition.groups.iter().for_each(|group| add("GROUP".into(), Some(group)));
+    for (dimension, group) in definition.groups.iter().enumerate() {
+        add("GROUP".into(), Some(group));
+        definition.has_totals(dimension).then(|| add("TOTALS".into(), None));
+    }
+    definition.windows.iter().for_each(|window| add(format!("ROLLING {} {}", window.len, window.unit.name()), None));
     for (what, list) in [("PERIOD", &definition.periods), ("AUTOSNAP", &definition.autosnaps)] {
         for series in list {
             add(format!("{what} {} KEEP {}", series.unit.name(), series.keep), None);

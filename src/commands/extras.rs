@@ -23,6 +23,7 @@ pub enum Extra {
     Ttl,
     Groups,
     Position,
+    Count,
     Since(ViewName),
 }
 
@@ -48,7 +49,16 @@ impl Extra {
         if &*word == b"SINCE" {
             return Ok(Self::Since(args.view()?));
         }
-        let plain = [Self::Meta, Self::Time, Self::Percent, Self::Version, Self::Ttl, Self::Groups, Self::Position];
+        let plain = [
+            Self::Meta,
+            Self::Time,
+            Self::Percent,
+            Self::Version,
+            Self::Ttl,
+            Self::Groups,
+            Self::Position,
+            Self::Count,
+        ];
         plain.into_iter().find(|extra| extra.keyword().as_bytes() == &*word).ok_or_else(|| args.unknown())
     }
 
@@ -62,6 +72,7 @@ impl Extra {
             Self::Ttl => ("WITHTTL", "ttl"),
             Self::Groups => ("WITHGROUPS", "groups"),
             Self::Position => ("WITHPOSITION", "position"),
+            Self::Count => ("WITHCOUNT", "count"),
             Self::Since(_) => ("SINCE", "since"),
         }
     }
@@ -141,6 +152,11 @@ impl<'a> Reader<'a> {
             }),
             Extra::Groups => self.groups(rows, listing),
             Extra::Position => each(&|row| if listing.has_score(row) { Cell::Position } else { Cell::Nil }),
+            Extra::Count => {
+                let group = self.options.by.zip(self.sources.settings()).map(|(name, settings)| settings.group(name));
+                let dimension = group.transpose()?.unwrap_or(0);
+                each(&|row| Cell::Integer(self.view_of(rows, row).group_size(dimension, rows.id(row)).into()))
+            }
             Extra::Since(view) => self.since(view, rows)?,
         })
     }
@@ -172,7 +188,7 @@ impl<'a> Reader<'a> {
 
     fn since(&self, view: &ViewName, rows: &Rows) -> Result<Vec<Cell<'a>>> {
         let views = self.sources.views(view, self.now)?;
-        let then = self.sources.merge(&views, self.options.group)?;
+        let then = self.sources.merge(&views, self.options)?;
         let key_then = |row| {
             // A member is most likely in the shard that holds it now.
             let mut shards = then.shards.get(rows.shard(row)).into_iter().chain(then.shards.iter());

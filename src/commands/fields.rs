@@ -52,6 +52,10 @@ impl<'a> Draft<'a> {
                     let amount = args.next("the amount after CAP")?;
                     draft.cap = Some((amount, args.take("PER").then(|| args.unit("PER")).transpose()?));
                 }
+                b"WEIGHT" => {
+                    let text = args.next("the number after WEIGHT")?;
+                    field.weight = Some(Weight::parse(text).or_else(|cause| fail!("WEIGHT {} {cause}", Quoted(text)))?);
+                }
                 _ if !is_new => return fixed(word),
                 b"INT" => field.kind = Kind::Int,
                 b"DECIMAL" => field.kind = Kind::Decimal(args.integer("DECIMAL's digits", 0..=9)? as u8),
@@ -64,10 +68,6 @@ impl<'a> Draft<'a> {
                 b"HALFLIFE" => {
                     let seconds = args.integer("HALFLIFE", 1..=limits::SECONDS)? as u32;
                     (field.kind, field.half_life) = (Kind::Float, seconds.try_into().ok().map(HalfLife));
-                }
-                b"WEIGHT" => {
-                    let text = args.next("the number after WEIGHT")?;
-                    field.weight = Some(Weight::parse(text).or_else(|cause| fail!("WEIGHT {} {cause}", Quoted(text)))?);
                 }
                 order => field.ascending = order == b"ASC",
             }
@@ -147,18 +147,27 @@ impl<'a> NewFields<'a> {
     }
 }
 
-/// Reads a clause of `RANK.ALTER` into the definition.
-pub fn alter(definition: &mut Definition, name: &[u8], args: &mut Args) -> Result<()> {
+/// Reads a clause of `RANK.ALTER` into the definition. Returns whether it has a weight.
+pub fn alter(definition: &mut Definition, name: &[u8], args: &mut Args) -> Result<bool> {
     let draft = Draft::read(name, args, false)?;
-    match definition.fields.iter().position(|field| field.name == name) {
-        None if definition.ratios.iter().any(|ratio| ratio.field.name == name) => return no_cap(name),
-        None => fail!("the board has no field {}, and RANK.ALTER cannot add one", Quoted(name)),
-        Some(_) if draft.cap.is_none() => {
-            fail!("FIELD {} needs CAP, the one thing about it that can change", Quoted(name))
+    let ratios = definition.ratios.iter_mut().map(|ratio| &mut ratio.field);
+    let Some((index, field)) = definition.fields.iter_mut().chain(ratios).enumerate().find(|it| it.1.name == name)
+    else {
+        fail!("the board has no field {}, and RANK.ALTER cannot add one", Quoted(name));
+    };
+    match (draft.field.weight, &mut field.weight) {
+        (Some(new), Some(weight)) => *weight = new,
+        (Some(_), None) => fail!("RANK.ALTER cannot change WEIGHT on a board without weights; create a new board"),
+        (None, _) if draft.cap.is_none() => {
+            fail!("FIELD {} needs CAP or WEIGHT, which are all that can change", Quoted(name))
         }
-        Some(index) => definition.caps[index] = draft.cap(definition.fields[index].kind, definition.caps[index])?,
+        (None, _) => {}
     }
-    Ok(())
+    if draft.cap.is_some() {
+        let Some(cap) = definition.caps.get_mut(index) else { return no_cap(name) };
+        *cap = draft.cap(field.kind, *cap)?;
+    }
+    Ok(draft.field.weight.is_some())
 }
 
 fn at_least(definition: &Definition, ratio: &Ratio) -> Option<String> {

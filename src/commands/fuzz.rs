@@ -70,10 +70,14 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
         }
         b'f' => {
             let batch = Batch::parse(args)?;
-            batch.is_next(editor.sources())?.then(|| batch.apply(editor));
+            batch.is_next(editor.board().sources())?.then(|| batch.apply(editor));
             Ok(())
         }
-        b'a' => Settings::new(Parser::alter(args, &settings)?).map(|new| editor.alter(&new)),
+        b'a' => editor.alter(&Settings::new(Parser::alter(args, &settings, editor.board().target().is_some())?)?),
+        b'l' => {
+            editor.advance(|| false);
+            Ok(())
+        }
         b't' => editor.trim(&args.view()?, args.at_least("n", 0)?).map(drop),
         b'h' | b'u' => editor.hide(args.member()?, verb == b'h').map(drop),
         b'd' => editor.drop_view(&args.view()?).map(drop),
@@ -120,6 +124,7 @@ pub fn record(bytes: &[u8]) {
     editor.catch_up();
     editor.forget_old();
     while editor.expire_one() {}
+    (0..5).for_each(|_| editor.advance(|| true));
     _ = run_line(&mut editor, b'i', &mut Args::new(&[b"ann", b"1"], 0));
     editor.finish();
     assert!(board.due(START.now).is_none_or(|due| due > START.now) || board.is_busy());

@@ -8,13 +8,13 @@ use smallvec::SmallVec;
 use super::args::{Args, within_row_limit};
 use super::extras::{EXTRAS, Extra, Listing};
 use super::output::{Frame, reply_row};
-use super::reader::{OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
+use super::reader::{BY, OPTIONS, Options, Reader, Shard, Sources, refuse_on_zset};
 use crate::board::{Error, Quoted, Result, Ties, ViewId, fail};
 use crate::host::{Access, Command, Context, Keys, handler};
 use crate::index::{Announced, Key};
 use crate::query::Place;
 use crate::runtime::{Stored, clock, config, read_and};
-use crate::score::{Bound, Position, Schema, TieBreak};
+use crate::score::{Bound, Kind, Position, Schema, TieBreak};
 
 const DEFAULT_COUNT: usize = 10;
 /// For those who are used to `ZREVRANGE`.
@@ -24,7 +24,7 @@ pub const GET: Command = Command {
     name: "rank.get",
     summary: "Returns a member's rank and score.",
     complexity: "O(log N)",
-    syntax: &["key member", OPTIONS, EXTRAS],
+    syntax: &["key member", OPTIONS, BY, EXTRAS],
     arity: -3,
     access: Access::Read,
     keys: Keys::One,
@@ -73,7 +73,7 @@ fn get_with_options(context: &Context, sources: &Sources, member: Announced) -> 
 pub const TOP: Command = Command {
     name: "rank.top",
     summary: "Returns the best rows, or those at an offset or beside a position.",
-    syntax: &["key [count#] [OFFSET n# | AFTER position | BEFORE position]", OPTIONS, EXTRAS],
+    syntax: &["key [count#] [OFFSET n# | AFTER position | BEFORE position]", OPTIONS, BY, EXTRAS],
     arity: -2,
     handler: handler!(top),
     ..ROWS
@@ -118,6 +118,7 @@ fn send_range(reader: &Reader, start: usize, count: usize, frame: Frame) -> Resu
 
 /// How many rows come before a position, or with `inclusive`, are not after it.
 fn rows_before(reader: &Reader, token: &[u8], inclusive: bool) -> Result<usize> {
+    reader.options.refuse_by("a position")?;
     if reader.sources.is_zset() {
         return refuse_on_zset("a position");
     }
@@ -159,8 +160,10 @@ fn send_kept_page(reader: &Reader, count: usize) -> Result<()> {
     let mut rows = reader.no_rows();
     reader.merged.read(0, count, &mut rows);
     let text = reader.answer(&rows, &reader.merged.ranks(&rows, reader.ties), Listing::Ranked, Frame::List)?.to_json();
-    let is_top_of_all =
-        view == ViewId::All && options.group.is_none() && !options.extras.iter().any(Extra::is_relative);
+    let is_top_of_all = view == ViewId::All
+        && options.group.is_none()
+        && options.by.is_none()
+        && !options.extras.iter().any(Extra::is_relative);
     // Overdue members leave a frozen view in the background, with no write to drop the page.
     if view == ViewId::All || !stored.board().is_busy() {
         stored.pages.keep(&request, is_top_of_all.then_some(count), &text);
@@ -172,7 +175,7 @@ fn send_kept_page(reader: &Reader, count: usize) -> Result<()> {
 pub const NEAR: Command = Command {
     name: "rank.near",
     summary: "Returns a member's row with those just above and below it.",
-    syntax: &["key member [above# [below#]] [FILL]", OPTIONS, EXTRAS],
+    syntax: &["key member [above# [below#]] [FILL]", OPTIONS, BY, EXTRAS],
     handler: handler!(near),
     ..ROWS
 };
@@ -230,7 +233,7 @@ fn near(context: &Context) -> Result<()> {
 pub const PAGE: Command = Command {
     name: "rank.page",
     summary: "Returns a numbered page, or the page that a member is on.",
-    syntax: &["key (page# | OF member) size#", OPTIONS, EXTRAS],
+    syntax: &["key (page# | OF member) size#", OPTIONS, BY, EXTRAS],
     arity: -4,
     handler: handler!(page),
     ..ROWS
@@ -260,7 +263,7 @@ pub const AMONG: Command = Command {
     name: "rank.among",
     summary: "Returns the rows of the given members, best first.",
     complexity: "O(M log N) for M members",
-    syntax: &["key n# member... [RELATIVE]", OPTIONS, EXTRAS],
+    syntax: &["key n# member... [RELATIVE]", OPTIONS, BY, EXTRAS],
     handler: handler!(among),
     ..ROWS
 };
@@ -281,25 +284,30 @@ fn among(context: &Context) -> Result<()> {
     })
 }
 
-/// `min max`.
-struct Bounds(Bound, Bound);
+/// `min max`, with their texts. A view with an older formula may have other digits than the board.
+struct Bounds<'a>(Kind, [(&'a [u8], Bound); 2]);
 
-impl Bounds {
-    fn parse(args: &mut Args, schema: &Schema) -> Result<Self> {
+impl<'a> Bounds<'a> {
+    fn parse(args: &mut Args<'a>, schema: &Schema) -> Result<Self> {
         let mut bound = |what| {
             let text = args.next(what)?;
-            Bound::parse(schema.first_kind(), text)
-                .map_or_else(|| fail!("{what} {} is not a number, (number, -inf or +inf", Quoted(text)), Ok)
+            let Some(bound) = Bound::parse(schema.first_kind(), text) else {
+                fail!("{what} {} is not a number, (number, -inf or +inf", Quoted(text));
+            };
+            Ok((text, bound))
         };
         let (min, max) = (bound("min")?, bound("max")?);
-        if min.is_above(&max) {
+        if min.1.is_above(&max.1) {
             fail!("min is above max; the lower bound comes first, whatever the field's direction");
         }
-        Ok(Self(min, max))
+        Ok(Self(schema.first_kind(), [min, max]))
     }
 
     fn range(&self, reader: &Reader) -> Range<usize> {
-        reader.schema.first_words(self.0, self.1).map_or(0..0, |(best, worst)| {
+        let kind = reader.schema.first_kind();
+        let [min, max] =
+            self.1.map(|(text, bound)| if kind == self.0 { Some(bound) } else { Bound::parse(kind, text) });
+        min.zip(max).and_then(|(min, max)| reader.schema.first_words(min, max)).map_or(0..0, |(best, worst)| {
             reader.merged.count_before(&[best], Place::First)..reader.merged.count_before(&[worst], Place::Last)
         })
     }
@@ -308,7 +316,7 @@ impl Bounds {
 pub const BYSCORE: Command = Command {
     name: "rank.byscore",
     summary: "Returns the rows whose first value lies in a range, best first.",
-    syntax: &["key min max [LIMIT offset# count#]", OPTIONS, EXTRAS],
+    syntax: &["key min max [LIMIT offset# count#]", OPTIONS, BY, EXTRAS],
     arity: -4,
     handler: handler!(by_score),
     ..ROWS
@@ -340,7 +348,7 @@ fn by_score(context: &Context) -> Result<()> {
 pub const COUNT: Command = Command {
     name: "rank.count",
     summary: "Returns the number of members, or of those whose first value lies in a range.",
-    syntax: &["key [min max]", OPTIONS],
+    syntax: &["key [min max]", OPTIONS, "[BY group]"],
     arity: -2,
     handler: handler!(count),
     ..GET
@@ -377,6 +385,7 @@ fn place(context: &Context) -> Result<()> {
         args.skip_values()?;
     }
     sources.read(context, &Options::parse_without_extras(&mut args)?, |reader| {
+        reader.options.refuse_by("RANK.PLACE")?;
         let overflow =
             || Error::new(format_args!("{} of these values would overflow 64 bits", schema.computed_terms()));
         let key = values.map(|values| reader.schema.key_for(&values).ok_or_else(overflow)).transpose()?;
@@ -406,6 +415,7 @@ fn sample(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let (count, options) = (args.rows("count", 0)?, Options::parse(&mut args)?);
     Sources::one_board(context)?.read(context, &options, |reader| {
+        options.refuse_by("RANK.SAMPLE")?;
         // Floyd's algorithm: every set is as likely, with one draw for each row.
         let (len, mut chosen) = (reader.merged.len(), BTreeSet::new());
         for last in len.saturating_sub(count)..len {
@@ -439,6 +449,7 @@ fn scan(context: &Context) -> Result<()> {
         }
         Ok(matches!(word, b"COUNT" | b"HIDDEN"))
     })?;
+    options.refuse_by("RANK.SCAN")?;
     let hidden = args.has("HIDDEN");
     Sources::one_board(context)?.read(context, &options, |reader| {
         let mut rows = reader.no_rows();

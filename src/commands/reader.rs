@@ -11,12 +11,15 @@ use crate::runtime::{Readable, Stored, clock, read, read_board};
 use crate::score::{Reading, Schema};
 
 pub const OPTIONS: &str = "[VIEW view] [IN group value] [TIES (UNIQUE | SHARED | DENSE)] [JSON]";
+pub const BY: &str = "[BY group [WITHCOUNT]]";
 
 #[derive(Default)]
 pub struct Options<'a> {
     pub view: ViewName,
     /// A group's name and value.
     pub group: Option<(&'a [u8], &'a [u8])>,
+    /// The group whose values are the rows.
+    pub by: Option<&'a [u8]>,
     pub ties: Option<Ties>,
     pub json: bool,
     pub extras: Vec<Extra>,
@@ -32,7 +35,31 @@ impl<'a> Options<'a> {
                 options.take(word, args)?;
             }
         }
+        if options.by.is_some() || !options.extras.is_empty() {
+            options.check_by()?;
+        }
         Ok(options)
+    }
+
+    fn check_by(&self) -> Result<()> {
+        if self.by.is_none() && self.extras.contains(&Extra::Count) {
+            fail!("WITHCOUNT needs BY, as it counts a group's members");
+        }
+        let of_members = self.extras.iter().find(|it| !matches!(it, Extra::Count | Extra::Percent | Extra::Since(_)));
+        let dense = (self.ties == Some(Ties::Dense)).then_some("TIES DENSE");
+        of_members
+            .map(Extra::keyword)
+            .or(dense)
+            .or(self.group.map(|_| "IN"))
+            .map_or(Ok(()), |what| self.refuse_by(what))
+    }
+
+    /// For what cannot be done with the rows of groups.
+    pub fn refuse_by(&self, what: &str) -> Result<()> {
+        if self.by.is_some() {
+            fail!("BY ranks groups, and cannot be used with {what}");
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -57,6 +84,7 @@ impl<'a> Options<'a> {
                 self.group =
                     Some((args.next("the group after IN")?, args.bytes("a group's value", limits::MEMBER_BYTES)?))
             }
+            b"BY" => self.by = Some(args.next("the group after BY")?),
             b"TIES" => self.ties = Some(args.ties()?),
             b"JSON" => self.json = true,
             b"WITHSCORES" => {}
@@ -70,11 +98,39 @@ impl<'a> Options<'a> {
         let asked = [
             ("VIEW", self.view != ViewName::Default),
             ("IN", self.group.is_some()),
+            ("BY", self.by.is_some()),
             ("TIES DENSE", self.ties == Some(Ties::Dense)),
         ];
         let extra = self.extras.iter().find(|extra| **extra != Extra::Percent).map(Extra::keyword);
         asked.into_iter().find(|option| option.1).map(|option| option.0).or(extra)
     }
+}
+
+fn refuse_other_weights(views: &Views) -> Result<()> {
+    let mut schemas = views.iter().flatten().map(View::schema);
+    let first = schemas.next();
+    if first.is_some_and(|first| schemas.any(|it| !std::ptr::eq(first, it) && !first.weights().eq(it.weights()))) {
+        fail!("the keys have other weights for their fields in this view; shards merge once all have changed over");
+    }
+    Ok(())
+}
+
+/// The groups of one dimension as a ranking.
+fn totals<'v>(settings: &Settings, view: Option<&'v View>, name: &[u8]) -> Result<Merged<Shard<'v>>> {
+    let (dimension, words) = (settings.group(name)?, settings.schema.score_words());
+    if !view.map_or(settings.has_totals(dimension), |view| view.has_totals(dimension)) {
+        let cause = if settings.has_totals(dimension) {
+            "it was frozen with a TOP, or earlier"
+        } else {
+            "RANK.ALTER adds them"
+        };
+        fail!("BY needs TOTALS for group {}, and this view has none; {cause}", Quoted(name));
+    }
+    let rows = view.and_then(|view| view.totals(dimension)).map_or(Shard::Empty, Shard::Board);
+    Ok(Merged {
+        shards: PerShard::One(rows),
+        shape: Shape { score_words: words, key_words: words, members_descend: false },
+    })
 }
 
 pub fn refuse_on_zset<T>(what: &str) -> Result<T> {
@@ -165,7 +221,7 @@ impl<'a> Sources<'a> {
                 let settings = stored.board().settings();
                 if self
                     .settings()
-                    .is_some_and(|first| !std::ptr::eq(first, &**settings) && first.schema != settings.schema)
+                    .is_some_and(|first| !std::ptr::eq(first, &**settings) && !first.schema.is_like(&settings.schema))
                 {
                     fail!("key {} has other fields or another tie-break than the keys before it", name());
                 }
@@ -210,12 +266,18 @@ impl<'a> Sources<'a> {
         for stored in self.boards.iter() {
             views.push(stored.board().view(name, now)?);
         }
+        if views.len() > 1 {
+            refuse_other_weights(&views)?;
+        }
         Ok(views)
     }
 
-    /// The ranking of one group, given by name and value, or of everyone.
+    /// The ranking of everyone, of one group's members, or of the groups.
     #[inline(always)]
-    pub fn merge<'v>(&'v self, views: &'v Views, group: Option<(&[u8], &[u8])>) -> Result<Merged<Shard<'v>>> {
+    pub fn merge<'v>(&'v self, views: &'v Views, &Options { group, by, .. }: &Options) -> Result<Merged<Shard<'v>>> {
+        if let Some((name, settings)) = by.zip(self.settings()) {
+            return totals(settings, views[0].as_ref(), name);
+        }
         if let Some((name, _)) = group {
             self.boards.iter().try_for_each(|stored| stored.board().settings().group(name).map(drop))?;
         }
@@ -252,6 +314,7 @@ impl<'a> Sources<'a> {
             return refuse_on_zset(option);
         }
         let ties = options.ties.or(self.settings().map(|settings| settings.ties)).unwrap_or(Ties::Unique);
+        let ties = if ties == Ties::Dense && options.by.is_some() { Ties::Shared } else { ties };
         if options.ties == Some(Ties::Dense)
             && self.boards.iter().any(|stored| stored.board().settings().ties != Ties::Dense)
         {
@@ -264,11 +327,11 @@ impl<'a> Sources<'a> {
             clock::now()
         };
         let views = self.views(&options.view, now)?;
-        let merged = self.merge(&views, options.group)?;
+        let merged = self.merge(&views, options)?;
         for extra in &options.extras {
             // A mistyped view is an error even where no row would ask for it.
             if let Extra::Since(view) = extra {
-                self.views(view, now)?;
+                self.merge(&self.views(view, now)?, options)?;
             }
         }
         let schema = views.iter().flatten().next().map_or_else(|| self.schema(), View::schema);

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::args::{Args, Word};
-use crate::board::{Condition, Deadline, FieldChange, Quoted, Result, Rules, Settings, ViewName, fail, limits};
+use crate::board::{Condition, Deadline, FieldChange, Quoted, Result, Rules, Settings, ViewId, ViewName, fail, limits};
 use crate::calendar::{MILLISECOND, SECOND};
 use crate::score::Field;
 
@@ -129,6 +129,12 @@ impl<'a> Request<'a> {
         args.exclusive(&["EX", "PX", "KEEPTTL", "PERSIST"])?;
         args.exclusive(&["BEST", "ALLVIEWS"])?;
         args.exclusive(&["VIEW", "ALLVIEWS"])?;
+        if !settings.windows.is_empty()
+            && matches!(self.view, ViewName::Default | ViewName::Fixed(ViewId::Window(_)))
+            && self.changes.iter().any(|change| matches!(change, FieldChange::Set(_)))
+        {
+            fail!("only increments reach a ROLLING window, so setting a value needs a VIEW that names another view");
+        }
         if !adds
             && has_several_views(settings)
             && !self.changes.is_empty()

@@ -50,6 +50,7 @@ fn top(context: &Context) -> Result<()> {
         }
         Ok(matches!(word, b"OFFSET" | b"BEST"))
     })?;
+    options.refuse_by("shards")?;
     let best = args.has("BEST");
     if let Some(extra) = options.extras.iter().find(|extra| best && extra.is_relative()) {
         fail!("BEST and {} cannot be given together, as the members cannot be counted", extra.keyword());
@@ -98,6 +99,7 @@ pub const NEARSHARDS: Command = Command {
 fn near(context: &Context) -> Result<()> {
     let (sources, mut args) = open(context)?;
     let window = Window::parse(&mut args)?;
+    window.options.refuse_by("shards")?;
     sources.read(context, &window.options, |reader| {
         if reader.ties == Ties::Dense {
             fail!("dense ranks cannot be added across shards; give TIES SHARED or TIES UNIQUE");

@@ -10,6 +10,7 @@ use crate::host::Element::{Bulk, Integer};
 use crate::host::{Access, Command, Context, Keys, Reply, handler};
 use crate::index::Announced;
 use crate::runtime::{self, BoardKey, config, stats};
+use crate::score::Schema;
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
     [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST] [NOMKBOARD]";
@@ -131,13 +132,14 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
             },
         )?;
         stats::note_write(status, &missed);
-        reply_receipt(reply, key.settings().unwrap_or_else(|| Settings::standard()), status, &receipt, &missed);
+        let schema = key.board().map_or_else(|| &*Settings::standard().schema, |board| board.schema_of(receipt.view));
+        reply_receipt(reply, schema, status, &receipt, &missed);
         Ok(())
     })
 }
 
 #[inline(always)]
-fn reply_receipt(reply: &Reply, settings: &Settings, status: Status, receipt: &Receipt, missed: &[Period]) {
+fn reply_receipt(reply: &Reply, schema: &Schema, status: Status, receipt: &Receipt, missed: &[Period]) {
     let missed = if status.is_written() { missed } else { &[] };
     reply.map(4 + usize::from(receipt.added.is_some()) + usize::from(!missed.is_empty()));
     if let (Status::Applied, Some(rank), Some(previous)) = (status, receipt.rank, receipt.previous) {
@@ -149,10 +151,10 @@ fn reply_receipt(reply: &Reply, settings: &Settings, status: Status, receipt: &R
         reply.name("previous").integer_or_nil(receipt.previous);
         reply.name("score");
     }
-    reply_score(reply, settings.schema.at(|| receipt.instant), Some(&receipt.key[..]).filter(|key| !key.is_empty()));
+    reply_score(reply, schema.at(|| receipt.instant), Some(&receipt.key[..]).filter(|key| !key.is_empty()));
     if let Some(added) = &receipt.added {
         let texts: Vec<_> =
-            settings.fields.iter().zip(added).map(|(field, &value)| field.kind.to_text(value)).collect();
+            schema.fields().iter().zip(added).map(|(field, &value)| field.kind.to_text(value)).collect();
         match &texts[..] {
             [only] => reply.name("added").bulk(only),
             _ => reply.name("added").bulks(&texts),

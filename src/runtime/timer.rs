@@ -1,4 +1,4 @@
-//! Background work: expiry, the calendar and cleanup, in slices of about a millisecond.
+//! Background work: expiry, the calendar, long changes and cleanup, in slices of about a millisecond.
 
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
@@ -117,6 +117,7 @@ impl<'a> Slice<'a> {
                 key.edit(None, |editor| {
                     editor.forget_old();
                     while editor.expire_one() && is_before(end) {}
+                    editor.advance(|| is_before(end));
                     Ok(())
                 })
             });

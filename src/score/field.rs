@@ -82,6 +82,7 @@ impl Quotient {
     }
 
     /// Rounded half away from zero, and perhaps past the limit. `None` stands for nil.
+    #[inline(never)]
     pub(super) fn of(&self, values: &[i64]) -> Option<i128> {
         let (numerator, denominator) = (values[self.numerator], values[self.denominator]);
         u64::try_from(denominator).ok().filter(|&denominator| denominator >= self.least)?;

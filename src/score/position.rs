@@ -2,6 +2,7 @@
 //!
 //! A token is `p`, then in lower-case hexadecimal the schema's signature, the key's words and the
 //! member. Hexadecimal keeps the order of the bytes, so clients can compare tokens as strings.
+//! Where the weights have been changed, a `.` and their signature follow, which leaves that order as it is.
 
 use super::Schema;
 use crate::index::Key;
@@ -12,6 +13,10 @@ pub struct Position {
     pub member: Vec<u8>,
 }
 
+fn ending(schema: &Schema) -> String {
+    format!(".{:04x}", schema.weights_signature())
+}
+
 impl Position {
     pub fn print(schema: &Schema, key: &[u64], member: &[u8]) -> Vec<u8> {
         let words = key.iter().flat_map(|word| word.to_be_bytes());
@@ -20,6 +25,9 @@ impl Position {
         token.push(b'p');
         token
             .extend(bytes.flat_map(|byte| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])));
+        if schema.is_reweighted() {
+            token.extend(ending(schema).bytes());
+        }
         token
     }
 
@@ -28,6 +36,11 @@ impl Position {
         const MALFORMED: &str = "is not a token from WITHPOSITION";
         const MAX_BYTES: usize = 10_000;
         let digits = token.strip_prefix(b"p").filter(|digits| digits.len() < MAX_BYTES).ok_or(MALFORMED)?;
+        let (digits, own_ending) =
+            digits.split_at(digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len()));
+        if (schema.is_reweighted() || !own_ending.is_empty()) && own_ending != ending(schema).as_bytes() {
+            return Err("comes from other fields or weights than this view has; read the row again");
+        }
         let digit = |byte: &u8| char::from(*byte).to_digit(16);
         let byte = |pair: &[u8]| Some((digit(pair.first()?)? << 4 | digit(pair.get(1)?)?) as u8);
         let bytes = digits.chunks(2).map(byte).collect::<Option<Vec<_>>>().ok_or(MALFORMED)?;

@@ -26,6 +26,8 @@ pub struct Schema {
     ratios: Vec<(Ratio, Quotient)>,
     tiebreak: TieBreak,
     fades: bool,
+    /// Whether its weights are not those that its board was created with.
+    is_reweighted: bool,
     terms: Vec<Term>,
     /// The term of each field.
     places: Vec<u8>,
@@ -51,6 +53,17 @@ fn weigh<'a>(all: impl Iterator<Item = &'a Field> + Clone) -> Result<Option<(u8,
     let decimals = weights.iter().map(|weight| weight.1).max().unwrap_or(0);
     let factor = |&(digits, own): &(i64, u8)| i128::from(digits) * 10_i128.pow(u32::from(decimals - own));
     Ok(Some((decimals, weights.iter().map(factor).collect())))
+}
+
+/// Replaces the weights of the fields, and then of the ratios.
+pub fn set_weights(fields: &mut [Field], ratios: &mut [Ratio], weights: &[Weight]) -> Result<(), &'static str> {
+    let all = fields.iter_mut().chain(ratios.iter_mut().map(|ratio| &mut ratio.field));
+    let old: Vec<_> = all.filter_map(|field| field.weight.as_mut()).collect();
+    if old.len() != weights.len() {
+        return Err("a formula does not have a weight for each field");
+    }
+    old.into_iter().zip(weights).for_each(|(old, new)| *old = *new);
+    Ok(())
 }
 
 impl Schema {
@@ -85,7 +98,45 @@ impl Schema {
         let places = (0..).zip(&terms).filter(|(_, term)| is_field(term)).map(|(at, _)| at).collect();
         let ratios = ratios.iter().map(|ratio| Quotient::new(ratio, &fields).map(|quotient| (ratio.clone(), quotient)));
         let (ratios, fades) = (ratios.collect::<Result<_, _>>()?, fields.iter().any(|field| field.half_life.is_some()));
-        Ok(Self { fields, ratios, tiebreak, fades, terms, places, factors: factors.unwrap_or_default() })
+        Ok(Self {
+            fields,
+            ratios,
+            tiebreak,
+            fades,
+            is_reweighted: false,
+            terms,
+            places,
+            factors: factors.unwrap_or_default(),
+        })
+    }
+
+    /// The same with a weight for each field and then each ratio, or none if it has none.
+    pub fn with_weights(&self, weights: &[Weight], is_reweighted: bool) -> Result<Self, &'static str> {
+        let (mut fields, mut ratios) = (self.fields.clone(), Vec::from_iter(self.ratios.iter().map(|it| it.0.clone())));
+        set_weights(&mut fields, &mut ratios, weights)?;
+        Ok(Self { is_reweighted, ..Self::new(fields, &ratios, self.tiebreak)? })
+    }
+
+    fn all_fields(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().chain(self.ratios.iter().map(|ratio| &ratio.0.field))
+    }
+
+    pub fn weights(&self) -> impl Iterator<Item = Weight> {
+        self.all_fields().filter_map(|field| field.weight)
+    }
+
+    #[inline(always)]
+    pub fn is_weighted(&self) -> bool {
+        !self.factors.is_empty()
+    }
+
+    pub fn is_reweighted(&self) -> bool {
+        self.is_reweighted
+    }
+
+    /// Whether new weights could make it the other.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self == other || self.with_weights(&Vec::from_iter(other.weights()), other.is_reweighted).as_ref() == Ok(other)
     }
 
     #[inline(always)]
@@ -149,12 +200,29 @@ impl Schema {
 
     /// As `key`, word by word.
     #[inline(always)]
-    pub fn spell_key(&self, values: &[i64], time: i64, mut push: impl FnMut(u64)) -> Option<()> {
+    pub fn spell_key(&self, values: &[i64], time: i64, push: impl FnMut(u64)) -> Option<()> {
+        self.spell::<false>(values, time, push)
+    }
+
+    /// The key for a change that cannot fail. What would overflow stops at the end of its range.
+    #[inline]
+    pub fn clamped_key(&self, values: &[i64], time: i64) -> Key {
+        let mut key = Key::new();
+        self.spell::<true>(values, time, |word| key.push(word));
+        key
+    }
+
+    #[inline(always)]
+    fn spell<const CLAMPS: bool>(&self, values: &[i64], time: i64, mut push: impl FnMut(u64)) -> Option<()> {
+        let fit = |value: i128, low: i128, high| Some(value.clamp(low, high)).filter(|&fit| CLAMPS || fit == value);
         for &term in &self.terms {
             push(match term.source {
                 Source::Field(index) | Source::Fading(index, _) => term.word(values[usize::from(index)]),
-                Source::Ratio(index) => self.ratio_word(term, index, values)?,
-                Source::Total => term.word(self.total(values)?),
+                Source::Ratio(index) => match self.ratios[usize::from(index)].1.of(values) {
+                    Some(ratio) => term.word(fit(ratio, -Quotient::LIMIT, Quotient::LIMIT)? as i64),
+                    None => NIL,
+                },
+                Source::Total => term.word(fit(self.total(values), i64::MIN.into(), i64::MAX.into())? as i64),
             });
         }
         match self.tiebreak {
@@ -165,17 +233,40 @@ impl Schema {
         Some(())
     }
 
+    /// Exact unless it is far out of range.
     #[inline(never)]
-    fn ratio_word(&self, term: Term, index: u8, values: &[i64]) -> Option<u64> {
-        let Some(ratio) = self.ratios[usize::from(index)].1.of(values) else { return Some(NIL) };
-        (ratio.abs() <= Quotient::LIMIT).then(|| term.word(ratio as i64))
+    fn total(&self, values: &[i64]) -> i128 {
+        let limited = |ratio: i128| ratio.clamp(-Quotient::LIMIT, Quotient::LIMIT) as i64;
+        let ratios = self.ratios.iter().map(|ratio| ratio.1.of(values).map_or(0, limited));
+        let parts = || values.iter().copied().chain(ratios.clone()).zip(&self.factors);
+        let exact = parts().try_fold(0_i128, |sum, (value, factor)| sum.checked_add(factor.checked_mul(value.into())?));
+        let rough = || parts().map(|(value, &factor)| value as f64 * factor as f64).sum::<f64>();
+        exact.unwrap_or_else(|| if rough() < 0.0 { i128::MIN } else { i128::MAX })
     }
 
+    /// Raises the largest magnitude of each word of the score after the total.
     #[inline(never)]
-    fn total(&self, values: &[i64]) -> Option<i64> {
-        let ratios = self.ratios.iter().map(|ratio| ratio.1.of(values).unwrap_or(0));
-        let mut parts = values.iter().map(|&value| i128::from(value)).chain(ratios).zip(&self.factors);
-        parts.try_fold(0_i128, |sum, (value, factor)| sum.checked_add(factor.checked_mul(value)?))?.try_into().ok()
+    pub fn raise_peaks(&self, key: &[u64], peaks: &mut Vec<u64>) {
+        if peaks.is_empty() {
+            *peaks = vec![0; self.factors.len()];
+        }
+        for ((term, &word), peak) in self.terms.iter().zip(key).skip(1).zip(peaks) {
+            if word != NIL || !matches!(term.source, Source::Ratio(_)) {
+                *peak = term.stored(word).unsigned_abs().max(*peak);
+            }
+        }
+    }
+
+    /// Whether the total fits even if every field and ratio were at such a peak.
+    pub fn total_holds(&self, peaks: &[u64]) -> bool {
+        let factor = |term: &Term| match term.source {
+            Source::Field(index) | Source::Fading(index, _) => self.factors[usize::from(index)],
+            Source::Ratio(index) => self.factors[self.fields.len() + usize::from(index)],
+            Source::Total => 0,
+        };
+        let parts =
+            self.terms.iter().skip(1).zip(peaks).map(|(term, &peak)| factor(term).abs().saturating_mul(peak.into()));
+        parts.fold(0, i128::saturating_add) <= i64::MAX.into()
     }
 
     /// Whether these are one possible stored value for each field.
@@ -215,6 +306,12 @@ impl Schema {
     pub fn time(&self, key: &[u64]) -> Option<i64> {
         let word = *key.get(self.terms.len())?;
         Some(Kind::Int.value(if self.tiebreak == TieBreak::Last { !word } else { word }))
+    }
+
+    /// Sixteen bits that differ, as a rule, between weights.
+    pub(super) fn weights_signature(&self) -> u16 {
+        let mix = |sum: u64, part: u64| (sum.rotate_left(29) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (self.weights().flat_map(|weight| [weight.digits as u64, weight.decimals.into()]).fold(1, mix) >> 48) as u16
     }
 
     /// Sixteen bits that differ, as a rule, between schemas whose keys do not compare.

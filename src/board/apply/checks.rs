@@ -29,7 +29,7 @@ pub fn check_details(settings: &Settings, details: &Details) -> Checked {
 
 pub fn check_frozen_id(settings: &Settings, view: &ViewId) -> Checked {
     let valid = match view {
-        ViewId::All => false,
+        ViewId::All | ViewId::Window(_) => false,
         ViewId::Period(period) => period.has_name() && settings.period(period.unit).is_some(),
         ViewId::Auto(period) => period.has_name(),
         ViewId::Named(name) => name.len() <= limits::NAME_BYTES && !ViewName::is_reserved(name),
@@ -49,5 +49,5 @@ pub fn check_count(scores: &Scores, rows: usize) -> Checked {
 #[inline(always)]
 pub fn checked_key(schema: &Schema, (values, time): (&[i64], i64)) -> Result<Key, &'static str> {
     ensure(schema.holds(values) && is_printable(time), "a score does not fit the board")?;
-    schema.key(values, time).ok_or("a total or a ratio overflows")
+    Ok(schema.clamped_key(values, time))
 }

@@ -8,13 +8,14 @@ use arrayvec::ArrayVec;
 use super::checks::{check_count, check_details, check_member, checked_key};
 use crate::board::effect::{Details, Scores};
 use crate::board::members::Members;
+use crate::board::settings::limits;
 use crate::board::views::{HIDDEN, OpenId, RANKED};
 use crate::board::{Board, presence};
 use crate::calendar::is_printable;
 use crate::index::{Checked, Id, MAX_KEY_WORDS, Spot, ensure};
 
-/// The most views that one write goes to: `all`, and a period of each unit.
-pub const MAX_VIEWS: usize = 6;
+/// The most views that one write goes to: `all`, a period of each unit, and the windows.
+pub const MAX_VIEWS: usize = 6 + limits::WINDOWS;
 
 /// One member's new rows in some open views.
 #[derive(Default)]
@@ -61,7 +62,8 @@ impl Board {
     #[inline(always)]
     pub(in crate::board) fn put(&mut self, index: usize, id: Id, key: &[u64], old: Option<Spot>) -> usize {
         let tree = self.tree_for(id);
-        self.views.ranking_mut(index).put(self.members.table(), tree, id, key, old)
+        self.changes.note_key(&self.settings.schema, key);
+        self.views.open_mut()[index].put(self.members.table(), tree, id, key, old)
     }
 
     /// Returns the new index of the first row.
@@ -89,7 +91,7 @@ impl Board {
             self.members.set_deadline(id, deadline);
         }
         if deadline.flatten().is_none() {
-            presence::release_if_bare(&mut self.members, &self.views, id);
+            presence::release_if_bare(&mut self.members, &mut self.views, id);
         }
     }
 }
@@ -98,7 +100,7 @@ pub(super) fn scores(board: &mut Board, member: &[u8], views: &[OpenId], scores:
     check_member(board.members.names(), member)?;
     check_count(scores, views.len())?;
     ensure(
-        (1..=MAX_VIEWS).contains(&views.len()) && views.is_sorted_by(|a, b| a < b),
+        (1..=MAX_VIEWS).contains(&views.len()) && (1..views.len()).all(|at| !views[..at].contains(&views[at])),
         "a write's views are impossible",
     )?;
     let mut moves = Moves::default();
@@ -131,7 +133,8 @@ pub(in crate::board) fn rows(
         row.1 = id_of(board, at)?;
         row.0 = board.tree_for(row.1);
     }
-    board.views.ranking_mut(index).extend(board.members.table(), &placed);
+    placed.iter().for_each(|row| board.changes.note_key(&board.settings.schema, &row.2));
+    board.views.open_mut()[index].extend(board.members.table(), &placed);
     Ok(())
 }
 
@@ -146,8 +149,8 @@ pub(super) fn details(board: &mut Board, member: &[u8], details: &Details, deadl
 
 pub(super) fn leave(board: &mut Board, member: &[u8], index: usize) {
     if let Some(id) = board.find(member) {
-        board.views.ranking_mut(index).remove(board.members.table(), id);
-        presence::release_if_bare(&mut board.members, &board.views, id);
+        board.views.open_mut()[index].remove(board.members.table(), id);
+        presence::release_if_bare(&mut board.members, &mut board.views, id);
     }
 }
 
@@ -161,7 +164,7 @@ pub(super) fn hide(board: &mut Board, member: &[u8], hidden: bool) -> Checked {
             board.put(index, id, &rows.key(spot), Some(spot));
         }
     }
-    presence::release_if_bare(&mut board.members, &board.views, id);
+    presence::release_if_bare(&mut board.members, &mut board.views, id);
     Ok(())
 }
 

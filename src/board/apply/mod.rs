@@ -3,6 +3,7 @@
 //! Effects also come from files and other servers, so each is checked before it changes anything,
 //! and no sequence of them can break an invariant.
 
+mod changes;
 mod checks;
 mod members;
 mod views;
@@ -14,7 +15,6 @@ pub use members::{MAX_VIEWS, Moves};
 use super::effect::Effect;
 use super::error::Result;
 use super::members::Fingerprint;
-use super::settings::Settings;
 use super::views::OpenId;
 use super::{Board, presence};
 use crate::calendar::is_printable;
@@ -24,9 +24,16 @@ impl Board {
     pub(super) fn apply(&mut self, effect: &Effect) -> Result<()> {
         match effect {
             Effect::Create { .. } => return Err("the board is defined twice".into()),
-            Effect::Alter { definition } => {
-                ensure(self.settings.can_become(definition), "a fixed setting changes")?;
-                self.settings = Settings::new((**definition).clone())?;
+            Effect::Sums { member, window, unit, scores } => changes::sums(self, member, *window, *unit, scores)?,
+            Effect::Alter { .. }
+            | Effect::Formula { .. }
+            | Effect::OpenWindow { .. }
+            | Effect::Target { .. }
+            | Effect::Rebuild
+            | Effect::Slide { .. }
+            | Effect::Progress { .. }
+            | Effect::Commit { .. } => {
+                changes::apply(self, effect)?;
                 self.timeline.forget_agenda();
             }
             &Effect::Clock { time, stamp } => {

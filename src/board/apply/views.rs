@@ -1,10 +1,11 @@
 //! The effects on whole views.
 
+use super::changes;
 use super::checks::{check_count, check_details, check_frozen_id, check_label, check_member, check_times, checked_key};
 use crate::board::Board;
 use crate::board::effect::{Effect, FrozenRow, Label, Scores};
 use crate::board::jobs::{Job, Release};
-use crate::board::views::{Contents, Frozen, OpenId, Ranking, ViewId};
+use crate::board::views::{Contents, Frozen, OpenId, OpenView, Ranking, ViewId};
 use crate::index::{Checked, discard, ensure};
 
 pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
@@ -13,18 +14,25 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             check_frozen_id(&board.settings, &ViewId::Period(period))?;
             check_times([span.from, span.to])?;
             ensure(period.could_have(span), "a period's bounds do not fit its name")?;
-            board.views.open_period(period, span, Ranking::new(&board.settings))?;
+            changes::open(board, OpenView::new(OpenId::Period(period), span, Ranking::new(&board.settings)))?;
         }
-        &Effect::Park { period, parked } => board.views.park(board.require_open(Some(period))?, parked),
+        &Effect::Park { period, parked } => {
+            let index = board.require_open(OpenId::Period(period))?;
+            board.views.open_mut()[index].parked = parked;
+        }
         &Effect::Trim { view, keep, until } => trim(board, &[view], keep, until, false)?,
         Effect::TrimEach { views, in_doubt, keep, until } => trim(board, views, *keep, *until, *in_doubt)?,
         &Effect::Clear { view } => {
-            let old = board.views.clear(board.require_open(view)?);
+            let index = board.require_open(view)?;
+            if board.views.open()[index].slide().is_some() {
+                board.changes.end();
+            }
+            let old = board.views.clear(index);
             release(board, vec![old]);
         }
         Effect::Close { periods } => {
             ensure(periods.is_sorted_by(|a, b| a < b), "closed periods are out of order")?;
-            periods.iter().try_for_each(|&period| board.require_open(Some(period)).map(drop))?;
+            periods.iter().try_for_each(|&period| board.require_open(OpenId::Period(period)).map(drop))?;
             let old = board.views.close(periods);
             release(board, old);
         }
@@ -96,13 +104,14 @@ fn frozen_rows(board: &mut Board, id: &ViewId, gone: &[&[u8]], rows: &[FrozenRow
 fn trim(board: &mut Board, views: &[OpenId], keep: u64, until: i64, in_doubt: bool) -> Checked {
     check_times([until])?;
     ensure(views.is_sorted_by(|a, b| a < b), "trimmed views are out of order")?;
+    ensure(board.settings.totals == 0 && views.iter().all(|view| view.window().is_none()), "sums are trimmed")?;
     views.iter().try_for_each(|&view| board.require_open(view).map(drop))?;
     let (keep, mut old) = (keep.try_into().unwrap_or(usize::MAX), Vec::new());
     for &view in views {
-        let ranking = board.views.ranking_mut(board.require_open(view)?);
-        if keep < ranking.len() {
-            old.push(ranking.rows().clone());
-            ranking.cut(board.members.names(), keep);
+        let index = board.require_open(view)?;
+        let open = &mut board.views.open_mut()[index];
+        if keep < open.ranking.len() {
+            old.push(open.cut(board.members.table(), keep));
         }
     }
     let Some(last) = old.pop() else { return Ok(()) };
@@ -115,8 +124,9 @@ fn trim(board: &mut Board, views: &[OpenId], keep: u64, until: i64, in_doubt: bo
 }
 
 /// Lets go of rankings that are no longer open, and of the members that only they had.
-fn release(board: &mut Board, rankings: Vec<Ranking>) {
-    if board.members.may_outlast_rows() || board.views.open().iter().any(|open| open.ranking.rows().total() > 0) {
+pub(super) fn release(board: &mut Board, rankings: Vec<Ranking>) {
+    let has_rows = board.is_changing() || board.views.open().iter().any(|open| open.ranking.rows().total() > 0);
+    if has_rows || board.members.may_outlast_rows() {
         rankings.iter().for_each(|old| board.jobs.add(Job::Release(Box::new(Release::new(old.rows().clone(), 0)))));
     } else {
         discard(board.members.names().len(), std::mem::take(board.members.table_mut()));

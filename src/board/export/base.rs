@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::board::Board;
-use crate::board::views::{Contents, Frozen, RANKED, Ranking, SMALL_CUT, ViewId};
+use crate::board::views::{Contents, Frozen, OpenId, RANKED, Ranking, SMALL_CUT, ViewId};
 use crate::calendar::Unit;
 
 /// Views that are likely to resemble each other: of one series, and of about one size.
@@ -14,6 +14,7 @@ fn family(id: &ViewId, view: &Contents) -> Family {
         ViewId::Period(period) => (false, Some(period.unit)),
         ViewId::Auto(period) => (true, Some(period.unit)),
         ViewId::All => (false, None),
+        ViewId::Window(window) => (true, Some(window.unit)),
         ViewId::Named(_) => (true, None),
     };
     (series, (view.ranking.rows().total() + 1).ilog2())
@@ -29,7 +30,8 @@ impl Bases {
         let mut bases = Self(BTreeMap::new());
         let open = board.views.open().iter().filter(|open| !open.parked).map(|open| (open.id, open.ranking.clone()));
         // An `all` that does not exist has no rows, but it has the members.
-        for (id, ranking) in open.chain((!board.settings.has_all).then(|| (None, Ranking::new(&board.settings)))) {
+        for (id, ranking) in open.chain((!board.settings.has_all).then(|| (OpenId::All, Ranking::new(&board.settings))))
+        {
             bases.add(id.into(), Contents { table: board.members.table().clone(), ranking });
         }
         bases

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::num::Wrapping;
 
 use super::difference::{rows_in, runs};
-use super::{each_frozen, export_maps, export_members, export_period, restore};
+use super::{each_frozen, export_changes, export_maps, export_members, export_open, restore};
 use crate::board::Board;
 use crate::board::effect::{Effect, Scores};
 use crate::board::views::{Contents, HIDDEN, RANKED, ViewId};
@@ -33,7 +33,8 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
         let mut journal = |effect: &Effect| add(effect, Sum::default());
         let board = export_members(board, &mut journal);
         export_maps(&board, &mut journal);
-        board.views.open().iter().for_each(|open| export_period(open, &mut journal));
+        board.views.open().iter().for_each(|open| export_open(&board, open, &mut journal));
+        export_changes(&board, &mut journal);
         let mut sums = BTreeMap::new();
         for open in board.views.open() {
             let rows = whole(&Contents { table: board.members.table().clone(), ranking: open.ranking.clone() });
@@ -49,6 +50,7 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
                 },
             );
             add(&restore(id, view, None), rows);
+            add(&Effect::Formula { view: id.clone(), formula: view.contents().ranking.formula() }, Sum::default());
             if board.views.writable(id).is_none() {
                 sums.insert(id.clone(), rows);
             }

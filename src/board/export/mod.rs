@@ -28,17 +28,23 @@ pub fn export(board: &Board, journal: &mut dyn Journal) {
     freeing_in_place(|| {
         let board = export_members(board, journal);
         for open in board.views.open() {
-            export_period(open, journal);
+            export_open(&board, open, journal);
             export_rows(open, board.members.table(), journal);
         }
         export_maps(&board, journal);
+        export_changes(&board, journal);
         each_frozen(&board, journal, |id, view, base, journal| {
             let cut = base
                 .filter(|_| board.views.writable(id).is_none())
                 .and_then(|base| export_cut(id, view, base, journal));
             let base = cut.as_ref().or(base);
             journal.record(&restore(id, view, base.map(|base| base.0.clone())));
-            difference::export(id, view.contents(), base.map(|base| &base.1), journal);
+            let (mut start, ranking) = (base.map(|base| base.1.clone()), &view.contents().ranking);
+            if ranking.formula() != start.as_ref().map_or(board.settings.formula(), |start| start.ranking.formula()) {
+                journal.record(&Effect::Formula { view: id.clone(), formula: ranking.formula() });
+                start.iter_mut().for_each(|start| start.ranking.set_formula(ranking.blank()));
+            }
+            difference::export(id, view.contents(), start.as_ref(), journal);
         });
     });
 }
@@ -90,13 +96,40 @@ fn export_maps(board: &Board, journal: &mut dyn Journal) {
     board.sources.iter().for_each(|(name, position)| journal.record(&Effect::Source { name, position }));
 }
 
-fn export_period(open: &OpenView, journal: &mut dyn Journal) {
-    if let Some(period) = open.id {
+/// All that an open view has apart from its rows and sums.
+fn export_open(board: &Board, open: &OpenView, journal: &mut dyn Journal) {
+    if let Some((window, sums)) = open.id.window().zip(open.sums()) {
+        journal.record(&Effect::OpenWindow { window, reach: sums.reach });
+    }
+    if let Some(period) = open.id.period() {
         journal.record(&Effect::Open { period, span: open.span });
+        if open.ranking.formula() != board.settings.formula() {
+            journal.record(&Effect::Formula { view: open.id.into(), formula: open.ranking.formula() });
+        }
         if open.parked {
             journal.record(&Effect::Park { period, parked: true });
         }
     }
+}
+
+/// The windows' sums, and how far a long change has got. The shadows themselves are made again from that.
+fn export_changes(board: &Board, journal: &mut dyn Journal) {
+    let mut scores = Scores { fields: board.settings.fields.len(), ..Scores::default() };
+    for (window, sums) in board.views.windows().filter_map(|(window, open)| Some((window, open.sums()?))) {
+        for (unit, id) in sums.entries() {
+            scores.numbers.to_mut().clear();
+            scores.numbers.to_mut().extend(sums.get(unit, id).into_iter().flatten().chain([0]));
+            let scores = Scores { numbers: scores.numbers[..].into(), ..scores };
+            journal.record(&Effect::Sums { member: board.members.names().get(id), window, unit, scores });
+        }
+    }
+    let effects = [
+        board.changes.target().map(|formula| Effect::Target { formula: formula.clone() }),
+        board.changes.rebuild().map(|_| Effect::Rebuild),
+        board.slide().map(|(window, reach)| Effect::Slide { window, reach }),
+        board.changes.left().map(|left| Effect::Progress { left }),
+    ];
+    effects.iter().flatten().for_each(|effect| journal.record(effect));
 }
 
 fn export_rows(open: &OpenView, table: &MemberTable, journal: &mut dyn Journal) {
@@ -119,7 +152,8 @@ fn export_rows(open: &OpenView, table: &MemberTable, journal: &mut dyn Journal) 
 /// would copy their blocks. Returns that start, as the new base.
 fn export_cut(id: &ViewId, view: &Frozen, (source, base): &Base, journal: &mut dyn Journal) -> Option<Base> {
     let ranking = &view.contents().ranking;
-    let mut cut = (ranking.rows().needs_sweep() && base.ranking.len() > ranking.len()).then(|| base.clone())?;
+    let is_alike = base.ranking.schema() == ranking.schema() && base.ranking.len() > ranking.len();
+    let mut cut = (is_alike && ranking.rows().needs_sweep()).then(|| base.clone())?;
     let top = ranking.len() as u64;
     cut.ranking.cut_to_top(cut.table.names(), top);
     // No deadline is as early as this `at`.
@@ -172,6 +206,7 @@ pub fn frozen_rows(board: &Board) -> Vec<String> {
     let mut effects = Vec::new();
     each_frozen(board, &mut |_: &Effect| {}, |id, view, _, _| {
         effects.push(format!("{:?}", restore(id, view, None)));
+        effects.push(format!("{:?}", view.contents().ranking.formula()));
         difference::export(id, view.contents(), None, &mut |effect: &Effect| effects.push(format!("{effect:?}")))
     });
     effects

@@ -327,7 +327,7 @@ fn a_shorter_late_closes_its_periods_in_one_pass_and_leaves_the_cleanup_for_late
             passes += usize::from(replica.views.open().len() < before);
         };
         let mut editor = Editor::new(primary, &mut journal, Clock { now: pair.now, stamp: 0 });
-        editor.alter(&Settings::new(Definition { late: hours_left * 3_600, ..definition }).unwrap());
+        editor.alter(&Settings::new(Definition { late: hours_left * 3_600, ..definition }).unwrap()).unwrap();
         editor.finish();
         let closed = 500 - hours_left as usize;
         assert_eq!((passes, primary.views.frozen().len(), primary.jobs.len()), (1, closed, 2 * closed));
@@ -352,7 +352,7 @@ fn a_lower_maxlen_takes_memory_in_proportion_to_the_open_views() {
             let views: Vec<_> = board.views.open().iter().map(|open| open.id).collect();
             views.into_iter().for_each(|view| board.apply(&Effect::Trim { view, keep: 2, until: 0 }).unwrap());
         }
-        pair.edit(|editor| editor.alter(&settings));
+        pair.edit(|editor| editor.alter(&settings).unwrap());
         let after = pair.most(|board| board.memory(true));
         // Members come back, and new ones take ids, while only one of the boards cleans up.
         for member in (0..1_200).step_by(9) {

@@ -6,7 +6,7 @@ mod table;
 
 pub use deadlines::Deadlines;
 pub use expiring::{Entry, ExpiringMap, Fingerprint, Slot, Topic};
-pub use table::MemberTable;
+pub use table::{MemberTable, Transfer};
 
 use crate::index::{Checked, Id, Names, discard, heap_fields};
 

@@ -15,6 +15,16 @@ struct Dimension {
 
 heap_fields!(Dimension: values, sizes, of);
 
+/// A member on its way from one group to another, which go by their numbers in `groups`.
+pub struct Transfer<'a> {
+    pub members: &'a Names,
+    pub id: Id,
+    pub dimension: usize,
+    pub groups: &'a Names,
+    pub old: Option<u32>,
+    pub new: Option<u32>,
+}
+
 #[derive(Clone, Default)]
 struct Columns {
     meta: Column<Shared<u8>>,
@@ -131,6 +141,11 @@ impl MemberTable {
         (0..self.dimensions().len()).filter_map(move |dimension| Some((dimension, self.group(dimension, id)?)))
     }
 
+    /// The values of one dimension, by their numbers. `None` while no member has had one.
+    pub fn group_names(&self, dimension: usize) -> Option<&Names> {
+        self.dimensions().get(dimension).map(|dimension| &dimension.values)
+    }
+
     pub fn find_group(&self, dimension: usize, value: &[u8]) -> Option<u32> {
         self.dimensions().get(dimension)?.values.find(value)
     }
@@ -140,14 +155,9 @@ impl MemberTable {
         self.group(dimension, id).map_or(&[], |group| self.dimensions()[dimension].values.get(group))
     }
 
-    /// Moves the member to the group `value`, or with an empty one to none. `follow` gets the
-    /// numbers of its old and its new group, while both exist.
-    pub fn set_group(
-        &mut self,
-        (dimension, value): (usize, &[u8]),
-        id: Id,
-        follow: impl FnOnce(&Names, Option<u32>, Option<u32>),
-    ) {
+    /// Moves the member to the group `value`, or with an empty one to none. `follow` is told while
+    /// both its old and its new group exist.
+    pub fn set_group(&mut self, (dimension, value): (usize, &[u8]), id: Id, follow: impl FnOnce(&Transfer)) {
         if self.group_value(dimension, id) == value {
             return;
         }
@@ -159,7 +169,7 @@ impl MemberTable {
         }
         let Dimension { values, sizes, of } = &mut dimensions[dimension];
         let new = (!value.is_empty()).then(|| values.intern(value));
-        follow(&self.names, old, new);
+        follow(&Transfer { members: &self.names, id, dimension, groups: values, old, new });
         of.set(id, new.map_or(0, |new| new + 1));
         if let Some(new) = new {
             sizes.set(new, sizes.value(new) + 1);

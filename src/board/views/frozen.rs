@@ -64,9 +64,7 @@ impl Contents {
         for dimension in 0..limits::GROUPS {
             let group = details.groups.iter().find(|group| usize::from(group.0) == dimension);
             let value = group.map_or(&[][..], |group| group.1);
-            self.table.set_group((dimension, value), id, |names, old, new| {
-                self.ranking.regroup(names, dimension, id, old, new)
-            });
+            self.table.set_group((dimension, value), id, |transfer| self.ranking.regroup(transfer));
         }
     }
 
@@ -139,6 +137,19 @@ impl Frozen {
         (self.total, self.spare) = (total, self.spare.or(Some(0)));
     }
 
+    /// For a view that is being loaded. See [`Ranking::set_formula`].
+    pub fn set_formula(&mut self, empty: Ranking) {
+        self.finish();
+        self.drop_rebuild();
+        self.contents.ranking.set_formula(empty);
+    }
+
+    fn drop_rebuild(&mut self) {
+        if let Some(rebuilt) = self.rebuilt.take() {
+            discard(rebuilt.contents.table.names().len(), rebuilt);
+        }
+    }
+
     /// Leaves out the members due by `at`, then cuts the view to its `top`.
     pub fn complete(&mut self, deadlines: Option<&Deadlines>, at: i64, top: Option<u64>) {
         self.spare = self.spare.filter(|_| top.is_none());
@@ -179,9 +190,7 @@ impl Frozen {
         block_of: impl FnMut(&[u8], &[u8]) -> Option<Shared<u8>>,
     ) {
         self.finish();
-        if let Some(rebuilt) = self.rebuilt.take() {
-            discard(rebuilt.contents.table.names().len(), rebuilt);
-        }
+        self.drop_rebuild();
         gone.iter().for_each(|member| _ = self.contents.remove(member));
         self.make_room(rows);
         self.contents.put_rows(rows, keys, block_of);

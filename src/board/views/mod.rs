@@ -3,42 +3,37 @@
 mod frozen;
 mod groups;
 mod name;
+mod open;
 mod ordered;
 mod overdue;
 mod ranking;
 mod read;
 mod rebuild;
+mod shadow;
 mod sharing;
+mod sums;
+mod totals;
 
 use std::collections::BTreeMap;
 
 pub use frozen::{Contents, Frozen, SMALL_CUT, STEP_ROWS};
 pub use name::{OpenId, ViewId, ViewName};
+pub use open::OpenView;
 pub use ranking::{HIDDEN, RANKED, Ranking};
 pub use read::{RankedRows, View};
 use smallvec::SmallVec;
 
 use super::members::MemberTable;
 use super::settings::Settings;
-use crate::calendar::{Period, Span};
+use crate::calendar::{Period, Span, Window};
 use crate::index::{Checked, Heap, Mover, discard, ensure, size_class};
-
-/// A view that takes writes.
-#[derive(Clone)]
-pub struct OpenView {
-    pub id: OpenId,
-    pub span: Span,
-    /// Ended by a leap of the clock that may be a mistake, and kept out of sight in case it is.
-    pub parked: bool,
-    pub ranking: Ranking,
-}
 
 #[derive(Clone, Default)]
 struct History(BTreeMap<ViewId, Box<Frozen>>, sharing::Notes);
 
 #[derive(Clone)]
 pub struct Views {
-    /// Sorted by id, so `all` is first. A period appears with its first write.
+    /// Sorted by id, so `all` is first and windows are last. A period or a window appears with its first write.
     open: SmallVec<[OpenView; 1]>,
     frozen: Option<Box<History>>,
 }
@@ -46,7 +41,7 @@ pub struct Views {
 impl Views {
     pub fn new(settings: &Settings) -> Self {
         let span = Span { from: i64::MIN, to: i64::MAX };
-        let all = settings.has_all.then(|| OpenView { id: None, span, parked: false, ranking: Ranking::new(settings) });
+        let all = settings.has_all.then(|| OpenView::new(OpenId::All, span, Ranking::new(settings)));
         Self { open: all.into_iter().collect(), frozen: None }
     }
 
@@ -59,8 +54,8 @@ impl Views {
     #[inline(always)]
     pub fn index_of(&self, id: OpenId) -> Option<usize> {
         match id {
-            None => self.open.first().is_some_and(|first| first.id.is_none()).then_some(0),
-            Some(_) => self.open.binary_search_by_key(&id, |open| open.id).ok(),
+            OpenId::All => self.open.first().is_some_and(|first| matches!(first.id, OpenId::All)).then_some(0),
+            _ => self.open.binary_search_by_key(&id, |open| open.id).ok(),
         }
     }
 
@@ -75,41 +70,43 @@ impl Views {
     }
 
     #[inline(always)]
-    pub fn ranking_mut(&mut self, index: usize) -> &mut Ranking {
-        &mut self.open[index].ranking
+    pub fn open_mut(&mut self) -> &mut [OpenView] {
+        &mut self.open
     }
 
-    /// Those of the open views.
+    /// Those of the open views, for work that changes no row.
     pub fn rankings_mut(&mut self) -> impl Iterator<Item = &mut Ranking> {
         self.open.iter_mut().map(|open| &mut open.ranking)
     }
 
-    pub fn open_period(&mut self, period: Period, span: Span, ranking: Ranking) -> Checked {
-        let index =
-            self.open.binary_search_by_key(&Some(period), |open| open.id).err().ok_or("a period is opened twice")?;
+    /// The rolling windows that have had a write.
+    #[inline(always)]
+    pub fn windows(&self) -> impl Iterator<Item = (Window, &OpenView)> {
+        self.open.iter().rev().map_while(|open| Some((open.id.window()?, open)))
+    }
+
+    pub fn insert(&mut self, view: OpenView) -> Checked {
+        let index = self.open.binary_search_by_key(&view.id, |open| open.id).err().ok_or("a view is opened twice")?;
         self.open.reserve_exact(1);
-        self.open.insert(index, OpenView { id: Some(period), span, parked: false, ranking });
+        self.open.insert(index, view);
         Ok(())
     }
 
-    pub fn park(&mut self, index: usize, parked: bool) {
-        self.open[index].parked = parked;
-    }
-
-    /// Empties `all`, or closes a period. Returns the rows that it had.
+    /// Empties `all`, or closes another view. Returns the rows that it had.
     pub fn clear(&mut self, index: usize) -> Ranking {
-        match &mut self.open[index] {
-            OpenView { id: None, ranking, .. } => std::mem::replace(ranking, ranking.blank()),
-            _ => self.open.remove(index).ranking,
+        let rows = self.open[index].clear();
+        if self.open[index].id != OpenId::All {
+            self.open.remove(index);
         }
+        rows
     }
 
     /// Closes periods, which are in order. Returns the rows that they had.
     pub fn close(&mut self, periods: &[Period]) -> Vec<Ranking> {
         let mut closed = Vec::with_capacity(periods.len());
-        self.open.retain(|OpenView { id, ranking, .. }| {
-            let is_next = id.is_some() && id.as_ref() == periods.get(closed.len());
-            closed.extend(is_next.then(|| std::mem::replace(ranking, ranking.blank())));
+        self.open.retain(|open| {
+            let is_next = periods.get(closed.len()).is_some_and(|&next| open.id == OpenId::Period(next));
+            closed.extend(is_next.then(|| open.clear()));
             !is_next
         });
         closed
@@ -145,13 +142,7 @@ impl Views {
     /// `table` is that of the open views.
     pub fn check(&self, table: &MemberTable) -> Checked {
         ensure(self.open.is_sorted_by(|a, b| a.id < b.id), "open views are out of order")?;
-        for open in &self.open {
-            open.ranking.check(table)?;
-            for tree in [RANKED, HIDDEN] {
-                let marked = |(id, _)| table.is_hidden(id) == (tree == HIDDEN);
-                ensure(open.ranking.rows().iter(tree).all(marked), "a row disagrees with its member's hidden mark")?;
-            }
-        }
+        self.open.iter().try_for_each(|open| open.check(table))?;
         self.frozen().values().map(|view| view.contents()).try_for_each(|Contents { table, ranking }| {
             table.check()?;
             ranking.check(table)
@@ -165,13 +156,13 @@ impl Heap for Views {
         // A map's nodes are about two thirds full, and have room for eleven.
         let map = if frozen.is_empty() { 0 } else { size_of::<History>() + entry * (frozen.len() * 3 / 2).max(11) };
         let open = if self.open.spilled() { size_class(self.open.capacity() * size_of::<OpenView>()) } else { 0 };
-        let rankings = self.open.iter().map(|open| open.ranking.weigh(samples));
+        let rankings = self.open.iter().map(|open| open.weigh(samples));
         (open + map + frozen.len() * size_class(size_of::<Frozen>())) as f64
             + rankings.chain(frozen.values().map(|view| view.weigh(samples))).sum::<f64>()
     }
 
     fn relocate(&mut self, mover: &mut Mover) {
-        self.rankings_mut().for_each(|ranking| ranking.relocate(mover));
+        self.open.iter_mut().for_each(|open| open.relocate(mover));
         self.all_frozen_mut().for_each(|view| view.relocate(mover));
     }
 }

@@ -2,10 +2,28 @@
 
 use crate::board::error::{Quoted, Result, fail};
 use crate::board::settings::limits;
-use crate::calendar::{Period, Unit};
+use crate::calendar::{Period, Unit, Window};
 
-/// A view that can take writes: a period, or `None` for `all`.
-pub type OpenId = Option<Period>;
+/// A view that can take writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OpenId {
+    #[default]
+    All,
+    Period(Period),
+    Window(Window),
+}
+
+impl OpenId {
+    #[inline(always)]
+    pub fn period(self) -> Option<Period> {
+        if let Self::Period(period) = self { Some(period) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn window(self) -> Option<Window> {
+        if let Self::Window(window) = self { Some(window) } else { None }
+    }
+}
 
 /// A view, named so that the name means the same at any time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,20 +32,26 @@ pub enum ViewId {
     Period(Period),
     /// An `AUTOSNAP`: `all` as it stood at the end of the period.
     Auto(Period),
+    Window(Window),
     Named(Vec<u8>),
 }
 
 impl From<OpenId> for ViewId {
     fn from(id: OpenId) -> Self {
-        id.map_or(Self::All, Self::Period)
+        match id {
+            OpenId::All => Self::All,
+            OpenId::Period(period) => Self::Period(period),
+            OpenId::Window(window) => Self::Window(window),
+        }
     }
 }
 
 impl ViewId {
     pub fn open_id(&self) -> Option<OpenId> {
         match self {
-            Self::All => Some(None),
-            Self::Period(period) => Some(Some(*period)),
+            Self::All => Some(OpenId::All),
+            Self::Period(period) => Some(OpenId::Period(*period)),
+            Self::Window(window) => Some(OpenId::Window(*window)),
             Self::Auto(_) | Self::Named(_) => None,
         }
     }
@@ -37,6 +61,7 @@ impl ViewId {
             Self::All => b"all".to_vec(),
             Self::Period(period) => period.name().into_bytes(),
             Self::Auto(period) => format!("all:{}", period.name()).into_bytes(),
+            Self::Window(window) => window.name().into_bytes(),
             Self::Named(name) => name.clone(),
         }
     }
@@ -91,6 +116,9 @@ impl ViewName {
                 digits.iter().fold(0_u32, |sum, digit| sum.saturating_mul(10).saturating_add(u32::from(digit - b'0')))
             }
             Some(date) => {
+                if let Some(window) = Window::parse(unit, date).filter(|_| !auto) {
+                    return Ok(Self::Fixed(ViewId::Window(window)));
+                }
                 let Some(period) = Period::parse_date(unit, date) else {
                     let (name, form) = (unit.name(), unit.date_form());
                     fail!("view {} is malformed or no real date: use {name}:-1 or {name}:{form}", Quoted(text));

@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use super::groups::{GroupRows, Threshold};
 use super::ordered::OrderedRows;
-use crate::board::members::MemberTable;
-use crate::board::settings::{Settings, Ties};
-use crate::index::{Checked, Forest, Id, Key, Names, Place, Probe, Spot, Tie, ensure, heap_fields};
+use super::totals::Totals;
+use crate::board::members::{MemberTable, Transfer};
+use crate::board::settings::{Formula, Settings, Ties, limits};
+use crate::index::{Checked, Forest, Id, Key, Names, Place, Probe, Spot, Tie, discard, ensure, heap_fields};
 use crate::score::Schema;
 
 /// The two trees of the main forest.
 pub const RANKED: u32 = 0;
 pub const HIDDEN: u32 = 1;
 
-/// By dimension, as far as any has been used. Hidden members are in none.
+/// The groups' rows by dimension, as far as any has been used, and their totals. Hidden members are in none.
 #[derive(Clone, Default)]
-struct Groupings(Vec<GroupRows>);
+struct Groupings(Vec<GroupRows>, Vec<Totals>);
 
-heap_fields!(Groupings: 0);
+heap_fields!(Groupings: 0, 1);
 
 #[derive(Clone)]
 pub struct Ranking {
@@ -33,12 +34,58 @@ impl Ranking {
     pub fn new(settings: &Settings) -> Self {
         let schema = settings.schema.clone();
         let main = OrderedRows::new(schema.key_words(), (settings.ties == Ties::Dense).then(|| schema.score_words()));
-        Self { schema, main, groupings: None }
+        Self::empty(schema, main, settings.totals)
     }
 
-    /// An empty one with the same schema.
+    fn empty(schema: Arc<Schema>, main: OrderedRows, totals: u8) -> Self {
+        let dimensions = (0..limits::GROUPS).filter(|dimension| totals >> dimension & 1 == 1);
+        let all = || Box::new(Groupings(Vec::new(), dimensions.map(|it| Totals::new(it, &schema)).collect()));
+        Self { groupings: (totals != 0).then(all), schema, main }
+    }
+
+    /// An empty one of a board, under another formula than the board's own.
+    pub fn with_formula(settings: &Settings, formula: &Formula) -> Result<Self, &'static str> {
+        ensure(settings.admits_totals(formula.totals), "a view has totals that its board cannot")?;
+        let schema = settings.schema.with_weights(&formula.weights, formula.is_changed)?;
+        let schema = if schema == *settings.schema { settings.schema.clone() } else { Arc::new(schema) };
+        Ok(Self::empty(schema, Self::new(settings).main, formula.totals))
+    }
+
+    /// An empty one with the same formula.
     pub fn blank(&self) -> Self {
-        Self { schema: self.schema.clone(), main: self.main.blank(), groupings: None }
+        Self::empty(self.schema.clone(), self.main.blank(), self.totals_bits())
+    }
+
+    pub fn formula(&self) -> Formula {
+        let (weights, is_changed) = (self.schema.weights().collect(), self.schema.is_reweighted());
+        Formula { weights, is_changed, totals: self.totals_bits() }
+    }
+
+    /// Takes the formula of `empty`. Its rows stay if they can as they are, and otherwise go.
+    pub fn set_formula(&mut self, empty: Self) {
+        if self.schema == empty.schema && empty.totals_bits() & !self.totals_bits() == 0 {
+            self.retain_totals(empty.totals_bits());
+        } else {
+            discard(self.rows().total(), std::mem::replace(self, empty));
+        }
+    }
+
+    fn all_totals(&self) -> &[Totals] {
+        self.groupings.as_ref().map_or(&[], |groupings| &groupings.1)
+    }
+
+    pub(super) fn totals_bits(&self) -> u8 {
+        self.all_totals().iter().map(|totals| 1 << totals.dimension).sum()
+    }
+
+    pub(super) fn totals(&self, dimension: usize) -> Option<&Totals> {
+        self.all_totals().iter().find(|totals| totals.dimension == dimension)
+    }
+
+    pub fn retain_totals(&mut self, bits: u8) {
+        let all = self.groupings.iter_mut().map(|groupings| &mut groupings.1);
+        let gone = all.flat_map(|all| all.extract_if(.., |totals| bits >> totals.dimension & 1 == 0));
+        gone.for_each(|totals| discard(totals.ordered().rows().total(), totals));
     }
 
     #[inline(always)]
@@ -137,19 +184,31 @@ impl Ranking {
     #[inline(always)]
     pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
         if table.may_have_details() {
-            self.place_in_groups(table, id, (tree == RANKED).then_some(key));
+            self.place_in_groups(table, id, old, (tree == RANKED).then_some(key));
         }
         self.main.put(table.names(), tree, id, key, old)
     }
 
+    /// `old` is the member's row, which has not moved yet. `key` is its new one, if that is ranked.
     #[inline(never)]
-    fn place_in_groups(&mut self, table: &MemberTable, id: Id, key: Option<&[u64]>) {
+    fn place_in_groups(&mut self, table: &MemberTable, id: Id, old: Option<Spot>, key: Option<&[u64]>) {
         for (dimension, group) in table.groups(id) {
             match key {
                 Some(key) => self.grouping(dimension).put(table.names(), group, id, key),
-                None => self.regroup(table.names(), dimension, id, Some(group), None),
+                None => self.leave_group(table.names(), dimension, group, id),
             }
         }
+        let Some(all) = self.groupings.as_mut().map(|it| &mut it.1).filter(|all| !all.is_empty()) else { return };
+        let old = old.filter(|old| old.tree == RANKED).map(|old| self.main.rows().key(old));
+        for totals in all.iter_mut().filter(|_| old.is_some() || key.is_some()) {
+            if let Some((group, names)) = table.group(totals.dimension, id).zip(table.group_names(totals.dimension)) {
+                totals.change(&self.schema, names, group, old.as_deref(), key);
+            }
+        }
+    }
+
+    fn leave_group(&mut self, names: &Names, dimension: usize, group: u32, id: Id) {
+        self.groupings_mut().get_mut(dimension).into_iter().for_each(|grouping| grouping.remove(names, group, id));
     }
 
     /// As `put` for each row, but much faster for new rows that come in rank order.
@@ -177,7 +236,7 @@ impl Ranking {
         self.main.append(RANKED, &run);
         let (appended, rest) = rows.split_at(run.len() / columns);
         if table.may_have_details() {
-            appended.iter().for_each(|(_, id, key)| self.place_in_groups(table, *id, Some(key)));
+            appended.iter().for_each(|(_, id, key)| self.place_in_groups(table, *id, None, Some(key)));
         }
         for (tree, id, key) in rest {
             let old = self.rows().locate(*id);
@@ -191,30 +250,34 @@ impl Ranking {
     /// Removes the member's row. Returns the tree that it was in.
     pub fn remove(&mut self, table: &MemberTable, id: Id) -> Option<u32> {
         let spot = self.rows().locate(id)?;
-        self.place_in_groups(table, id, None);
+        self.place_in_groups(table, id, Some(spot), None);
         self.main.remove(spot);
         Some(spot.tree)
     }
 
     /// Follows a member from one group to another. Even a member that is not in the view may still
     /// be in the old group's tree, behind a cut, and must leave it before its id can be freed.
-    pub fn regroup(&mut self, names: &Names, dimension: usize, id: Id, old: Option<u32>, new: Option<u32>) {
-        if let (Some(grouping), Some(old)) = (self.groupings_mut().get_mut(dimension), old) {
-            grouping.remove(names, old, id);
+    pub fn regroup(&mut self, &Transfer { members, id, dimension, groups, old, new }: &Transfer) {
+        old.into_iter().for_each(|old| self.leave_group(members, dimension, old, id));
+        if new.is_none() && self.totals(dimension).is_none() {
+            return;
         }
-        if let Some(new) = new
-            && let Some(spot) = self.rows().locate(id).filter(|spot| spot.tree == RANKED)
+        let Some(spot) = self.rows().locate(id).filter(|spot| spot.tree == RANKED) else { return };
+        let key = self.rows().key(spot);
+        new.into_iter().for_each(|new| self.grouping(dimension).put(members, new, id, &key));
+        for totals in self.groupings.iter_mut().flat_map(|it| &mut it.1).filter(|totals| totals.dimension == dimension)
         {
-            let key = self.rows().key(spot);
-            self.grouping(dimension).put(names, new, id, &key);
+            old.into_iter().for_each(|old| totals.change(&self.schema, groups, old, Some(&key), None));
+            new.into_iter().for_each(|new| totals.change(&self.schema, groups, new, None, Some(&key)));
         }
     }
 
-    /// Keeps the best `keep` ranked rows, in logarithmic time. `tidy` frees the rest.
+    /// Keeps the best `keep` ranked rows, in logarithmic time, and no totals. `tidy` frees the rest.
     pub fn cut(&mut self, names: &Names, keep: usize) {
         if keep >= self.len() {
             return;
         }
+        self.retain_totals(0);
         let spot = self.rows().spot_at(RANKED, keep);
         let threshold = Threshold { key: self.rows().key(spot), name: names.get(self.rows().id(spot)).to_vec() };
         self.groupings_mut().iter_mut().for_each(|grouping| grouping.cut(names, threshold.clone()));
@@ -225,6 +288,7 @@ impl Ranking {
     pub fn cut_to_top(&mut self, names: &Names, top: u64) {
         self.cut(names, top.try_into().unwrap_or(usize::MAX));
         self.main.truncate(HIDDEN, 0);
+        self.retain_totals(0);
     }
 
     /// One small step of freeing what was cut. False if there is nothing left to do.
@@ -251,8 +315,8 @@ impl Ranking {
         self.main.check(table.names())?;
         for (_, key) in self.iter() {
             let values: Vec<_> = self.schema.values(&key).collect();
-            let again = self.schema.key(&values, self.schema.time(&key).unwrap_or(0));
-            ensure(self.schema.holds(&values) && again == Some(key), "a key does not follow from its values")?;
+            let again = self.schema.clamped_key(&values, self.schema.time(&key).unwrap_or(0));
+            ensure(self.schema.holds(&values) && again == key, "a key does not follow from its values")?;
         }
         let mut grouped = 0;
         for (id, key) in self.rows().iter(RANKED) {
@@ -269,6 +333,16 @@ impl Ranking {
             let groups = 0..grouping.ordered().rows().trees_end();
             in_groups += groups.map(|group| grouping.len(table.names(), group)).sum::<usize>();
         }
-        ensure(grouped == in_groups, "a group has a row that the view lacks")
+        ensure(grouped == in_groups, "a group has a row that the view lacks")?;
+        self.all_totals().iter().try_for_each(|totals| {
+            let (mut again, none) = (Totals::new(totals.dimension, &self.schema), Names::default());
+            let names = table.group_names(totals.dimension).unwrap_or(&none);
+            for (id, key) in self.rows().iter(RANKED) {
+                let group = table.group(totals.dimension, id);
+                group.into_iter().for_each(|group| again.change(&self.schema, names, group, None, Some(&key)));
+            }
+            totals.ordered().check(names)?;
+            ensure(totals.iter().eq(again.iter()), "a group's total is wrong")
+        })
     }
 }

@@ -189,6 +189,22 @@ impl<'a> View<'a> {
         Some(RankedRows { names, ordered, tree, len })
     }
 
+    /// The groups of a dimension as rows, or `None` where there are none or the view has no totals for it.
+    pub fn totals(&self, dimension: usize) -> Option<RankedRows<'_>> {
+        let ordered = self.ranking().totals(dimension)?.ordered();
+        let len = ordered.rows().len(RANKED);
+        self.table.group_names(dimension).map(|names| RankedRows { names, ordered, tree: RANKED, len })
+    }
+
+    pub fn has_totals(&self, dimension: usize) -> bool {
+        self.ranking().totals(dimension).is_some()
+    }
+
+    /// How many ranked members one of those rows stands for.
+    pub fn group_size(&self, dimension: usize, group: Id) -> u32 {
+        self.ranking().totals(dimension).map_or(0, |totals| totals.count(group))
+    }
+
     pub fn meta(&self, id: Id) -> Option<&'a [u8]> {
         self.table.meta(id)
     }

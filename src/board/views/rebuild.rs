@@ -21,7 +21,7 @@ impl Rebuild {
         let rows = source.ranking.rows().total();
         (rows / 2..=rows * 4).contains(&other.table.names().len())
             && !other.ranking.rows().needs_sweep()
-            && std::ptr::eq(other.ranking.schema(), source.ranking.schema())
+            && other.ranking.formula() == source.ranking.formula()
     }
 
     /// It starts from `neighbour` if by a sample that has most of the members, and the result then shares

@@ -39,7 +39,7 @@ impl Views {
         let before: Vec<_> = holders.map(|(index, view)| (index, view.ranking.clone())).collect();
         open(members, self);
         copies.share(members.table_mut(), &table);
-        before.into_iter().for_each(|(index, before)| copies.share(self.ranking_mut(index), &before));
+        before.into_iter().for_each(|(index, before)| copies.share(&mut self.open[index].ranking, &before));
         for view in self.all_frozen_mut() {
             if view.holds(member) { view.change_sharing(&mut copies, &mut frozen) } else { frozen(view) }
         }
@@ -121,11 +121,12 @@ mod tests {
         let names: Vec<_> = (0..20_000).map(|number| number.to_string().into_bytes()).collect();
         let score = |board: &mut Board, member: &[u8], value| {
             let scores = Scores { fields: 1, numbers: vec![value, 1].into() };
-            board.apply(&Effect::Scores { member, views: vec![None].into(), scores }).unwrap();
+            board.apply(&Effect::Scores { member, views: vec![crate::board::OpenId::All].into(), scores }).unwrap();
         };
         (0..).zip(&names).for_each(|(number, member)| score(&mut board, member, number * 7_919 % 10_007));
         for number in 0..20 {
-            let (target, label) = (ViewId::Named(vec![number]), Label { from: None, to: 1, expires: None });
+            let (target, label) =
+                (ViewId::Named(vec![number]), Label { from: None, to: 1, expires: None, as_of: None });
             board.apply(&Effect::Freeze { source: ViewId::All, target, label, at: 0, top: None }).unwrap();
             score(&mut board, &names[usize::from(number)], 20_000);
         }

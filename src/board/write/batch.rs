@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{Editor, FieldChange, Route, Rules, WRITES_AHEAD, Write};
-use crate::board::views::{HIDDEN, RANKED};
+use crate::board::views::{HIDDEN, OpenId, RANKED};
 use crate::board::{Clock, Effect, Result, fail};
 use crate::index::{Forest, Key, MAX_NAMES};
 
@@ -68,7 +68,7 @@ impl Editor<'_> {
                 }
             }
             largest.iter_mut().zip(&added).for_each(|(size, sum)| *size += sum);
-            schema.surely_holds(&largest, self.now)
+            route.views.iter().all(|&view| self.board.schema_of(view).surely_holds(&largest, self.now))
         };
         let views = || route.views.iter().filter_map(|&view| Some(self.board.views.get(view)?.ranking.rows()));
         let own_keys = || {
@@ -83,7 +83,13 @@ impl Editor<'_> {
         } else {
             (ends_tell && fits_with(&mut views().flat_map(keys_at_ends))) || fits_with(&mut own_keys())
         };
-        fits && names.len() + members.len() <= MAX_NAMES
+        let most = added.iter().copied().fold(0.0, f64::max);
+        let sums_fit = route.windows().all(|(window, _)| {
+            let peak =
+                self.board.views.get(OpenId::Window(window)).and_then(|open| open.sums()).map_or(0, |it| it.peak());
+            peak as f64 + most < 0.99 * window.sum_limit() as f64
+        });
+        fits && sums_fit && names.len() + members.len() <= MAX_NAMES
     }
 }
 

@@ -5,7 +5,7 @@ use super::request::{Receipt, Write};
 use super::{Editor, Log};
 use crate::board::apply::Moves;
 use crate::board::effect::{Effect, Scores};
-use crate::board::views::RANKED;
+use crate::board::views::{OpenId, RANKED};
 use crate::index::Id;
 
 impl Log<'_> {
@@ -15,6 +15,12 @@ impl Log<'_> {
         if !moves.views.is_empty() {
             let scores = Scores { fields: write.changes.len(), numbers: plan.numbers[..].into() };
             self.record_borrowed(Effect::Scores { member, views: moves.views[..].into(), scores });
+        }
+        if !plan.sums.is_empty() {
+            for ((window, unit), numbers) in write.route.windows().zip(plan.sums.chunks(write.changes.len() + 1)) {
+                let scores = Scores { fields: write.changes.len(), numbers: numbers.into() };
+                self.record_borrowed(Effect::Sums { member, window, unit, scores });
+            }
         }
         if let Some((details, deadline)) = plan.details.clone() {
             self.record(&Effect::Details { member, details, deadline });
@@ -27,14 +33,23 @@ impl Log<'_> {
 }
 
 impl Editor<'_> {
-    /// A period appears with its first write.
+    /// A period or a window appears with its first write.
     #[inline(always)]
-    pub(super) fn open_periods_of(&mut self, moves: &Moves) {
-        for (view, old) in moves.views.iter().zip(&moves.old) {
-            if let Some(period) = view.filter(|_| old.is_none() && self.board.views.index_of(*view).is_none()) {
-                self.commit(Effect::Open { period, span: self.board.span(period) });
+    pub(super) fn open_views_of(&mut self, moves: &Moves) {
+        for (&view, old) in moves.views.iter().zip(&moves.old) {
+            if old.is_none() && self.board.views.index_of(view).is_none() {
+                self.open_view(view);
             }
         }
+    }
+
+    #[cold]
+    fn open_view(&mut self, view: OpenId) {
+        self.commit(match view {
+            OpenId::All => unreachable!("`all` is always open"),
+            OpenId::Period(period) => Effect::Open { period, span: self.board.span(period) },
+            OpenId::Window(window) => Effect::OpenWindow { window, reach: self.board.reach_at(window, self.time) },
+        });
     }
 
     /// Does what `record_plan` recorded, in the same order.
@@ -48,13 +63,16 @@ impl Editor<'_> {
     ) {
         let view = write.route.views[0];
         // Details show in `all` too, where a write to another view does not know the member's place.
-        self.touch_rows_from(if view.is_none() {
+        self.touch_rows_from(if view == OpenId::All {
             plan.old.filter(|old| old.tree == RANKED).map_or(usize::MAX, |old| old.index)
         } else {
             0
         });
         if !plan.moves.views.is_empty() {
             id = Some(self.commit_moves(write, id, &plan.moves, receipt.as_deref_mut()));
+        }
+        if !plan.sums.is_empty() {
+            self.commit_sums(write, id.expect("a member with a row"), &plan.sums);
         }
         if let Some((details, deadline)) = &plan.details {
             self.board.set_details(id.expect("a member that exists or gets a row"), details, *deadline);
@@ -69,6 +87,15 @@ impl Editor<'_> {
                 receipt.rank = None;
                 receipt.key.clear();
             }
+        }
+    }
+
+    #[inline(never)]
+    fn commit_sums(&mut self, write: &Write, id: Id, sums: &[i64]) {
+        let fields = write.changes.len();
+        for ((window, unit), numbers) in write.route.windows().zip(sums.chunks(fields + 1)) {
+            let index = self.board.views.index_of(OpenId::Window(window)).expect("an open window");
+            self.board.set_sums(index, unit, id, &numbers[..fields]);
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod alerts;
 mod batch;
+mod changes;
 mod commit;
 mod plan;
 mod prefetch;
@@ -37,7 +38,7 @@ use super::views::{OpenId, RANKED};
 use super::{Board, presence};
 use crate::calendar::SECOND;
 use crate::index::{Id, Key, MAX_NAMES, Need, Place};
-use crate::score::{Reading, Schema};
+use crate::score::Reading;
 
 /// The journal of one change, and what has gone into it.
 struct Log<'a> {
@@ -117,6 +118,7 @@ impl<'a> Editor<'a> {
     #[inline(always)]
     pub fn write(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
         self.fetch_one(write);
+        receipt.view = write.route.views[0];
         if self.board.settings.schema.fades() {
             receipt.instant = self.read_at(write.route.views[0]);
         }
@@ -136,7 +138,7 @@ impl<'a> Editor<'a> {
         let mut plan = Plan::default();
         let status = self.plan(write, id, &mut plan, receipt)?;
         if status.is_written() {
-            self.open_periods_of(&plan.moves);
+            self.open_views_of(&plan.moves);
         }
         // Only a write that is alone tells of ranks.
         let ranking = self.board.views.get(write.route.views[0]).filter(|_| is_alone).map(|open| &open.ranking);
@@ -173,8 +175,8 @@ impl<'a> Editor<'a> {
     }
 
     #[cfg(fuzzing)]
-    pub fn sources(&self) -> &super::Sources {
-        &self.board.sources
+    pub fn board(&self) -> &Board {
+        self.board
     }
 
     /// For a move that [`Sources::admit`](super::Sources::admit) allows. It touches no row.
@@ -212,7 +214,7 @@ impl<'a> Editor<'a> {
     fn commit(&mut self, effect: Effect) {
         self.board.apply(&effect).expect("a planned effect");
         self.log.record(&effect);
-        if !matches!(effect, Effect::Forget { .. }) {
+        if !matches!(effect, Effect::Forget { .. } | Effect::Rebuild | Effect::Slide { .. } | Effect::Progress { .. }) {
             (self.log.summary.changed, self.log.summary.intact_rows) = (true, 0);
         }
     }
@@ -252,19 +254,13 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    /// That of an open view. A period that has not had its first write will get the board's.
-    #[inline(always)]
-    fn schema_of(&self, view: OpenId) -> &Schema {
-        self.board.views.get(view).map_or(&self.board.settings.schema, |open| open.ranking.schema())
-    }
-
     fn key_in(&self, view: OpenId, id: Option<Id>) -> Option<Key> {
         let rows = self.board.views.get(view)?.ranking.rows();
         Some(rows.key(rows.locate(id?)?))
     }
 
     fn has_values(&self, view: OpenId, key: Option<&[u64]>, values: &[i64]) -> bool {
-        key.is_some_and(|key| self.schema_of(view).values(key).eq(values.iter().copied()))
+        key.is_some_and(|key| self.board.schema_of(view).values(key).eq(values.iter().copied()))
     }
 
     /// Until when to remember an ID, or the version of a member that goes.

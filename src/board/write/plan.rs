@@ -8,6 +8,7 @@ use crate::board::apply::{MAX_VIEWS, Moves};
 use crate::board::effect::Details;
 use crate::board::error::{Error, Quoted, Result, fail};
 use crate::board::members::{Entry, Fingerprint, Slot, Topic};
+use crate::board::settings::limits;
 use crate::board::views::{OpenId, Ranking};
 use crate::calendar::SECOND;
 use crate::index::{Id, KeyRoom, Spot};
@@ -19,6 +20,8 @@ pub(super) struct Plan<'a> {
     pub(super) moves: Moves,
     /// The same rows, as the numbers of [`Scores`](crate::board::Scores).
     pub(super) numbers: ArrayVec<i64, { MAX_VIEWS * (MAX_FIELDS + 1) }>,
+    /// For each window of the route, the member's sums in the write's unit, as the numbers of one score.
+    pub(super) sums: ArrayVec<i64, { limits::WINDOWS * (MAX_FIELDS + 1) }>,
     /// The write's ID, and what it has then spent of each cap.
     pub(super) remembered: ArrayVec<(Topic, Entry, Option<Slot>), { 1 + MAX_FIELDS }>,
     /// Those that differ from the member's, and its new deadline, if any of that changes.
@@ -125,9 +128,34 @@ impl Editor<'_> {
             if rules.best && plan.moves.views.is_empty() {
                 return Ok(Status::Skipped);
             }
+            if !write.route.units.is_empty() {
+                self.plan_sums(write, changes, id, plan)?;
+            }
         }
         self.plan_details(write, id, plan);
         Ok(status)
+    }
+
+    /// Even an increment of 0 is summed, as it keeps its member in the window.
+    #[inline(never)]
+    fn plan_sums(&self, write: &Write, changes: &[FieldChange], id: Option<Id>, plan: &mut Plan) -> Result<()> {
+        for (window, unit) in write.route.windows() {
+            let sums = self.board.views.get(OpenId::Window(window)).and_then(|open| open.sums()?.get(unit, id?));
+            let before = sums.into_iter().flatten().chain(std::iter::repeat(0));
+            for ((change, field), before) in changes.iter().zip(&self.board.settings.fields).zip(before) {
+                let sum = change.applied(field, before, 0).filter(|sum| sum.unsigned_abs() <= window.sum_limit());
+                let Some(sum) = sum else {
+                    let (field, member) = (Quoted(&field.name), Quoted(write.member.name()));
+                    let (unit, window) = (window.unit.name(), window.name());
+                    fail!(
+                        "the increment would overflow the limit of field {field} of member {member} for one {unit} of '{window}'"
+                    );
+                };
+                plan.sums.push(sum);
+            }
+            plan.sums.push(0);
+        }
+        Ok(())
     }
 
     /// From when a write's amounts count in fading fields: the earliest of its own time, now, and the view's end.

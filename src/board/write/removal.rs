@@ -6,7 +6,7 @@ use super::Editor;
 use crate::board::effect::{Details, Scores};
 use crate::board::fetch::GROUP;
 use crate::board::views::RANKED;
-use crate::board::{Effect, Fingerprint, OpenId, Result, ViewName};
+use crate::board::{Effect, Fingerprint, OpenId, Result, ViewName, fail};
 use crate::calendar::MILLISECOND;
 use crate::index::Id;
 use crate::score::Values;
@@ -102,7 +102,7 @@ impl Editor<'_> {
         // Its rows in parked views are history, which must be there if the clock comes back.
         let row = |view| {
             let mut scores = Scores::default();
-            scores.push_key(self.schema_of(view), &self.key_in(view, Some(id)).expect("a parked row"));
+            scores.push_key(self.board.schema_of(view), &self.key_in(view, Some(id)).expect("a parked row"));
             Effect::Rows { view, members: vec![member], scores }
         };
         let rows: Vec<_> = parked.into_iter().map(row).collect();
@@ -146,6 +146,12 @@ impl Editor<'_> {
     /// Returns how many members went.
     pub fn trim(&mut self, view: &ViewName, keep: u64) -> Result<usize> {
         let view = self.open_id(view)?;
+        if view.window().is_some() {
+            fail!("a ROLLING window takes no RANK.TRIM; RANK.SNAPSHOT with RESET empties it");
+        }
+        if self.board.settings.totals != 0 || self.board.target().is_some_and(|target| target.totals != 0) {
+            fail!("a board with TOTALS takes no RANK.TRIM, as every row that goes changes a sum; use RANK.MREM");
+        }
         self.report_cut(view, keep);
         Ok(self.cut(view, keep))
     }

@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use super::route::Route;
 use crate::board::members::Fingerprint;
 use crate::board::settings::{Settings, limits};
+use crate::board::views::OpenId;
 use crate::index::{Announced, KeyRoom};
 use crate::score::{Field, Values};
 
@@ -130,6 +131,7 @@ pub struct Receipt {
     pub previous: Option<usize>,
     /// The key of its row. Empty if it has none.
     pub key: KeyRoom,
+    pub view: OpenId,
     /// When the key's fading fields are read.
     pub instant: i64,
     /// For a capped write, what each field gained.

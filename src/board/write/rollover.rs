@@ -8,7 +8,7 @@ use super::Editor;
 use super::removal::TIMER_LAG;
 use crate::board::effect::Label;
 use crate::board::resolve::MAX_AHEAD;
-use crate::board::{Board, Effect, Guard, Series, ViewId};
+use crate::board::{Board, Effect, Guard, OpenId, Series, ViewId};
 use crate::calendar::{DAY, HOUR, Period, Span};
 
 /// A shorter gap is taken for downtime.
@@ -79,7 +79,7 @@ impl Editor<'_> {
     }
 
     fn open_periods(&self) -> Vec<(Period, Span, bool)> {
-        self.board.views.open().iter().filter_map(|open| Some((open.id?, open.span, open.parked))).collect()
+        self.board.views.open().iter().filter_map(|open| Some((open.id.period()?, open.span, open.parked))).collect()
     }
 
     fn has_rows(&self, view: &ViewId) -> bool {
@@ -156,7 +156,7 @@ impl Editor<'_> {
         self.rename_misdated(self.find_frozen(|board, id, label| match id {
             ViewId::Period(_) => label.from <= Some(time) && !board.is_over(label.to, time),
             ViewId::Auto(_) => label.from <= Some(time) && time < label.to,
-            ViewId::All | ViewId::Named(_) => false,
+            ViewId::All | ViewId::Window(_) | ViewId::Named(_) => false,
         }));
     }
 
@@ -185,10 +185,11 @@ impl Editor<'_> {
                     let target = self.misdated(&id);
                     self.freeze(id, target, label(span), time, None);
                 }
-                self.commit(Effect::Clear { view: Some(period) });
+                self.commit(Effect::Clear { view: OpenId::Period(period) });
             }
         }
         if is_undo {
+            self.close_windows(|_, open| open.sums().is_some_and(|sums| sums.reach.newest.from > time));
             self.drop_frozen(|_, id, label| matches!(id, ViewId::Auto(_)) && label.to > time);
             self.rename_misdated(
                 self.find_frozen(|_, id, label| matches!(id, ViewId::Period(_)) && label.from > Some(time)),

@@ -5,8 +5,8 @@ use arrayvec::ArrayVec;
 use super::Editor;
 use crate::board::apply::MAX_VIEWS;
 use crate::board::resolve::MAX_AHEAD;
-use crate::board::{OpenId, Quoted, Result, ViewId, ViewName, fail};
-use crate::calendar::{Period, print_instant};
+use crate::board::{Error, OpenId, Quoted, Result, ViewId, ViewName, fail, limits};
+use crate::calendar::{Period, Window, print_instant};
 
 #[derive(Default)]
 pub struct Route {
@@ -15,37 +15,69 @@ pub struct Route {
     /// The frozen periods that the write's time falls in, shortest first.
     pub missed: Vec<Period>,
     pub(super) at: Option<i64>,
+    /// The windows are the last of `views`. This has the ordinal of the unit that the write falls in, for each.
+    pub(super) units: ArrayVec<i32, { limits::WINDOWS }>,
+}
+
+impl Route {
+    /// Each window that it goes to, and the unit there.
+    #[inline(always)]
+    pub(super) fn windows(&self) -> impl Iterator<Item = (Window, i32)> {
+        let views = &self.views[self.views.len() - self.units.len()..];
+        views.iter().filter_map(|view| view.window()).zip(self.units.iter().copied())
+    }
 }
 
 impl Editor<'_> {
     #[inline(always)]
     pub fn route(&self, view: &ViewName, at: Option<i64>) -> Result<Route> {
-        let mut route = Route { views: ArrayVec::new(), missed: Vec::new(), at };
+        let mut route = Route { views: ArrayVec::new(), missed: Vec::new(), at, units: ArrayVec::new() };
         if let Some(at) = at.filter(|at| at - self.time > MAX_AHEAD) {
             fail!("AT {} is over an hour ahead of the server's clock", print_instant(at));
         }
         if !matches!(view, ViewName::Default) {
-            route.views.push(self.open_id(view)?);
-            return Ok(route);
+            match self.open_id(view)? {
+                OpenId::Window(window) => self.add_window(&mut route, window),
+                view => route.views.push(view),
+            }
+            return if route.views.is_empty() { Err(self.no_view(&route)) } else { Ok(route) };
         }
         if self.board.settings.has_all {
-            route.views.push(None);
+            route.views.push(OpenId::All);
         }
         for series in &self.board.settings.periods {
             let (period, span) = self.board.period_at(series.unit, at.unwrap_or(self.time));
             if self.board.is_over(span.to, self.time) {
                 route.missed.push(period)
             } else {
-                route.views.push(Some(period))
+                route.views.push(OpenId::Period(period))
             }
         }
-        if route.views.is_empty() {
-            fail!(
-                "AT falls in '{}', which is frozen, and in no open view; LATE keeps periods open longer",
-                route.missed[0].name()
-            );
+        self.board.settings.windows.iter().for_each(|&window| self.add_window(&mut route, window));
+        if route.views.is_empty() { Err(self.no_view(&route)) } else { Ok(route) }
+    }
+
+    /// Unless the write is too old for it.
+    #[inline(never)]
+    fn add_window(&self, route: &mut Route, window: Window) {
+        let reach = self.board.reach_at(window, self.time);
+        let at = route.at.filter(|&at| !reach.newest.contains(at));
+        let unit = at.map_or(reach.last, |at| self.board.period_at(window.unit, at).0.ordinal);
+        if unit >= reach.first {
+            route.views.push(OpenId::Window(window));
+            route.units.push(unit);
         }
-        Ok(route)
+    }
+
+    #[cold]
+    fn no_view(&self, route: &Route) -> Error {
+        match route.missed.first() {
+            Some(period) => Error::new(format_args!(
+                "AT falls in '{}', which is frozen, and in no open view; LATE keeps periods open longer",
+                period.name()
+            )),
+            None => Error::new("AT is older than the ROLLING window, and so falls in no open view"),
+        }
     }
 
     /// The view of this name, which must be open.
@@ -58,9 +90,10 @@ impl Editor<'_> {
         }
     }
 
-    /// Whether the view is `all`, or a period that has not stopped taking writes.
+    /// Whether the view is `all`, a window, or a period that has not stopped taking writes.
     pub(super) fn is_open(&self, id: &ViewId) -> bool {
-        id.open_id()
-            .is_some_and(|open| open.is_none_or(|period| !self.board.is_over(self.board.span(period).to, self.time)))
+        id.open_id().is_some_and(|open| {
+            open.period().is_none_or(|period| !self.board.is_over(self.board.span(period).to, self.time))
+        })
     }
 }

@@ -1,11 +1,8 @@
-//! Changing what views and settings a board has.
-
-use std::sync::Arc;
+//! Taking and dropping snapshots.
 
 use super::Editor;
 use crate::board::effect::Label;
-use crate::board::views::OpenView;
-use crate::board::{Definition, Effect, Guard, Quoted, Result, Settings, ViewId, ViewName, fail, limits};
+use crate::board::{Effect, Quoted, Result, ViewId, ViewName, fail, limits};
 
 /// The arguments of `RANK.SNAPSHOT`.
 #[derive(Default)]
@@ -78,30 +75,5 @@ impl Editor<'_> {
             self.commit(Effect::Drop { view });
         }
         Ok(exists)
-    }
-
-    pub fn alter(&mut self, new: &Arc<Settings>) {
-        let old = self.board.settings.clone();
-        if Definition::eq(new, &old) {
-            return;
-        }
-        if new.late > old.late {
-            let guard = self.board.timeline.guard();
-            self.commit(Effect::Guard {
-                guard: Guard { sealed: guard.sealed.max(self.time - old.late_micros()), ..guard },
-            });
-        }
-        // Periods that a shorter LATE ends are frozen as they are, not cut first.
-        let still_open = |open: &&OpenView| !open.parked && open.span.to > self.time - new.late_micros();
-        let too_long = |open: &&OpenView| (1..open.ranking.len() as u64).contains(&new.max_len);
-        let views: Vec<_> =
-            self.board.views.open().iter().filter(still_open).filter(too_long).map(|open| open.id).collect();
-        views.iter().for_each(|&view| self.report_cut(view, new.max_len));
-        self.cut_at_once(views, new.max_len);
-        // A new AUTOSNAP starts now, not at the last change.
-        self.commit_clock();
-        self.commit(Effect::Alter { definition: Box::new(Definition::clone(new)) });
-        self.drop_frozen(|_, id, _| matches!(id, ViewId::Auto(period) if new.autosnap(period.unit).is_none()));
-        self.roll_over();
     }
 }

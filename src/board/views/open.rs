@@ -1,0 +1,191 @@
+//! A view that takes writes. Its rows change only here, so that a window's sums and any shadow follow.
+
+use super::name::OpenId;
+use super::ranking::{HIDDEN, RANKED, Ranking};
+use super::shadow::Shadow;
+use super::sums::Sums;
+use crate::board::members::{MemberTable, Transfer};
+use crate::calendar::{Reach, Span};
+use crate::index::{Checked, Forest, Id, Key, Spot, discard, ensure, heap_fields};
+
+/// What most views go without.
+#[derive(Clone, Default)]
+struct Rare {
+    sums: Option<Box<Sums>>,
+    shadow: Option<Box<Shadow>>,
+}
+
+heap_fields!(Rare: sums, shadow);
+
+#[derive(Clone)]
+pub struct OpenView {
+    pub id: OpenId,
+    pub span: Span,
+    /// Ended by a leap of the clock that may be a mistake, and kept out of sight in case it is.
+    pub parked: bool,
+    pub ranking: Ranking,
+    rare: Option<Box<Rare>>,
+}
+
+heap_fields!(OpenView: ranking, rare);
+
+impl OpenView {
+    pub fn new(id: OpenId, span: Span, ranking: Ranking) -> Self {
+        Self { id, span, parked: false, ranking, rare: None }
+    }
+
+    pub fn window(id: OpenId, reach: Reach, ranking: Ranking) -> Self {
+        let rare = Rare { sums: Some(Box::new(Sums::new(reach))), shadow: None };
+        Self { rare: Some(Box::new(rare)), ..Self::new(id, reach.span(), ranking) }
+    }
+
+    /// `None` unless it is a window.
+    #[inline(always)]
+    pub fn sums(&self) -> Option<&Sums> {
+        self.rare.as_ref()?.sums.as_deref()
+    }
+
+    fn shadow(&self) -> Option<&Shadow> {
+        self.rare.as_ref()?.shadow.as_deref()
+    }
+
+    #[inline(always)]
+    fn shadow_mut(&mut self) -> Option<&mut Shadow> {
+        self.rare.as_mut()?.shadow.as_deref_mut()
+    }
+
+    #[inline(always)]
+    fn refresh(&mut self, table: &MemberTable, id: Id) {
+        if let Some(Rare { sums, shadow: Some(shadow) }) = self.rare.as_deref_mut() {
+            shadow.refresh(table, &self.ranking, sums.as_deref(), id);
+        }
+    }
+
+    /// As [`Ranking::put`].
+    #[inline(always)]
+    pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
+        let index = self.ranking.put(table, tree, id, key, old);
+        self.refresh(table, id);
+        index
+    }
+
+    /// As [`Ranking::extend`].
+    pub fn extend(&mut self, table: &MemberTable, rows: &[(u32, Id, Key)]) {
+        self.ranking.extend(table, rows);
+        rows.iter().for_each(|row| self.refresh(table, row.1));
+    }
+
+    /// For a member that has a row in this window.
+    pub fn set_sums(&mut self, table: &MemberTable, unit: i32, id: Id, values: &[i64]) {
+        self.rare.iter_mut().flat_map(|rare| &mut rare.sums).for_each(|sums| sums.set(unit, id, values));
+        self.refresh(table, id);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, table: &MemberTable, id: Id) {
+        if self.ranking.remove(table, id).is_some() {
+            self.rare.iter_mut().flat_map(|rare| &mut rare.sums).for_each(|sums| sums.forget(id));
+        }
+        self.release(table, id);
+    }
+
+    /// For a member without a row, whose id is about to be freed. A shadow may not have followed a trim yet.
+    #[inline(always)]
+    pub fn release(&mut self, table: &MemberTable, id: Id) {
+        self.shadow_mut().into_iter().for_each(|shadow| _ = shadow.ranking.remove(table, id));
+    }
+
+    pub fn regroup(&mut self, transfer: &Transfer) {
+        self.ranking.regroup(transfer);
+        self.shadow_mut().into_iter().for_each(|shadow| shadow.ranking.regroup(transfer));
+    }
+
+    /// Keeps the best `keep` of more ranked rows than that. Returns the rows as they were.
+    pub fn cut(&mut self, table: &MemberTable, keep: usize) -> Forest {
+        let before = self.ranking.rows().clone();
+        self.ranking.cut(table.names(), keep);
+        if let Some(Rare { shadow: Some(shadow), .. }) = self.rare.as_deref_mut() {
+            shadow.follow_cut(table, &self.ranking, before.clone());
+        }
+        before
+    }
+
+    /// Returns the rows that it had.
+    pub(super) fn clear(&mut self) -> Ranking {
+        let (blank, rare) = (self.ranking.blank(), self.rare.take());
+        if let Some(shadow) = rare.as_ref().and_then(|rare| rare.shadow.as_ref()) {
+            self.set_shadow(Shadow::rebuilding(&blank, shadow.ranking.blank()));
+        }
+        rare.into_iter().for_each(|rare| discard(usize::MAX, rare));
+        std::mem::replace(&mut self.ranking, blank)
+    }
+
+    pub fn retain_totals(&mut self, totals: u8) {
+        self.ranking.retain_totals(totals);
+        self.shadow_mut().into_iter().for_each(|shadow| shadow.ranking.retain_totals(totals));
+    }
+
+    fn set_shadow(&mut self, shadow: Shadow) {
+        self.rare.get_or_insert_default().shadow = Some(Box::new(shadow));
+    }
+
+    /// Starts to build its rows anew, in `empty`.
+    pub fn begin_rebuild(&mut self, empty: Ranking) {
+        self.set_shadow(Shadow::rebuilding(&self.ranking, empty));
+    }
+
+    pub fn begin_slide(&mut self, reach: Reach) {
+        if let Some(shadow) = self.sums().map(|sums| Shadow::sliding(&self.ranking, sums, reach)) {
+            self.set_shadow(shadow);
+        }
+    }
+
+    /// Where it is sliding to, if it is.
+    pub fn slide(&self) -> Option<Reach> {
+        self.shadow()?.reach
+    }
+
+    /// How many members its shadow has yet to visit.
+    pub fn left(&self) -> usize {
+        self.shadow().map_or(0, Shadow::left)
+    }
+
+    /// Brings its shadow some tens of microseconds nearer.
+    pub fn step(&mut self, table: &MemberTable) {
+        if let Some(Rare { sums, shadow: Some(shadow) }) = self.rare.as_deref_mut() {
+            shadow.step(table, &self.ranking, sums.as_deref());
+        }
+    }
+
+    /// Completes its shadow, which then takes the place of its rows. Returns those.
+    pub fn adopt_shadow(&mut self, table: &MemberTable) -> Option<Ranking> {
+        while self.left() > 0 {
+            self.step(table);
+        }
+        let shadow = self.shadow_mut()?;
+        let (blank, reach) = (shadow.ranking.blank(), shadow.reach);
+        let rows = std::mem::replace(&mut shadow.ranking, blank);
+        self.drop_shadow();
+        if let Some((reach, sums)) = reach.zip(self.rare.as_mut().and_then(|rare| rare.sums.as_mut())) {
+            self.span = reach.span();
+            discard(usize::MAX, sums.slide(reach));
+        }
+        Some(std::mem::replace(&mut self.ranking, rows))
+    }
+
+    pub fn drop_shadow(&mut self) {
+        self.rare.iter_mut().filter_map(|rare| rare.shadow.take()).for_each(|shadow| discard(usize::MAX, shadow));
+        self.rare.take_if(|rare| rare.sums.is_none());
+    }
+
+    pub(super) fn check(&self, table: &MemberTable) -> Checked {
+        self.ranking.check(table)?;
+        for tree in [RANKED, HIDDEN] {
+            let marked = |(id, _)| table.is_hidden(id) == (tree == HIDDEN);
+            ensure(self.ranking.rows().iter(tree).all(marked), "a row disagrees with its member's hidden mark")?;
+        }
+        let mut summed = self.sums().into_iter().flat_map(Sums::entries);
+        ensure(summed.all(|(_, id)| self.ranking.holds(id)), "a window has sums for a member without a row")?;
+        self.shadow().map_or(Ok(()), |shadow| shadow.ranking.check(table))
+    }
+}
