@@ -1,11 +1,13 @@
 //! The model's workload goes on while the servers are killed, resynced, paused and swapped.
 
+mod midway;
+
 use std::net::{Ipv4Addr, TcpListener};
 
 use testkit::{Server, wait_until};
 
 use crate::command::Command;
-use crate::generate::{Generator, Size, set_clock};
+use crate::generate::{Generator, Size, next_tick, set_clock};
 use crate::naive::Unit;
 use crate::session::{Session, Step, Verdict, finish_rewrite, start_rewrite};
 use crate::timeline::{TICK, tick_of};
@@ -71,7 +73,11 @@ impl Run {
             let mut commands = self.generator.step(&self.session.model);
             // A reload would overwrite the file that a full sync is about to send.
             commands.retain(|command| command.name() != "DEBUG");
-            self.perform(Step::Run(commands))
+            self.perform(Step::Run(commands))?;
+            if self.session.model.is_rebuilding() {
+                self.perform(Step::Run(vec![next_tick(&self.session.model)]))?;
+            }
+            Ok(())
         })
     }
 

@@ -6,7 +6,7 @@ use testkit::{Client, Server, Value, error_of, wait_for, wait_until};
 
 use crate::command::{Command, value_of};
 use crate::expect::{Expect, Judge, json};
-use crate::generate::{audit, set_clock};
+use crate::generate::{audit, next_tick, set_clock};
 use crate::naive::Model;
 use crate::timeline::DRIFT;
 
@@ -41,6 +41,10 @@ pub struct Session {
     judge: Judge,
     resp3: bool,
     clock_set: Instant,
+}
+
+fn sets_clock(command: &Command) -> bool {
+    command.0.starts_with(&Command::new("RANK.DEBUG CLOCK").0)
 }
 
 fn call(client: &mut Client, command: &Command) -> Verdict<Value> {
@@ -128,6 +132,12 @@ impl Session {
     }
 
     pub fn perform(&mut self, step: &Step) -> Verdict {
+        // A workload that was shortened may have lost the move of the clock that ends a rebuild.
+        if self.model.is_rebuilding()
+            && !matches!(step, Step::Run(commands) if commands.first().is_some_and(sets_clock))
+        {
+            self.run(&next_tick(&self.model))?;
+        }
         let verdict = match step {
             Step::Run(commands) => match &commands[..] {
                 [command] => self.run(command),
@@ -162,7 +172,7 @@ impl Session {
         let Some(expect) = self.model.apply(command) else {
             return Ok(());
         };
-        if command.0.starts_with(&Command::new("RANK.DEBUG CLOCK").0) {
+        if sets_clock(command) {
             self.clock_set = Instant::now();
             call(&mut self.replica.client(), command)?;
         }

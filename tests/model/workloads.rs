@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use testkit::Value;
 
-use crate::command::COMMANDS;
+use crate::command::{COMMANDS, Command};
 use crate::expect::Expect;
 use crate::generate::{Generator, Size};
 use crate::naive::Model;
@@ -31,6 +31,7 @@ fn run(seed: u64, size: Size) {
     }
     for _ in 0..if size == Size::Large { 300 } else { 1500 } {
         let step = match generator.rng.usize(0..600) {
+            _ if session.model.is_rebuilding() => Step::Run(generator.step(&session.model)),
             check @ 0..4 => CHECKS[check].clone(),
             4..9 => Step::Audit,
             9 => {
@@ -73,12 +74,33 @@ fn soak_large_boards() {
     println!("{} seeds", seeds::soak().map(|seed| run(seed, Size::Large)).count());
 }
 
+/// What a command that was just carried out without an error has to do with formulas.
+fn features(model: &Model, command: &Command) -> Vec<&'static str> {
+    let Some(board) = command.0.get(1).and_then(|key| model.boards.get(key)) else {
+        return Vec::new();
+    };
+    let (reads, writes) = (command.name() == "RANK.TOP", command.name() == "RANK.INCR");
+    let named = command.0.windows(2).find(|pair| pair[0] == "VIEW").map(|pair| pair[1].as_str());
+    let Some(id) = board.resolve(named).ok().filter(|id| board.views.get(id).is_some_and(|it| !it.scores.is_empty()))
+    else {
+        return Vec::new();
+    };
+    let (order, rebuilding) = (board.order_of(&id), board.settings.next.is_some());
+    let found = [
+        ("a write in a rebuild", writes && rebuilding),
+        ("a read in a rebuild", reads && rebuilding),
+        ("a read by new weights", reads && order.changes > 0),
+        ("a read by kept weights", reads && *order != board.settings.order),
+    ];
+    found.into_iter().filter(|(_, found)| *found).map(|(feature, _)| feature).collect()
+}
+
 /// A workload that mostly drew errors, or never reached a rule, would prove little.
 #[test]
 fn workloads_reach_every_command_and_status() {
     let mut seen = BTreeMap::<String, usize>::new();
     let (mut all, mut wasted) = (0, 0);
-    for seed in 0..8 {
+    for seed in 0..12 {
         let (mut model, mut generator) = (Model::default(), Generator::new(seed, Size::Small));
         let mut commands = generator.opening();
         for _ in 0..1500 {
@@ -89,6 +111,9 @@ fn workloads_reach_every_command_and_status() {
                     continue;
                 };
                 *seen.entry(command.name().into()).or_default() += 1;
+                for feature in features(&model, command) {
+                    *seen.entry(feature.into()).or_default() += 1;
+                }
                 if let Expect::Map(entries) = reply
                     && let (_, Expect::Is(Value::String(status))) = &entries[0]
                 {
@@ -102,7 +127,8 @@ fn workloads_reach_every_command_and_status() {
     assert!(wasted * 4 < all, "{wasted} of {all} commands were errors or not sent");
     let commands = COMMANDS.split_whitespace().map(|name| format!("RANK.{name}"));
     let statuses = ["duplicate", "stale", "skipped", "rejected", "capped", "applied"];
-    for wanted in commands.chain(statuses.map(String::from)) {
+    let formulas = ["a write in a rebuild", "a read in a rebuild", "a read by new weights", "a read by kept weights"];
+    for wanted in commands.chain(statuses.into_iter().chain(formulas).map(String::from)) {
         assert!(seen.contains_key(&wanted), "never {wanted}: {seen:?}");
     }
 }

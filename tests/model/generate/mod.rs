@@ -1,5 +1,6 @@
 //! Seeded workloads. The generator looks at the model, so that most commands hit something.
 
+mod formulas;
 mod reads;
 mod settings;
 mod values;
@@ -170,9 +171,11 @@ impl Generator {
     /// The next commands, which run in one `MULTI` if there are several.
     pub fn step(&mut self, model: &Model) -> Vec<Command> {
         match self.rng.u32(0..100) {
+            _ if model.is_rebuilding() => vec![next_tick(model)],
             0..3 => vec![self.clock(model)],
             3..6 if self.size == Size::Large => self.bulk(model),
             6 => self.burst(model, Vec::new()),
+            7 => self.rebuild(model),
             _ => vec![self.command(model)],
         }
     }
@@ -234,6 +237,11 @@ impl Generator {
 /// Sets the clock to the window of the tick that holds `time`.
 pub fn set_clock(time: i64) -> Command {
     Command::new("RANK.DEBUG CLOCK").arg(window_of(time) / 1000)
+}
+
+/// The move of the clock that ends a rebuild.
+pub fn next_tick(model: &Model) -> Command {
+    set_clock(model.now + TICK)
 }
 
 fn dump_and_restore(key: &str) -> Command {

@@ -8,10 +8,12 @@ const UNITS: [&str; 8] = ["HOUR", "HOUR", "DAY", "DAY", "DAY", "WEEK", "MONTH", 
 const ZONES: [&str; 7] =
     ["UTC", "America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu", "+08:00", "-03:30"];
 
+pub(super) const WEIGHTS: [&str; 7] = ["1", "2", "0.5", "-20", "0", "1.50", "-0.001"];
+
 impl Generator {
     /// The arguments of a `RANK.CREATE`, after the key.
     pub(super) fn schema(&mut self) -> Command {
-        let weighted = self.percent(20);
+        let weighted = self.percent(35);
         let count = self.pick(&[0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 5, 14, 16]);
         let mut fields: Vec<_> =
             (0..count).map(|at| self.field(Command::new(format!("FIELD f{at}")), weighted)).collect();
@@ -71,11 +73,7 @@ impl Generator {
 
     fn direction_and_weight(&mut self, field: Command, weighted: bool) -> Command {
         let field = field.words(self.pick(&["", "DESC", "ASC"]));
-        if weighted {
-            field.arg("WEIGHT").arg(self.pick(&["1", "2", "0.5", "-20", "0", "1.50", "-0.001"]))
-        } else {
-            field
-        }
+        if weighted { field.arg("WEIGHT").arg(self.pick(&WEIGHTS)) } else { field }
     }
 
     fn units(&mut self, most: usize) -> Vec<&'static str> {
@@ -109,7 +107,7 @@ impl Generator {
         if keep > 0 { self.top(command) } else { command }
     }
 
-    fn setting(&mut self, which: usize) -> Command {
+    pub(super) fn setting(&mut self, which: usize) -> Command {
         Command::new(match which {
             0 => format!("LATE {}", self.pick(&[0, 300, 900, 1800, 7200, 90_000])),
             1 => format!("MEMBERTTL {}", life(self.pick(&[0, 2, 8, 200]))),

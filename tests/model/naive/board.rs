@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::calendar::{Period, Unit};
+use super::formula::{Formula, Peaks};
 use super::number::Number;
 use super::order::Entry;
 use super::settings::Settings;
@@ -48,6 +49,8 @@ pub struct View {
     pub scores: BTreeMap<String, Entry>,
     /// Set when the view is frozen: the members as they were then.
     pub people: Option<People>,
+    /// Set when the view no longer follows the board's.
+    pub formula: Option<Formula>,
     /// How many rows a `TOP` took off.
     pub cut: usize,
     pub expires: Option<i64>,
@@ -69,6 +72,8 @@ pub struct Board {
     /// What a member has added to a field in a period.
     pub spent: BTreeMap<(String, usize, Period), Number>,
     pub sources: BTreeMap<String, String>,
+    /// Of all that the open views ever held.
+    pub peaks: Peaks,
 }
 
 enum Event {
@@ -89,6 +94,7 @@ impl Board {
             departed: BTreeMap::new(),
             spent: BTreeMap::new(),
             sources: BTreeMap::new(),
+            peaks: Peaks::default(),
         }
     }
 
@@ -199,7 +205,8 @@ impl Board {
         let hidden = &self.people_of(id).hidden;
         let mut rows: Vec<_> = view.scores.iter().filter(|(name, _)| !hidden.contains(*name)).collect();
         if rows.len() > keep {
-            rows.select_nth_unstable_by(keep, |a, b| self.settings.order.rows((a.0, a.1), (b.0, b.1)));
+            let order = self.order_of(id);
+            rows.select_nth_unstable_by(keep, |a, b| order.rows((a.0, a.1), (b.0, b.1)));
         }
         rows.iter().skip(keep).map(|(name, _)| (*name).clone()).collect()
     }
@@ -214,7 +221,8 @@ impl Board {
                 view.scores.remove(member);
             }
         }
-        View { people: Some(people.clone()), cut, expires: None, ..view }
+        let formula = self.formula_of(id);
+        View { people: Some(people.clone()), formula: Some(formula), cut, expires: None, ..view }
     }
 
     /// Takes a member out of the open views at `time`, and forgets all but its version.

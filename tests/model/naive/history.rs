@@ -70,7 +70,7 @@ impl Board {
     pub fn history(&self, member: &str, pattern: &str) -> Expect {
         let matches = |name: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
         let rows = self.listed().into_iter().filter(|(name, _)| matches(name)).filter_map(|(name, id)| {
-            let score = self.settings.order.expect(&self.entry(&id, member)?.score, false);
+            let score = self.order_of(&id).expect(&self.entry(&id, member)?.score, false);
             let rank = Ranking::of(self, &id).rank_of(member, self.settings.ties)?;
             Some(Expect::List(vec![is(name), is(rank), score]))
         });

@@ -8,6 +8,7 @@ mod args;
 mod board;
 mod calendar;
 mod feed;
+mod formula;
 mod history;
 mod number;
 mod order;
@@ -88,6 +89,11 @@ impl Model {
         }
     }
 
+    /// Whether a change of formula is under way. Outside a `MULTI` only a move of the clock may then follow.
+    pub fn is_rebuilding(&self) -> bool {
+        self.boards.values().any(|board| board.settings.next.is_some())
+    }
+
     fn debug(&mut self, subcommand: &str, argument: &str) -> Answer<Expect> {
         if subcommand == "CLOCK" {
             self.set_clock(count(argument) as i64 * 1000)?;
@@ -99,6 +105,7 @@ impl Model {
 
     /// The clock may go back only to where it leapt from, with no write in between.
     fn set_clock(&mut self, time: i64) -> Answer<()> {
+        self.boards.values_mut().for_each(Board::finish_rebuild);
         if time < self.now {
             let before = self.before_leap.take_if(|before| before.now == time).ok_or(Unspecified)?;
             (self.boards, self.stamp) = (before.boards, before.stamp);
@@ -222,9 +229,7 @@ impl Board {
                 is(removed)
             }
             "ALTER" => {
-                self.settings = self.settings.altered(&Args::new(words))?;
-                self.advance(self.now);
-                self.enforce_max_len(&self.open_views());
+                self.alter(&Args::new(words))?;
                 is("OK")
             }
             "TRIM" => is(self.trim(&self.resolve_open(options().text("VIEW"))?, count(&words[0]))),

@@ -70,6 +70,14 @@ impl Number {
         }
     }
 
+    /// An exact number stopped at these ends.
+    pub fn within(self, low: i64, high: i64) -> Self {
+        match self {
+            Number::Exact(units) => Number::Exact(units.clamp(low.into(), high.into())),
+            Number::Float(_) | Number::Nil => self,
+        }
+    }
+
     pub fn plus(self, other: Self) -> Self {
         match (self, other) {
             (Number::Exact(a), Number::Exact(b)) => Number::Exact(a + b),

@@ -43,6 +43,8 @@ pub struct Order {
     /// Those and the ratios, as they were defined.
     pub all: Vec<Field>,
     pub tie_break: TieBreak,
+    /// How often the weights have been changed.
+    pub changes: usize,
 }
 
 /// What a position stands for.
@@ -61,7 +63,20 @@ impl Place {
 
 impl Order {
     pub fn new(all: Vec<Field>, tie_break: TieBreak) -> Self {
-        Self { fields: all.iter().filter(|field| field.ratio.is_none()).cloned().collect(), all, tie_break }
+        Self { fields: all.iter().filter(|field| field.ratio.is_none()).cloned().collect(), all, tie_break, changes: 0 }
+    }
+
+    /// Whether rows of the two compare, however each came by its weights.
+    pub fn agrees(&self, other: &Self) -> bool {
+        (&self.all, self.tie_break) == (&other.all, other.tie_break)
+    }
+
+    pub fn agrees_but_for_weights(&self, other: &Self) -> bool {
+        let blank = |order: &Self| {
+            let blank = |field: &Field| Field { weight: field.weight.as_ref().map(|_| String::new()), ..field.clone() };
+            Self::new(order.all.iter().map(blank).collect(), order.tie_break)
+        };
+        blank(self) == blank(other)
     }
 
     pub fn signature(&self) -> String {
@@ -97,19 +112,19 @@ impl Order {
         values.filter(|(field, _)| field.ratio.is_none()).map(|(_, value)| *value).collect()
     }
 
-    fn value_of(&self, field: &Field, values: &[Number]) -> Answer<Number> {
-        let Some(parts) = &field.ratio else { return Ok(values[self.field(&field.name)?]) };
+    fn value_of(&self, field: &Field, values: &[Number]) -> Number {
+        let Some(parts) = &field.ratio else { return values[self.field(&field.name).unwrap()] };
         // Both in billionths.
         let [above, below] = parts.each_ref().map(|name| {
             let at = self.field(name).unwrap();
             scaled(&self.fields[at].kind.print(values[at]), 9).unwrap()
         });
         if below <= 0 || field.at_least.as_ref().is_some_and(|least| below < scaled(least, 9).unwrap()) {
-            return Ok(Number::Nil);
+            return Number::Nil;
         }
         let size = above.abs() * 10_i128.pow(field.kind.digits());
         let size = size / below + i128::from(size % below * 2 >= below);
-        if size < i64::MAX.into() { Ok(Number::Exact(size * above.signum())) } else { Err(Error) }
+        Number::Exact(size * above.signum())
     }
 
     /// Reads one value for each field.
@@ -120,18 +135,38 @@ impl Order {
         self.fields.iter().zip(words).map(|(field, word)| field.kind.parse(word).ok_or(Error)).collect()
     }
 
+    /// What one unit of each field and ratio adds to the total.
+    pub fn factors(&self) -> impl Iterator<Item = i128> {
+        let digits = self.total_digits();
+        self.all.iter().map(move |field| scaled(field.weight.as_ref().unwrap(), digits - field.kind.digits()).unwrap())
+    }
+
     /// Adds the ratios and the total, and refuses what overflows.
     pub fn score(&self, values: Vec<Number>) -> Answer<Score> {
         let given = values.into_iter().map(|value| value.checked().ok_or(Error)).collect::<Answer<Vec<_>>>()?;
-        let mut values = self.all.iter().map(|field| self.value_of(field, &given)).collect::<Answer<Vec<_>>>()?;
-        if self.weighted() {
-            let terms = self.all.iter().zip(&values).map(|(field, value)| {
-                let digits = self.total_digits() - field.kind.digits();
-                value.times(scaled(field.weight.as_ref().unwrap(), digits).unwrap())
-            });
-            values.insert(0, terms.fold(Number::Exact(0), Number::plus));
+        let (score, stopped) = self.stopped_score(&given);
+        if stopped { Err(Error) } else { Ok(score) }
+    }
+
+    /// Adds the ratios and the total. Each stops at its range's end, and the flag tells whether one had to.
+    pub fn stopped_score(&self, given: &[Number]) -> (Score, bool) {
+        let mut stopped = false;
+        let mut stop = |value: Number, low: i64, high: i64| {
+            stopped |= value.within(low, high) != value;
+            value.within(low, high)
+        };
+        let mut score = Score::new();
+        for field in &self.all {
+            let end = i64::MAX - 1;
+            let (low, high) = if field.ratio.is_some() { (-end, end) } else { (i64::MIN, i64::MAX) };
+            score.push(stop(self.value_of(field, given), low, high));
         }
-        values.into_iter().map(|value| value.checked().ok_or(Error)).collect()
+        if self.weighted() {
+            let terms = score.iter().zip(self.factors()).map(|(value, factor)| value.times(factor));
+            let total = terms.fold(Number::Exact(0), Number::plus);
+            score.insert(0, stop(total, i64::MIN, i64::MAX));
+        }
+        (score, stopped)
     }
 
     /// `Less` is better.

@@ -52,7 +52,9 @@ impl<'a> Ranking<'a> {
                 rows.push(Row { member, entry, profile: people.profiles.get(member), open });
             }
         }
-        rows.sort_by(|a, b| sources[0].0.settings.order.rows(a.key(), b.key()));
+        if let Some(order) = sources.first().map(|(board, id)| board.order_of(id)) {
+            rows.sort_by(|a, b| order.rows(a.key(), b.key()));
+        }
         Self::new(rows)
     }
 

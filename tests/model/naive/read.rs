@@ -34,6 +34,10 @@ impl Model {
         let args = Args::new(options);
         let mut reader = Reader::new(&boards, &args)?;
         let place = ["AFTER", "BEFORE", "POSITION"].iter().find_map(|option| args.text(option));
+        let weighs = place.is_some() || name == "PLACE";
+        if weighs && reader.sources.iter().any(|(board, id)| board.has_unsure_weights(id)) {
+            return Err(Unspecified);
+        }
         let place = place.map(|token| self.place(token, &reader)).transpose()?;
         let reply = match name {
             "GET" => reader.rows(reader.ranking.find(&fixed[0])).pop().unwrap_or(NIL),
@@ -56,9 +60,18 @@ impl Model {
     }
 
     fn place(&self, token: &str, reader: &Reader) -> Answer<&Place> {
-        let fits = |place: &Place| reader.order().is_none_or(|order| *order == *place.order);
-        let known = self.positions.iter().rev().find(|(known, place)| known == token && fits(place));
-        known.map(|(_, place)| place).ok_or(Unspecified)
+        let known = || self.positions.iter().rev().filter(|(known, _)| known == token).map(|(_, place)| place);
+        let fits = |place: &&Place| reader.order().is_none_or(|order| *order == place.order);
+        let is_void = |place: &Place| {
+            let (ours, theirs) = (reader.order().unwrap(), &place.order);
+            ours.agrees_but_for_weights(theirs)
+                && match (ours.changes, theirs.changes) {
+                    (0, 0) => false,
+                    (0, _) | (_, 0) => true,
+                    _ => !ours.agrees(theirs),
+                }
+        };
+        known().find(fits).ok_or_else(|| if known().any(is_void) { Error } else { Unspecified })
     }
 }
 

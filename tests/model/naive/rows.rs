@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::args::Args;
 use super::board::{Board, Profile, ViewId};
@@ -44,10 +45,24 @@ pub fn has_repeats(rows: &[Row]) -> bool {
     rows.iter().map(|row| row.member).collect::<BTreeSet<_>>().len() < rows.len()
 }
 
+/// Shards merge only where their views' weights agree.
+fn check_weights(sources: &[(&Board, ViewId)], args: &Args) -> Answer<()> {
+    let orders: Vec<_> = sources.iter().map(|(board, id)| board.order_of(id)).collect();
+    if sources.len() > 1 && sources.iter().any(|(board, id)| board.has_unsure_weights(id)) {
+        Err(Unspecified)
+    } else if orders.iter().any(|order| !order.agrees(orders[0])) {
+        Err(Error)
+    } else if args.has("WITHPOSITION") && orders.iter().any(|order| *order != orders[0]) {
+        Err(Unspecified)
+    } else {
+        Ok(())
+    }
+}
+
 fn check_options(boards: &[&Board], args: &Args, ties: Ties) -> Answer<()> {
     for Board { settings, .. } in boards {
         let sorted_set = settings.order.tie_break == TieBreak::SortedSet;
-        if settings.order != boards[0].settings.order
+        if !settings.order.agrees_but_for_weights(&boards[0].settings.order)
             || (ties == Ties::Dense && settings.ties != Ties::Dense)
             || args.text("IN").is_some_and(|group| !settings.groups.iter().any(|known| known == group))
             || (sorted_set && NEEDS_BOARD.iter().any(|option| args.has(option)))
@@ -74,8 +89,10 @@ impl<'a> Reader<'a> {
             None => ranking.filter(|_| true),
         };
         let sources = views("VIEW")?;
-        let whole = Ranking::merged(&sources);
-        let since = Ranking::merged(&if args.has("SINCE") { views("SINCE")? } else { Vec::new() });
+        let earlier = if args.has("SINCE") { views("SINCE")? } else { Vec::new() };
+        check_weights(&sources, args)?;
+        check_weights(&earlier, args).map_err(|_| Unspecified)?;
+        let (whole, since) = (Ranking::merged(&sources), Ranking::merged(&earlier));
         // A member in two shards has no one rank in a group or in another view.
         if has_repeats(&since.rows) || (args.has("WITHGROUPS") && has_repeats(&whole.rows)) {
             return Err(Unspecified);
@@ -95,8 +112,8 @@ impl<'a> Reader<'a> {
         &self.sources[0].0.settings
     }
 
-    pub fn order(&self) -> Option<&'a Order> {
-        self.sources.first().map(|(board, _)| &*board.settings.order)
+    pub fn order(&self) -> Option<&'a Rc<Order>> {
+        self.sources.first().map(|(board, id)| board.order_of(id))
     }
 
     fn text(&self, bytes: &str) -> Expect {
@@ -111,7 +128,7 @@ impl<'a> Reader<'a> {
 
     pub fn row(&self, at: usize, rank: usize) -> Expect {
         let row = self.ranking.rows[at];
-        let score = self.settings().order.expect(&row.entry.score, self.args.has("JSON"));
+        let score = self.order().unwrap().expect(&row.entry.score, self.args.has("JSON"));
         self.shape(is(rank), row.member, score, |extra| {
             self.ranked_extra(extra, at).or_else(|| self.profile_extra(extra, row.profile, row.open))
         })
@@ -126,7 +143,7 @@ impl<'a> Reader<'a> {
         let listed = people.hidden.iter().filter(|member| open || board.entry(view, member).is_some());
         let rows = listed.map(|member| {
             let entry = board.entry(view, member);
-            let score = entry.map_or(NIL, |entry| board.settings.order.expect(&entry.score, self.args.has("JSON")));
+            let score = entry.map_or(NIL, |entry| board.order_of(view).expect(&entry.score, self.args.has("JSON")));
             self.shape(NIL, member, score, |extra| self.profile_extra(extra, people.profiles.get(member), open))
         });
         rows.collect()
@@ -157,7 +174,7 @@ impl<'a> Reader<'a> {
     }
 
     fn ranked_extra(&self, extra: &str, at: usize) -> Option<Expect> {
-        let (row, order) = (self.ranking.rows[at], &self.settings().order);
+        let (row, order) = (self.ranking.rows[at], self.order().unwrap());
         Some(match extra {
             "WITHTIME" if order.timed() => Expect::Time(row.entry.time),
             "WITHTIME" => NIL,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::args::{Args, count};
 use super::calendar::{Calendar, Unit};
+use super::formula::Formula;
 use super::number::{Kind, Number};
 use super::order::{Field, Order, TieBreak};
 use super::{Answer, Refusal::Error};
@@ -39,6 +40,8 @@ pub struct Retention {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub order: Rc<Order>,
+    /// What a rebuild that is under way will bring.
+    pub next: Option<Formula>,
     pub ties: Ties,
     pub no_all: bool,
     pub calendar: Calendar,
@@ -93,6 +96,7 @@ impl Settings {
         let (zone, day_start) = (args.text("TZ").unwrap_or("UTC"), args.text("DAYSTART").unwrap_or("00:00"));
         let defaults = Self {
             order: Rc::new(Order::new(fields(args), tie_break)),
+            next: None,
             ties: args.text("TIES").map_or(Ties::Unique, Ties::parse),
             no_all: args.has("NOALL"),
             calendar: Calendar::new(zone, day_start, args.text("WEEKSTART") == Some("SUN")),
@@ -121,12 +125,43 @@ impl Settings {
 
     /// Whether the two agree on all that `RANK.ALTER` cannot change.
     pub fn same_kind(&self, other: &Self) -> bool {
-        (&self.order, self.ties, self.no_all, &self.calendar)
-            == (&other.order, other.ties, other.no_all, &other.calendar)
+        let fields = match self.order.changes {
+            0 => self.order.agrees(&other.order),
+            _ => self.order.agrees_but_for_weights(&other.order),
+        };
+        fields && (self.ties, self.no_all, &self.calendar) == (other.ties, other.no_all, &other.calendar)
+    }
+
+    pub fn formula(&self) -> Formula {
+        Formula { order: self.order.clone() }
+    }
+
+    /// Takes the options that change the formula.
+    fn alter_formula(&mut self, args: &Args) -> Answer<()> {
+        let (mut next, mut fields, mut name) = (self.formula(), self.order.all.clone(), "");
+        for (keyword, values) in &args.options {
+            match keyword.as_str() {
+                "WEIGHT" if self.next.is_some() => return Err(Error),
+                "FIELD" => name = &values[0],
+                "WEIGHT" => {
+                    let field = fields.iter_mut().find(|field| field.name == name).ok_or(Error)?;
+                    field.weight.as_mut().ok_or(Error)?.clone_from(&values[0]);
+                }
+                _ => {}
+            }
+        }
+        if fields != self.order.all {
+            next.order = Rc::new(Order { changes: self.order.changes + 1, ..Order::new(fields, self.order.tie_break) });
+        }
+        if next.order != self.order {
+            self.next = Some(next);
+        }
+        Ok(())
     }
 
     pub fn altered(&self, args: &Args) -> Answer<Self> {
         let mut new = self.clone();
+        new.alter_formula(args)?;
         let (mut name, mut retention) = ("", &mut Retention { keep: 0, top: None });
         for (keyword, values) in &args.options {
             let Some(value) = values.first() else {
@@ -200,6 +235,7 @@ impl Settings {
             ("maxlen", is(self.max_len)),
             ("alerttop", is(self.alert_top)),
             ("alertjump", is(self.alert_jump)),
+            ("rebuilding", is(u8::from(self.next.is_some()))),
             ("sources", map(SOURCES.map(|name| (name, is(sources.get(name).cloned()))))),
         ])
     }

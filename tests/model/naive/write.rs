@@ -6,7 +6,7 @@ use super::calendar::Period;
 use super::number::Number;
 use super::order::Entry;
 use super::ranking::Ranking;
-use super::{Answer, Refusal::Error};
+use super::{Answer, Refusal::Error, Refusal::Unspecified};
 use crate::expect::{Expect, NIL, is, map};
 use crate::timeline::{HOUR, SECOND, parse_rfc3339};
 
@@ -67,7 +67,7 @@ impl Board {
             ("status", is(outcome.status)),
             ("rank", rank(self)),
             ("previous", previous),
-            ("score", score.map_or(NIL, |score| self.settings.order.expect(score, false))),
+            ("score", score.map_or(NIL, |score| self.order_of(view).expect(score, false))),
             ("added", outcome.added),
             ("missed", missed),
         ]);
@@ -176,6 +176,7 @@ impl Board {
                 return refused("skipped");
             }
             for (view, entry) in entries {
+                self.peaks.note(&self.settings.order, &entry.score);
                 self.scores_mut(view).insert(member.into(), entry);
             }
         }
@@ -229,11 +230,13 @@ impl Board {
     }
 
     fn new_entries<'r>(&self, write: &Write, route: &'r Route, changes: &[Change]) -> Answer<Vec<(&'r ViewId, Entry)>> {
-        let order = &self.settings.order;
-        let zeros: Vec<_> = order.fields.iter().map(|field| field.kind.zero()).collect();
+        let zeros: Vec<_> = self.settings.order.fields.iter().map(|field| field.kind.zero()).collect();
         let mut entries = Vec::new();
         for view in &route.views {
-            let old = self.entry(view, write.member);
+            if self.is_emptied(view) {
+                return Err(Unspecified);
+            }
+            let (order, old) = (self.order_of(view), self.entry(view, write.member));
             let before = old.map_or(zeros.clone(), |old| order.values(&old.score));
             let values = before.iter().zip(changes).map(|(value, change)| match *change {
                 Change::Keep => *value,
