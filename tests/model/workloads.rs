@@ -86,7 +86,11 @@ fn features(model: &Model, command: &Command) -> Vec<&'static str> {
         return Vec::new();
     };
     let (order, rebuilding) = (board.order_of(&id), board.settings.next.is_some());
+    let has = |word: &str| command.0.iter().any(|it| it == word);
     let found = [
+        ("a read of groups", reads && has("BY") && has("WITHCOUNT")),
+        ("a read of frozen groups", has("BY") && !board.is_open(&id)),
+        ("a rebuild of totals", board.settings.next.as_ref().is_some_and(|next| next.totals != board.settings.totals)),
         ("a write in a rebuild", writes && rebuilding),
         ("a read in a rebuild", reads && rebuilding),
         ("a read by new weights", reads && order.changes > 0),
@@ -127,7 +131,15 @@ fn workloads_reach_every_command_and_status() {
     assert!(wasted * 4 < all, "{wasted} of {all} commands were errors or not sent");
     let commands = COMMANDS.split_whitespace().map(|name| format!("RANK.{name}"));
     let statuses = ["duplicate", "stale", "skipped", "rejected", "capped", "applied"];
-    let formulas = ["a write in a rebuild", "a read in a rebuild", "a read by new weights", "a read by kept weights"];
+    let formulas = [
+        "a read of groups",
+        "a read of frozen groups",
+        "a rebuild of totals",
+        "a write in a rebuild",
+        "a read in a rebuild",
+        "a read by new weights",
+        "a read by kept weights",
+    ];
     for wanted in commands.chain(statuses.into_iter().chain(formulas).map(String::from)) {
         assert!(seen.contains_key(&wanted), "never {wanted}: {seen:?}");
     }

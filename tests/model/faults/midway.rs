@@ -16,7 +16,7 @@ use crate::session::{Session, Step, Verdict, finish_rewrite, start_rewrite};
 use crate::timeline::{TICK, tick_of};
 
 const MEMBERS: usize = 6000;
-const SCHEMA: &str = "FIELD a WEIGHT 1 FIELD b WEIGHT 1 FIELD rate RATIO a b 2 WEIGHT 10";
+const SCHEMA: &str = "FIELD a WEIGHT 1 FIELD b WEIGHT 1 FIELD rate RATIO a b 2 WEIGHT 10 GROUP team";
 const FAULTS: [Fault; 5] = [Fault::Kill, Fault::Rewrite, Fault::PartialResync, Fault::FullResync, Fault::Failover];
 /// How many milliseconds a change gets before the pause. If it is done by then, the next gets fewer.
 const HEAD_STARTS: [u64; 3] = [4, 1, 0];
@@ -24,6 +24,7 @@ const HEAD_STARTS: [u64; 3] = [4, 1, 0];
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Change {
     Weights,
+    Totals,
 }
 
 fn is_pending(client: &mut Client) -> bool {
@@ -48,9 +49,13 @@ impl Run {
     /// Makes ready for a change. Gives the command that starts it, and the tick by which it is over.
     fn prepare(&mut self, change: Change) -> Verdict<(Command, i64)> {
         self.command(set_clock(self.hour_end()))?;
+        if change == Change::Totals {
+            self.command(Command::new("RANK.ALTER k GROUP team TOTALS OFF"))?;
+        }
         let model = &self.session.model;
         let next = tick_of(model.now) + TICK;
         Ok(match change {
+            Change::Totals => (Command::new("RANK.ALTER k GROUP team TOTALS"), next),
             Change::Weights => {
                 let weight = 2 + model.boards["k"].settings.order.changes;
                 (Command::new(format!("RANK.ALTER k FIELD b WEIGHT {weight}.5")), next)
@@ -64,6 +69,7 @@ impl Run {
         let mut member = || format!("m{}", self.generator.rng.usize(20..MEMBERS));
         let mut writes = vec![Command::new("RANK.REM k").arg(member()), Command::new("RANK.HIDE k").arg(member())];
         writes.push(self.increments((0..MEMBERS).step_by(101)).arg("AT").arg(end / 1000));
+        writes.push(Command::new("RANK.SET k m0 IN team").arg(format!("v{}", self.generator.rng.u32(0..3))));
         let mut commands: Vec<_> = [start].into_iter().chain(writes).collect();
         for command in &commands {
             self.log += &format!("{command}\n");
@@ -147,14 +153,20 @@ fn survives_faults(change: Change) {
     let mut run = Run { session, generator: Generator::new(0, Size::Large), log: String::new() };
     let opening = [
         Command::new("RANK.DEBUG CLOCK 1895409060000"),
-        Command::new("RANK.CREATE k").words(SCHEMA),
+        Command::new("RANK.CREATE k").words(SCHEMA).words(if change == Change::Totals { "" } else { "TOTALS" }),
         run.increments(0..MEMBERS),
     ];
-    let verdict = opening.into_iter().try_for_each(|command| run.command(command));
+    let teams = (0..MEMBERS).step_by(MEMBERS / 10).map(|n| Command::new(format!("RANK.SET k m{n} IN team v{}", n % 7)));
+    let verdict = opening.into_iter().chain(teams).try_for_each(|command| run.command(command));
     if let Err(failure) = verdict.and_then(|()| FAULTS.into_iter().try_for_each(|fault| run.interrupt(change, fault))) {
         let lines: Vec<_> = run.log.lines().map(|line| format!("{line:.200}")).collect();
         panic!("{}\n{failure}", lines.join("\n"));
     }
+}
+
+#[test]
+fn new_totals_survive_faults() {
+    survives_faults(Change::Totals);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Random changes of formula.
 
 use super::settings::WEIGHTS;
-use super::{Generator, SHARDS, Target};
+use super::{GROUPS, Generator, SHARDS, Target};
 use crate::command::Command;
 use crate::naive::Model;
 
@@ -39,6 +39,14 @@ impl Generator {
                     options.push(Command::new("FIELD").arg(&field.name).arg("WEIGHT").arg(self.pick(&WEIGHTS)));
                 }
             }
+        }
+        if self.percent(if order.weighted() { 30 } else { 90 }) {
+            let settings = &target.board.settings;
+            let known = self.rng.choice(settings.groups.iter().map(String::as_str)).filter(|_| self.percent(85));
+            let group = known.unwrap_or_else(|| self.pick(&GROUPS));
+            // Mostly off again, since a board with totals takes no trim.
+            let off = self.percent(if settings.totals.contains(group) { 85 } else { 25 });
+            options.push(Command::new("GROUP").arg(group).words(if off { "TOTALS OFF" } else { "TOTALS" }));
         }
         if options.is_empty() || self.percent(15) {
             let which = self.rng.usize(0..5);

@@ -260,6 +260,7 @@ pub fn audit(model: &Model) -> Vec<Command> {
             reads.push(read("RANK.SCAN").words(format!("0 HIDDEN VIEW {view} WITHMETA WITHVERSION")));
             for group in &board.settings.groups {
                 reads.push(read("RANK.TOP").words(format!("10000 VIEW {view} IN {group} v0")));
+                reads.push(read("RANK.TOP").words(format!("10000 VIEW {view} BY {group} WITHCOUNT WITHPERCENT")));
             }
         }
         let standings = board.standings();

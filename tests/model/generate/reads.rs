@@ -1,6 +1,6 @@
 //! Random reads, with random options and extras.
 
-use super::{Generator, SHARDS, SORTED_SETS, Target};
+use super::{GROUPS, Generator, SHARDS, SORTED_SETS, Target};
 use crate::command::Command;
 use crate::naive::{Kind, Ties};
 
@@ -11,7 +11,11 @@ const PROFILE_EXTRAS: usize = 3;
 
 impl Generator {
     pub(super) fn read(&mut self, target: &Target) -> Command {
+        if self.percent(if target.board.settings.has_totals() { 25 } else { 1 }) {
+            return self.read_groups(target);
+        }
         let mut options = self.read_options(target);
+        options.extend((self.rng.u32(0..100) == 0).then(|| Command::new("BY").arg(self.pick(&GROUPS))));
         let member = self.member(target);
         let command = match self.rng.u32(0..100) {
             0..6 => return self.overview(target, &member),
@@ -49,6 +53,44 @@ impl Generator {
         let chance = if target.board.is_sorted_set() { self.pick(&[0, 0, 10]) } else { self.pick(&[0, 15, 50]) };
         options.extend(EXTRAS.into_iter().filter(|_| self.percent(chance)).map(Command::new));
         options.extend(self.percent(chance).then(|| Command::new("SINCE").arg(self.view(target))));
+        options.extend((self.rng.u32(0..200) == 0).then(|| Command::new("WITHCOUNT")));
+        self.finish(command, options)
+    }
+
+    /// A read with `BY`.
+    fn read_groups(&mut self, target: &Target) -> Command {
+        let summed = self.rng.choice(target.board.settings.totals.iter().map(String::as_str));
+        let group = summed.filter(|_| self.percent(95)).unwrap_or_else(|| self.pick(&GROUPS));
+        let mut options = self.read_options(target);
+        if self.percent(90) {
+            options.retain(|option| option.name() != "IN" && !option.0.contains(&"DENSE".into()));
+        }
+        options.push(Command::new("BY").arg(group));
+        let value = self.group_value(group);
+        let command = match self.rng.u32(0..10) {
+            0 => {
+                let bounds = if self.percent(60) { self.bounds(target) } else { String::new() };
+                return self.finish(target.command("COUNT").words(bounds), options);
+            }
+            1 => target.command("GET").arg(value),
+            2 => self.window(target.command("NEAR").arg(value), &mut options),
+            3 => target.command("PAGE").arg("OF").arg(value).arg(self.rng.u32(1..4)),
+            4 => target.command("PAGE").arg(self.rng.u32(1..3)).arg(self.rng.u32(1..4)),
+            5 => {
+                options.extend(self.percent(50).then(|| Command::new("RELATIVE")));
+                target.command("AMONG").arg(2).arg(value).arg(self.group_value(group))
+            }
+            6 => {
+                options.extend(self.percent(50).then(|| Command::new("LIMIT 1").arg(self.amount())));
+                target.command("BYSCORE").words(self.bounds(target))
+            }
+            _ => {
+                options.extend(self.percent(30).then(|| Command::new("OFFSET").arg(self.rng.u32(0..3))));
+                target.command("TOP").arg(self.amount())
+            }
+        };
+        options.extend(["WITHCOUNT", "WITHPERCENT"].into_iter().filter(|_| self.percent(50)).map(Command::new));
+        options.extend(self.percent(25).then(|| Command::new("SINCE").arg(self.view(target))));
         self.finish(command, options)
     }
 

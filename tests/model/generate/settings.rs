@@ -37,7 +37,13 @@ impl Generator {
             }
         }
         let groups = self.pick(&[0, 0, 1, 1, 2, 3]);
-        options.extend(GROUPS[..groups].iter().map(|group| Command::new("GROUP").arg(group)));
+        let can_sum = !schema.0.contains(&"FLOAT".into());
+        let mut sums = false;
+        for group in &GROUPS[..groups] {
+            let totals = can_sum && self.percent(30);
+            options.push(Command::new("GROUP").arg(group).words(if totals { "TOTALS" } else { "" }));
+            sums |= totals;
+        }
         let periods = self.pick(&[0, 0, 1, 1, 2, 3]);
         options.extend(self.units(periods).into_iter().map(|unit| self.period(unit)));
         if periods > 0 && self.percent(25) {
@@ -46,7 +52,7 @@ impl Generator {
             let autosnaps = self.pick(&[0, 0, 1, 2]);
             options.extend(self.units(autosnaps).into_iter().map(|unit| self.autosnap(unit, 1)));
         }
-        for (setting, chance) in [50, 20, 30, 20, 40].into_iter().enumerate() {
+        for (setting, chance) in [50, 20, 30, if sums { 0 } else { 30 }, 40].into_iter().enumerate() {
             if self.percent(chance) {
                 options.push(self.setting(setting));
             }

@@ -98,12 +98,15 @@ impl Generator {
             true => self.pick(&GROUPS).to_owned(),
             false => self.rng.choice(groups)?.clone(),
         };
+        Some(Command::new("IN").arg(&group).arg(self.group_value(&group)))
+    }
+
+    pub(super) fn group_value(&mut self, group: &str) -> String {
         let values = if group == GROUPS[1] { 2 + self.members / 8 } else { 3 };
-        let value = match self.rng.usize(..values) {
+        match self.rng.usize(..values) {
             2 => "a group with a long name, <\u{fe}>".into(),
             number => format!("v{number}"),
-        };
-        Some(Command::new("IN").arg(group).arg(value))
+        }
     }
 
     /// `AT time`: often on a boundary or a microsecond before it, and sometimes too far ahead.

@@ -27,8 +27,8 @@ impl<'a> Args<'a> {
                 "FIELDS" => 1 + 2 * after[0].parse::<usize>().unwrap(),
                 "RATIO" => 3,
                 "IN" | "SET" => 2,
-                "AFTER" | "AUTOSNAP" | "BEFORE" | "FIELD" | "GROUP" | "ID" | "MATCH" | "META" | "PER" | "PERIOD"
-                | "POSITION" | "SINCE" | "TIEBREAK" | "TIES" | "TZ" | "VIEW" | "WEEKSTART" => 1,
+                "AFTER" | "AUTOSNAP" | "BEFORE" | "BY" | "FIELD" | "GROUP" | "ID" | "MATCH" | "META" | "PER"
+                | "PERIOD" | "POSITION" | "SINCE" | "TIEBREAK" | "TIES" | "TZ" | "VIEW" | "WEEKSTART" => 1,
                 _ => until_keyword(after),
             };
             options.push((keyword, &after[..count]));
@@ -47,6 +47,11 @@ impl<'a> Args<'a> {
 
     pub fn has(&self, keyword: &str) -> bool {
         self.values(keyword).is_some()
+    }
+
+    /// Whether `OFF` follows the option of this number.
+    pub fn is_off(&self, at: usize) -> bool {
+        self.options.get(at + 1).is_some_and(|(word, _)| word == "OFF")
     }
 
     pub fn text(&self, keyword: &str) -> Option<&'a str> {

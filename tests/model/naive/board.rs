@@ -54,6 +54,8 @@ pub struct View {
     /// How many rows a `TOP` took off.
     pub cut: usize,
     pub expires: Option<i64>,
+    /// Where the rows stand for groups: how many members each has.
+    pub counts: BTreeMap<String, usize>,
 }
 
 #[derive(Clone)]
@@ -221,7 +223,10 @@ impl Board {
                 view.scores.remove(member);
             }
         }
-        let formula = self.formula_of(id);
+        let mut formula = self.formula_of(id);
+        if top.is_some() {
+            formula.totals.clear();
+        }
         View { people: Some(people.clone()), formula: Some(formula), cut, expires: None, ..view }
     }
 

@@ -1,5 +1,6 @@
 //! Changes of formula: asked for by `RANK.ALTER`, and made by the next move of the clock.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::args::Args;
@@ -14,6 +15,8 @@ use crate::timeline::TICK;
 #[derive(Clone, Debug)]
 pub struct Formula {
     pub order: Rc<Order>,
+    /// The groups with `TOTALS`.
+    pub totals: BTreeSet<String>,
 }
 
 /// The largest magnitude of each field and ratio.
@@ -69,6 +72,10 @@ impl Board {
                 return Err(Unspecified);
             }
         }
+        for view in self.views.values_mut().filter(|view| view.people.is_none() && view.formula.is_some()) {
+            let kept = Rc::make_mut(view).formula.as_mut().unwrap();
+            kept.totals.retain(|group| settings.totals.contains(group));
+        }
         self.settings = settings;
         self.advance(self.now);
         self.enforce_max_len(&self.open_views());
@@ -102,6 +109,6 @@ impl Board {
                 view.formula.get_or_insert(self.settings.formula());
             }
         }
-        self.settings.order = next.order;
+        (self.settings.order, self.settings.totals) = (next.order, next.totals);
     }
 }

@@ -17,6 +17,7 @@ mod read;
 mod removal;
 mod rows;
 mod settings;
+mod totals;
 mod write;
 
 use std::collections::BTreeMap;
@@ -232,6 +233,7 @@ impl Board {
                 self.alter(&Args::new(words))?;
                 is("OK")
             }
+            "TRIM" if self.settings.has_totals() => return Err(Error),
             "TRIM" => is(self.trim(&self.resolve_open(options().text("VIEW"))?, count(&words[0]))),
             "PURGE" => self.purge(&words[0]),
             "HIDE" => is(u8::from(self.people.hidden.insert(words[0].clone()))),

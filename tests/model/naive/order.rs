@@ -135,6 +135,12 @@ impl Order {
         self.fields.iter().zip(words).map(|(field, word)| field.kind.parse(word).ok_or(Error)).collect()
     }
 
+    /// Adds up values of exact fields, field by field.
+    pub fn sum<'a>(&self, rows: impl IntoIterator<Item = &'a Vec<Number>>) -> Vec<Number> {
+        let add = |sums: Vec<Number>, row: &Vec<Number>| sums.iter().zip(row).map(|(a, b)| a.plus(*b)).collect();
+        rows.into_iter().fold(vec![Number::Exact(0); self.fields.len()], add)
+    }
+
     /// What one unit of each field and ratio adds to the total.
     pub fn factors(&self) -> impl Iterator<Item = i128> {
         let digits = self.total_digits();

@@ -9,6 +9,7 @@ use super::number::{Kind, Number, scaled};
 use super::order::{Place, TieBreak};
 use super::rows::{Reader, has_repeats};
 use super::settings::Ties;
+use super::totals::of_groups;
 use super::{Answer, Model, Refusal::Error, Refusal::Unspecified, Refusal::WrongType};
 use crate::expect::{Expect, NIL, is, map, unordered};
 
@@ -23,7 +24,8 @@ impl Model {
         let boards: Vec<&Board> =
             keys.iter().filter(|key| seen.insert(*key)).filter_map(|key| self.boards.get(key)).collect();
         if matches!(name, "SAMPLE" | "SCAN" | "PLACE") && boards.iter().any(|board| board.is_sorted_set()) {
-            return Err(WrongType);
+            let also_wrong = words.iter().any(|word| ["BY", "WITHCOUNT"].contains(&&*word.to_uppercase()));
+            return Err(if also_wrong { Unspecified } else { WrongType });
         }
         let (fixed, options) = match name {
             "GET" | "NEAR" | "NEARSHARDS" => words.split_at(1),
@@ -32,6 +34,8 @@ impl Model {
             _ => words.split_at(0),
         };
         let args = Args::new(options);
+        let groups = of_groups(name, &boards, &args)?;
+        let boards = groups.as_ref().map_or(boards, |groups| vec![groups]);
         let mut reader = Reader::new(&boards, &args)?;
         let place = ["AFTER", "BEFORE", "POSITION"].iter().find_map(|option| args.text(option));
         let weighs = place.is_some() || name == "PLACE";

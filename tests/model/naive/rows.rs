@@ -190,6 +190,10 @@ impl<'a> Reader<'a> {
                 member: row.member.into(),
                 entry: row.entry.clone(),
             })),
+            "WITHCOUNT" => {
+                let (board, id) = &self.sources[0];
+                is(board.views[id].counts[row.member])
+            }
             "SINCE" => is(self.since.rank_of(row.member, self.ties)),
             _ => return None,
         })

@@ -1,6 +1,6 @@
 //! What `RANK.CREATE` and `RANK.ALTER` set, and `RANK.INFO` tells.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::args::{Args, count};
@@ -8,7 +8,7 @@ use super::calendar::{Calendar, Unit};
 use super::formula::Formula;
 use super::number::{Kind, Number};
 use super::order::{Field, Order, TieBreak};
-use super::{Answer, Refusal::Error};
+use super::{Answer, Refusal::Error, Refusal::Unspecified};
 use crate::command::SOURCES;
 use crate::expect::{Expect, NIL, is, map, unordered};
 use crate::timeline::SECOND;
@@ -48,6 +48,8 @@ pub struct Settings {
     /// By field number.
     pub caps: BTreeMap<usize, (Number, Unit)>,
     pub groups: Vec<String>,
+    /// The groups whose `TOTALS` are in force.
+    pub totals: BTreeSet<String>,
     pub periods: BTreeMap<Unit, Retention>,
     pub autosnaps: BTreeMap<Unit, Retention>,
     pub late: i64,
@@ -102,6 +104,7 @@ impl Settings {
             calendar: Calendar::new(zone, day_start, args.text("WEEKSTART") == Some("SUN")),
             caps: BTreeMap::new(),
             groups: Vec::new(),
+            totals: BTreeSet::new(),
             periods: BTreeMap::new(),
             autosnaps: BTreeMap::new(),
             late: 600 * SECOND,
@@ -111,7 +114,9 @@ impl Settings {
             alert_top: 0,
             alert_jump: 0,
         };
-        defaults.altered(args)
+        let mut settings = defaults.altered(args)?;
+        settings.totals = settings.next.take().map(|next| next.totals).unwrap_or_default();
+        Ok(settings)
     }
 
     pub fn plain() -> Self {
@@ -133,16 +138,33 @@ impl Settings {
     }
 
     pub fn formula(&self) -> Formula {
-        Formula { order: self.order.clone() }
+        Formula { order: self.order.clone(), totals: self.totals.clone() }
+    }
+
+    /// Whether any group has `TOTALS`, or is getting them.
+    pub fn has_totals(&self) -> bool {
+        !self.totals.is_empty() || self.next.as_ref().is_some_and(|next| !next.totals.is_empty())
+    }
+
+    pub fn has_float(&self) -> bool {
+        self.order.fields.iter().any(|field| field.kind == Kind::Float)
     }
 
     /// Takes the options that change the formula.
     fn alter_formula(&mut self, args: &Args) -> Answer<()> {
         let (mut next, mut fields, mut name) = (self.formula(), self.order.all.clone(), "");
-        for (keyword, values) in &args.options {
+        for (at, (keyword, values)) in args.options.iter().enumerate() {
             match keyword.as_str() {
-                "WEIGHT" if self.next.is_some() => return Err(Error),
-                "FIELD" => name = &values[0],
+                "WEIGHT" | "TOTALS" if self.next.is_some() => return Err(Error),
+                "FIELD" | "GROUP" => name = &values[0],
+                "TOTALS" if args.is_off(at) => {
+                    if !self.groups.iter().any(|group| group == name) {
+                        return Err(Unspecified);
+                    }
+                    self.totals.remove(name);
+                    next.totals.remove(name);
+                }
+                "TOTALS" => drop(next.totals.insert(name.into())),
                 "WEIGHT" => {
                     let field = fields.iter_mut().find(|field| field.name == name).ok_or(Error)?;
                     field.weight.as_mut().ok_or(Error)?.clone_from(&values[0]);
@@ -153,7 +175,7 @@ impl Settings {
         if fields != self.order.all {
             next.order = Rc::new(Order { changes: self.order.changes + 1, ..Order::new(fields, self.order.tie_break) });
         }
-        if next.order != self.order {
+        if next.order != self.order || next.totals != self.totals {
             self.next = Some(next);
         }
         Ok(())
@@ -194,6 +216,9 @@ impl Settings {
         }
         new.caps.retain(|field, (amount, _)| *amount != self.order.fields[*field].kind.zero());
         new.autosnaps.retain(|_, retention| retention.keep > 0);
+        if new.has_totals() && (new.has_float() || new.max_len > 0) {
+            return Err(Error);
+        }
         let no_source = new.no_all && (new.periods.is_empty() || !new.autosnaps.is_empty());
         if no_source || (new.alert_jump > 0 && new.alert_top == 0) { Err(Error) } else { Ok(new) }
     }
@@ -223,6 +248,7 @@ impl Settings {
             ("tiebreak", lower(&self.order.tie_break)),
             ("ties", lower(&self.ties)),
             ("group", is(self.groups.clone())),
+            ("totals", is(self.groups.iter().filter(|it| self.totals.contains(*it)).cloned().collect::<Vec<_>>())),
             ("period", kept(&self.periods)),
             ("autosnap", kept(&self.autosnaps)),
             ("noall", is(u8::from(self.no_all))),
