@@ -7,7 +7,7 @@ use testkit::Value;
 use crate::command::{COMMANDS, Command};
 use crate::expect::Expect;
 use crate::generate::{Generator, Size};
-use crate::naive::Model;
+use crate::naive::{Model, ViewId};
 use crate::session::{Session, Step};
 use crate::{report, seeds};
 
@@ -87,7 +87,11 @@ fn features(model: &Model, command: &Command) -> Vec<&'static str> {
     };
     let (order, rebuilding) = (board.order_of(&id), board.settings.next.is_some());
     let has = |word: &str| command.0.iter().any(|it| it == word);
+    let (window, rows) = (matches!(id, ViewId::Window(_)), &board.views[&id].scores);
     let found = [
+        ("a write to a window", writes && window),
+        ("a read of a window of several units", reads && window && rows.values().any(|row| row.units.len() > 1)),
+        ("a read of a window's groups", window && has("BY")),
         ("a read of groups", reads && has("BY") && has("WITHCOUNT")),
         ("a read of frozen groups", has("BY") && !board.is_open(&id)),
         ("a rebuild of totals", board.settings.next.as_ref().is_some_and(|next| next.totals != board.settings.totals)),
@@ -97,6 +101,11 @@ fn features(model: &Model, command: &Command) -> Vec<&'static str> {
         ("a read by kept weights", reads && *order != board.settings.order),
     ];
     found.into_iter().filter(|(_, found)| *found).map(|(feature, _)| feature).collect()
+}
+
+fn units_in_windows(model: &Model) -> usize {
+    let views = model.boards.values().flat_map(|board| &board.views).filter(|(id, _)| matches!(id, ViewId::Window(_)));
+    views.flat_map(|(_, view)| view.scores.values()).map(|row| row.units.len()).sum()
 }
 
 /// A workload that mostly drew errors, or never reached a rule, would prove little.
@@ -110,12 +119,14 @@ fn workloads_reach_every_command_and_status() {
         for _ in 0..1500 {
             for command in &commands {
                 all += 1;
+                let units = units_in_windows(&model);
                 let Some(reply) = model.apply(command).filter(|reply| !matches!(reply, Expect::Error(_))) else {
                     wasted += 1;
                     continue;
                 };
                 *seen.entry(command.name().into()).or_default() += 1;
-                for feature in features(&model, command) {
+                let slid = command.0[1] == "CLOCK" && (1..units).contains(&units_in_windows(&model));
+                for feature in features(&model, command).into_iter().chain(slid.then_some("a slide")) {
                     *seen.entry(feature.into()).or_default() += 1;
                 }
                 if let Expect::Map(entries) = reply
@@ -132,6 +143,10 @@ fn workloads_reach_every_command_and_status() {
     let commands = COMMANDS.split_whitespace().map(|name| format!("RANK.{name}"));
     let statuses = ["duplicate", "stale", "skipped", "rejected", "capped", "applied"];
     let formulas = [
+        "a write to a window",
+        "a read of a window of several units",
+        "a read of a window's groups",
+        "a slide",
         "a read of groups",
         "a read of frozen groups",
         "a rebuild of totals",

@@ -4,7 +4,7 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use testkit::{Client, error_of, wait_until};
 
@@ -13,10 +13,10 @@ use crate::command::Command;
 use crate::generate::{Generator, Size, set_clock};
 use crate::naive::Unit;
 use crate::session::{Session, Step, Verdict, finish_rewrite, start_rewrite};
-use crate::timeline::{TICK, tick_of};
+use crate::timeline::{TICK, rfc3339, tick_of};
 
 const MEMBERS: usize = 6000;
-const SCHEMA: &str = "FIELD a WEIGHT 1 FIELD b WEIGHT 1 FIELD rate RATIO a b 2 WEIGHT 10 GROUP team";
+const SCHEMA: &str = "FIELD a WEIGHT 1 FIELD b WEIGHT 1 FIELD rate RATIO a b 2 WEIGHT 10 ROLLING 2 HOUR GROUP team";
 const FAULTS: [Fault; 5] = [Fault::Kill, Fault::Rewrite, Fault::PartialResync, Fault::FullResync, Fault::Failover];
 /// How many milliseconds a change gets before the pause. If it is done by then, the next gets fewer.
 const HEAD_STARTS: [u64; 3] = [4, 1, 0];
@@ -25,10 +25,15 @@ const HEAD_STARTS: [u64; 3] = [4, 1, 0];
 enum Change {
     Weights,
     Totals,
+    Slide,
 }
 
-fn is_pending(client: &mut Client) -> bool {
-    client.ok("RANK.INFO k")["rebuilding"] == 1
+/// Whether the change that is to be over at the tick `end` has yet to commit.
+fn is_pending(client: &mut Client, change: Change, end: i64) -> bool {
+    match change {
+        Change::Slide => client.ok("RANK.VIEWS k VIEW hour:last2")[0]["to"] == rfc3339(end),
+        Change::Weights | Change::Totals => client.ok("RANK.INFO k")["rebuilding"] == 1,
+    }
 }
 
 impl Run {
@@ -48,13 +53,20 @@ impl Run {
 
     /// Makes ready for a change. Gives the command that starts it, and the tick by which it is over.
     fn prepare(&mut self, change: Change) -> Verdict<(Command, i64)> {
-        self.command(set_clock(self.hour_end()))?;
+        // The window's older hour has every member, and the newer one a third of them.
+        for step in [1, 3] {
+            self.command(set_clock(self.hour_end()))?;
+            let fill = self.increments((0..MEMBERS).step_by(step));
+            self.command(fill)?;
+        }
         if change == Change::Totals {
             self.command(Command::new("RANK.ALTER k GROUP team TOTALS OFF"))?;
         }
         let model = &self.session.model;
         let next = tick_of(model.now) + TICK;
         Ok(match change {
+            // Setting the clock past the boundary would finish the slide, so it runs across by itself.
+            Change::Slide => (Command::new("RANK.DEBUG CLOCK").arg(self.hour_end() / 1000 - 20), self.hour_end()),
             Change::Totals => (Command::new("RANK.ALTER k GROUP team TOTALS"), next),
             Change::Weights => {
                 let weight = 2 + model.boards["k"].settings.order.changes;
@@ -64,7 +76,7 @@ impl Run {
     }
 
     /// Starts the change, writes in the middle of it, and pauses. Tells whether the change was caught.
-    fn catch(&mut self, start: Command, end: i64, head_start: u64) -> Verdict<bool> {
+    fn catch(&mut self, change: Change, start: Command, end: i64, head_start: u64) -> Verdict<bool> {
         // These come to the same whether the change commits before or after them.
         let mut member = || format!("m{}", self.generator.rng.usize(20..MEMBERS));
         let mut writes = vec![Command::new("RANK.REM k").arg(member()), Command::new("RANK.HIDE k").arg(member())];
@@ -73,18 +85,25 @@ impl Run {
         let mut commands: Vec<_> = [start].into_iter().chain(writes).collect();
         for command in &commands {
             self.log += &format!("{command}\n");
-            self.session.model.apply(command).expect("a command with one right outcome");
+            if command.name() != "RANK.DEBUG" {
+                self.session.model.apply(command).expect("a command with one right outcome");
+            }
         }
         let client = &mut self.session.client;
         if head_start > 0 {
             client.ok(commands.remove(0).to_string());
+            if change == Change::Slide {
+                // The first record after the boundary shows that the timer has woken.
+                let (offset, since) = (client.info("replication", "master_repl_offset"), Instant::now());
+                while client.info("replication", "master_repl_offset") == offset && since.elapsed().as_secs() < 2 {}
+            }
             sleep(Duration::from_millis(head_start));
         }
         commands.push(Command::new("CLIENT PAUSE 100000 WRITE"));
         let replies = client.run_all(commands.iter().map(ToString::to_string));
         match replies.iter().find_map(error_of) {
             Some(error) => Err(format!("a write in the middle of a change replied {error}")),
-            None => Ok(is_pending(client)),
+            None => Ok(is_pending(client, change, end)),
         }
     }
 
@@ -136,9 +155,9 @@ impl Run {
             if matches!(fault, Fault::PartialResync | Fault::FullResync) {
                 replica.client().ok(format!("REPLICAOF 127.0.0.1 {}", silent.local_addr().unwrap().port()));
             }
-            let caught = self.catch(start, end, head_start)?;
+            let caught = self.catch(change, start, end, head_start)?;
             self.strike(fault, end);
-            wait_until("the timer to finish the change", || !is_pending(&mut self.session.client));
+            wait_until("the timer to finish the change", || !is_pending(&mut self.session.client, change, end));
             self.command(set_clock(end))?;
             if caught {
                 return self.perform(Step::Replica);
@@ -162,6 +181,11 @@ fn survives_faults(change: Change) {
         let lines: Vec<_> = run.log.lines().map(|line| format!("{line:.200}")).collect();
         panic!("{}\n{failure}", lines.join("\n"));
     }
+}
+
+#[test]
+fn slides_survive_faults() {
+    survives_faults(Change::Slide);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Random schemas, and changes to their settings.
 
+use std::collections::BTreeSet;
+
 use super::{GROUPS, Generator, Size, Target};
 use crate::command::Command;
 use crate::timeline::life;
@@ -8,6 +10,11 @@ const UNITS: [&str; 8] = ["HOUR", "HOUR", "DAY", "DAY", "DAY", "WEEK", "MONTH", 
 const ZONES: [&str; 7] =
     ["UTC", "America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "Asia/Kathmandu", "+08:00", "-03:30"];
 
+/// None is as long as a leap of the clock that is undone.
+const WINDOWS: [&str; 12] = [
+    "2 HOUR", "2 HOUR", "3 HOUR", "5 HOUR", "24 HOUR", "400 HOUR", "2 DAY", "3 DAY", "7 DAY", "2 WEEK", "3 MONTH",
+    "2 YEAR",
+];
 pub(super) const WEIGHTS: [&str; 7] = ["1", "2", "0.5", "-20", "0", "1.50", "-0.001"];
 
 impl Generator {
@@ -46,7 +53,11 @@ impl Generator {
         }
         let periods = self.pick(&[0, 0, 1, 1, 2, 3]);
         options.extend(self.units(periods).into_iter().map(|unit| self.period(unit)));
-        if periods > 0 && self.percent(25) {
+        let windows = if can_sum { self.pick(&[0, 0, 0, 1, 2, 4]) } else { 0 };
+        let windows: BTreeSet<_> = (0..windows).map(|_| self.pick(&WINDOWS)).collect();
+        options.extend(windows.iter().map(|window| Command::new("ROLLING").words(window)));
+        sums |= !windows.is_empty();
+        if periods + windows.len() > 0 && self.percent(25) {
             options.push(Command::new("NOALL"));
         } else {
             let autosnaps = self.pick(&[0, 0, 1, 2]);
@@ -124,13 +135,29 @@ impl Generator {
         })
     }
 
+    /// Adds a window or drops one. Boards are mostly left without, since one rules out other commands.
+    fn rolling(&mut self, target: &Target) -> Command {
+        let held =
+            self.rng.choice(&target.board.settings.windows).map(|it| format!("{} {}", it.length, it.unit.word()));
+        let any = self.pick(&WINDOWS);
+        Command::new(match (self.rng.u32(0..20), held) {
+            (0, _) => format!("ROLLING {any} ROLLING {any}"),
+            (1, _) => format!("ROLLING {} DAY", self.pick(&[0, 1, 401])),
+            (2..12, Some(held)) => format!("ROLLING {held} OFF"),
+            (12, Some(held)) => format!("ROLLING {held}"),
+            (2..15, _) => format!("ROLLING {any} OFF"),
+            _ => format!("ROLLING {any}"),
+        })
+    }
+
     pub(super) fn alter(&mut self, target: &Target) -> Command {
         let unit = self.pick(&UNITS);
-        let change = match self.rng.usize(0..14) {
+        let change = match self.rng.usize(0..17) {
             setting @ 0..5 => self.setting(setting),
             5..8 => Command::new(self.pick(&["MAXLEN 0", "MEMBERTTL 0", "ALERTTOP 0 ALERTJUMP 0"])),
             8 | 9 => self.period(unit),
             10 => self.autosnap(unit, 0),
+            14.. => self.rolling(target),
             11 => Command::new("GROUP").arg(self.pick(&GROUPS)),
             _ => {
                 let field = Command::new("FIELD").arg(self.pick(&target.board.settings.order.all).name);

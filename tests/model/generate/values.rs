@@ -111,11 +111,12 @@ impl Generator {
 
     /// `AT time`: often on a boundary or a microsecond before it, and sometimes too far ahead.
     pub(super) fn at(&mut self, target: &Target) -> Command {
-        let now = target.model.now;
+        let (now, windows) = (target.model.now, &target.board.settings.windows);
         let unit = self.pick(&Unit::ALL);
         let tick = match self.rng.u32(0..20) {
             0..11 => tick_of(now) + TICK * self.rng.i64(-4..2),
             11..14 => tick_of(now) + TICK * self.rng.i64(2..6),
+            14 if !windows.is_empty() => target.board.window_start(self.pick(windows)),
             14..17 => target.board.current(unit).start,
             17 | 18 => tick_of(now - self.rng.i64(HOUR..3 * DAY)),
             _ => tick_of(now - self.rng.i64(DAY..900 * DAY)),
@@ -146,6 +147,7 @@ impl Generator {
                 let time = target.model.now + self.pick(&[HOUR, -HOUR, -DAY, DAY, -8 * DAY]);
                 format!("{prefix}{}", settings.calendar.name(unit, time))
             }
+            (10, _) if self.percent(20) => self.pick(&["hour:last2", "day:last7", "day:last4"]).into(),
             (9, _) => self.pick(&SNAPSHOTS).into(),
             _ => self.rng.choice(target.board.listed().into_keys()).unwrap(),
         }

@@ -2,6 +2,7 @@
 
 use super::{Generator, SNAPSHOTS, Size, Target};
 use crate::command::{Command, SOURCES};
+use crate::naive::ViewId;
 use crate::timeline::life;
 
 impl Target<'_> {
@@ -81,7 +82,9 @@ impl Generator {
         options.extend(self.destination(target));
         // Without a field left out this sets one that is added to, which is an error.
         let set = self.rng.choice(left_out).or(self.percent(2).then_some(0));
-        if let Some(field) = set.filter(|_| self.percent(50)).map(|at| &target.board.settings.order.fields[at]) {
+        let confined = options.iter().any(|option| option.name() == "VIEW");
+        let chance = if confined || target.board.settings.windows.is_empty() { 50 } else { 5 };
+        if let Some(field) = set.filter(|_| self.percent(chance)).map(|at| &target.board.settings.order.fields[at]) {
             options.push(Command::new("SET").arg(&field.name).arg(self.number(field.kind)));
         }
         options.extend(self.percent(15).then(|| Command::new("NOPARTIAL")));
@@ -92,11 +95,29 @@ impl Generator {
         let member = self.member(target);
         let mut options = self.write_options(target, &member);
         options.extend(self.destination(target));
+        if !self.spare_windows(target, &mut options) {
+            return self.incr(target);
+        }
         let aim = self.aim(&options);
         let every = aim.as_ref().is_some_and(|aim| aim.name() == "BEST") && self.percent(95);
         let (command, _) = self.some_values(target, target.command("SET").arg(&member), every);
         options.extend(aim);
         self.finish(command, options)
+    }
+
+    /// Mostly aims a write that sets values away from a board's windows. `false` asks for an increment instead.
+    fn spare_windows(&mut self, target: &Target, options: &mut Vec<Command>) -> bool {
+        if target.board.settings.windows.is_empty() || (self.wild && self.percent(8)) {
+            return true;
+        }
+        let mut others = target.board.open_views();
+        others.retain(|id| !matches!(id, ViewId::Window(_)));
+        let Some(view) = self.rng.choice(others).filter(|_| self.wild && self.percent(50)) else {
+            return false;
+        };
+        options.retain(|option| option.name() != "VIEW");
+        options.push(Command::new("VIEW").arg(view.name()));
+        true
     }
 
     /// `BEST` or `ALLVIEWS`, which a `RANK.SET` without `VIEW` may need.
@@ -172,12 +193,12 @@ impl Generator {
     }
 
     fn batch(&mut self, target: &Target, members: &[String]) -> Command {
-        let name = self.pick(&["MINCR", "MSET"]);
+        let mut options = if self.wild || self.percent(30) { self.destination(target) } else { Vec::new() };
+        let name = if self.percent(50) && self.spare_windows(target, &mut options) { "MSET" } else { "MINCR" };
         let mut command = target.command(name).arg(members.len());
         for member in members {
             command = command.arg(member).words(self.numbers(target).join(" "));
         }
-        let mut options = if self.wild || self.percent(30) { self.destination(target) } else { Vec::new() };
         if name == "MSET" {
             options.extend(self.aim(&options));
         }

@@ -26,7 +26,7 @@ impl<'a> Args<'a> {
             let count = match keyword.as_str() {
                 "FIELDS" => 1 + 2 * after[0].parse::<usize>().unwrap(),
                 "RATIO" => 3,
-                "IN" | "SET" => 2,
+                "IN" | "ROLLING" | "SET" => 2,
                 "AFTER" | "AUTOSNAP" | "BEFORE" | "BY" | "FIELD" | "GROUP" | "ID" | "MATCH" | "META" | "PER"
                 | "PERIOD" | "POSITION" | "SINCE" | "TIEBREAK" | "TIES" | "TZ" | "VIEW" | "WEEKSTART" => 1,
                 _ => until_keyword(after),

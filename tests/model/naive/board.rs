@@ -8,12 +8,14 @@ use super::formula::{Formula, Peaks};
 use super::number::Number;
 use super::order::Entry;
 use super::settings::Settings;
+use super::window::Window;
 use super::{Answer, Refusal::Error, Refusal::Unspecified};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ViewId {
     All,
     Period(Period),
+    Window(Window),
     Auto(Period),
     Named(String),
 }
@@ -23,6 +25,7 @@ impl ViewId {
         match self {
             ViewId::All => "all".into(),
             ViewId::Period(period) => period.name.clone(),
+            ViewId::Window(window) => format!("{}:last{}", window.unit.word(), window.length),
             ViewId::Auto(period) => format!("all:{}", period.name),
             ViewId::Named(name) => name.clone(),
         }
@@ -107,13 +110,14 @@ impl Board {
     pub fn default_view(&self) -> ViewId {
         match self.settings.periods.keys().next() {
             Some(unit) if self.settings.no_all => ViewId::Period(self.current(*unit)),
+            None if self.settings.no_all => ViewId::Window(self.settings.windows[0]),
             _ => ViewId::All,
         }
     }
 
     pub fn is_open(&self, id: &ViewId) -> bool {
         match id {
-            ViewId::All => true,
+            ViewId::All | ViewId::Window(_) => true,
             ViewId::Period(period) => period.end > self.closed,
             ViewId::Auto(_) | ViewId::Named(_) => false,
         }
@@ -157,6 +161,9 @@ impl Board {
         let Some(unit) = Unit::parse(word) else {
             return Ok(ViewId::Named(name.into()));
         };
+        if let Some(length) = rest.strip_prefix("last") {
+            return Ok(ViewId::Window(Window { length: length.parse().unwrap(), unit }));
+        }
         let calendar = &self.settings.calendar;
         let period = match rest.strip_prefix('-') {
             _ if rest.is_empty() => Some(self.current(unit)),
@@ -177,7 +184,7 @@ impl Board {
                 view => view.is_some(),
             },
             ViewId::Auto(period) if period.end > self.now => false,
-            ViewId::Period(_) | ViewId::Auto(_) => self.keeps(&id),
+            ViewId::Period(_) | ViewId::Window(_) | ViewId::Auto(_) => self.keeps(&id),
         };
         if readable { Ok(id) } else { Err(Error) }
     }
@@ -189,6 +196,7 @@ impl Board {
     fn keeps(&self, id: &ViewId) -> bool {
         let (period, retentions) = match id {
             ViewId::All => return true,
+            ViewId::Window(window) => return self.settings.windows.contains(window),
             ViewId::Named(_) => return self.views[id].expires.is_none_or(|time| time > self.now),
             ViewId::Period(period) => (period, &self.settings.periods),
             ViewId::Auto(period) => (period, &self.settings.autosnaps),
@@ -260,13 +268,14 @@ impl Board {
         events
     }
 
-    /// What stays of a leap to `time` that was undone: deadlines passed, and all that was remembered lapsed.
+    /// What stays of a leap to `time` that was undone: deadlines passed, windows slid empty, and all that was remembered lapsed.
     pub fn outlive_leap(&mut self, time: i64) {
         for (_, event) in self.events_until(time) {
             if let Event::Expire(member) = event {
                 self.remove(&member, time);
             }
         }
+        self.views.retain(|id, _| !matches!(id, ViewId::Window(_)));
         (self.ids, self.departed, self.spent) = Default::default();
     }
 
@@ -290,6 +299,7 @@ impl Board {
         self.closed = self.closed.max(time - self.settings.late);
         let dropped: Vec<_> = self.views.keys().filter(|id| !self.keeps(id)).cloned().collect();
         self.views.retain(|id, _| !dropped.contains(id));
+        self.slide();
         self.ids.retain(|_, until| *until > time);
         self.departed.retain(|_, (_, until)| *until > time);
         self.spent.retain(|(_, _, period), _| period.end > self.closed);

@@ -31,6 +31,7 @@ impl Board {
         match self.resolve(Some(name)) {
             Ok(_) if self.is_open(&id) => Err(Error),
             Err(Unspecified) => Err(Unspecified),
+            Err(_) if matches!(id, ViewId::Window(_)) => Err(Unspecified),
             _ => Ok(match self.views.remove(&id) {
                 Some(view) if view.scores.is_empty() && !matches!(id, ViewId::Named(_)) => Expect::Between(0, 1),
                 view => is(u8::from(view.is_some())),
@@ -42,7 +43,8 @@ impl Board {
     pub fn listed(&self) -> BTreeMap<String, ViewId> {
         let current = self.settings.periods.keys().map(|unit| ViewId::Period(self.current(*unit)));
         let held = self.views.iter().filter(|(id, view)| !view.scores.is_empty() || matches!(id, ViewId::Named(_)));
-        let all = current.chain([self.default_view()]).chain(held.map(|(id, _)| id.clone()));
+        let windows = self.settings.windows.iter().copied().map(ViewId::Window);
+        let all = current.chain(windows).chain([self.default_view()]).chain(held.map(|(id, _)| id.clone()));
         all.map(|id| (id.name(), id)).collect()
     }
 
@@ -52,6 +54,9 @@ impl Board {
             let (from, to) = match &id {
                 ViewId::All => (NIL, NIL),
                 ViewId::Period(period) | ViewId::Auto(period) => (is(rfc3339(period.start)), is(rfc3339(period.end))),
+                ViewId::Window(window) => {
+                    (is(rfc3339(self.window_start(*window))), is(rfc3339(self.current(window.unit).end)))
+                }
                 ViewId::Named(_) => (NIL, Expect::Any),
             };
             map([

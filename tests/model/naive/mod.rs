@@ -18,13 +18,14 @@ mod removal;
 mod rows;
 mod settings;
 mod totals;
+mod window;
 mod write;
 
 use std::collections::BTreeMap;
 
 use args::{Args, count, counted};
 pub use board::Board;
-use board::ViewId;
+pub use board::ViewId;
 pub use calendar::Unit;
 pub use number::{Kind, Number};
 pub use order::Place;
@@ -141,7 +142,10 @@ impl Model {
                 let fresh = Board::new(Settings::sorted_set(), self.now);
                 let set = self.boards.entry(words[0].clone()).or_insert(fresh).scores_mut(&ViewId::All);
                 for pair in words[1..].chunks(2) {
-                    set.insert(pair[1].clone(), Entry { score: vec![Kind::Float.parse(&pair[0]).unwrap()], time: 0 });
+                    set.insert(
+                        pair[1].clone(),
+                        Entry { score: vec![Kind::Float.parse(&pair[0]).unwrap()], ..Entry::default() },
+                    );
                 }
                 Expect::Any
             }
@@ -234,7 +238,10 @@ impl Board {
                 is("OK")
             }
             "TRIM" if self.settings.has_totals() => return Err(Error),
-            "TRIM" => is(self.trim(&self.resolve_open(options().text("VIEW"))?, count(&words[0]))),
+            "TRIM" => match self.resolve_open(options().text("VIEW"))? {
+                ViewId::Window(_) => return Err(Error),
+                view => is(self.trim(&view, count(&words[0]))),
+            },
             "PURGE" => self.purge(&words[0]),
             "HIDE" => is(u8::from(self.people.hidden.insert(words[0].clone()))),
             "UNHIDE" => is(u8::from(self.unhide(&words[0]))),

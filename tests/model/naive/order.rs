@@ -1,6 +1,7 @@
 //! Scores, and the order of rows.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::number::{Kind, Number, decimals, scaled};
@@ -30,10 +31,12 @@ pub enum TieBreak {
     SortedSet,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub score: Score,
     pub time: i64,
+    /// In a window: the sums of the increments in each unit, by its start. So they go when the row does.
+    pub units: BTreeMap<i64, Vec<Number>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,7 @@ use super::calendar::{Calendar, Unit};
 use super::formula::Formula;
 use super::number::{Kind, Number};
 use super::order::{Field, Order, TieBreak};
+use super::window::Window;
 use super::{Answer, Refusal::Error, Refusal::Unspecified};
 use crate::command::SOURCES;
 use crate::expect::{Expect, NIL, is, map, unordered};
@@ -51,6 +52,8 @@ pub struct Settings {
     /// The groups whose `TOTALS` are in force.
     pub totals: BTreeSet<String>,
     pub periods: BTreeMap<Unit, Retention>,
+    /// In the order of their definition.
+    pub windows: Vec<Window>,
     pub autosnaps: BTreeMap<Unit, Retention>,
     pub late: i64,
     pub member_ttl: i64,
@@ -106,6 +109,7 @@ impl Settings {
             groups: Vec::new(),
             totals: BTreeSet::new(),
             periods: BTreeMap::new(),
+            windows: Vec::new(),
             autosnaps: BTreeMap::new(),
             late: 600 * SECOND,
             member_ttl: 0,
@@ -181,9 +185,26 @@ impl Settings {
         Ok(())
     }
 
+    fn alter_windows(&mut self, args: &Args) -> Answer<()> {
+        let mut named = BTreeSet::new();
+        for (at, (_, values)) in args.options.iter().enumerate().filter(|(_, (keyword, _))| keyword == "ROLLING") {
+            let window = Window { length: count(&values[0]), unit: Unit::parse(&values[1]).unwrap() };
+            if !(2..=400).contains(&window.length) || !named.insert(window) {
+                return Err(Error);
+            }
+            if args.is_off(at) {
+                self.windows.retain(|other| *other != window);
+            } else if !self.windows.contains(&window) {
+                self.windows.push(window);
+            }
+        }
+        if self.windows.len() > 4 { Err(Error) } else { Ok(()) }
+    }
+
     pub fn altered(&self, args: &Args) -> Answer<Self> {
         let mut new = self.clone();
         new.alter_formula(args)?;
+        new.alter_windows(args)?;
         let (mut name, mut retention) = ("", &mut Retention { keep: 0, top: None });
         for (keyword, values) in &args.options {
             let Some(value) = values.first() else {
@@ -216,10 +237,10 @@ impl Settings {
         }
         new.caps.retain(|field, (amount, _)| *amount != self.order.fields[*field].kind.zero());
         new.autosnaps.retain(|_, retention| retention.keep > 0);
-        if new.has_totals() && (new.has_float() || new.max_len > 0) {
+        if (new.has_totals() || !new.windows.is_empty()) && (new.has_float() || new.max_len > 0) {
             return Err(Error);
         }
-        let no_source = new.no_all && (new.periods.is_empty() || !new.autosnaps.is_empty());
+        let no_source = new.no_all && ((new.periods.is_empty() && new.windows.is_empty()) || !new.autosnaps.is_empty());
         if no_source || (new.alert_jump > 0 && new.alert_top == 0) { Err(Error) } else { Ok(new) }
     }
 
@@ -242,6 +263,8 @@ impl Settings {
                 ("per", is(cap.map(|cap| cap.1.word()))),
             ])
         });
+        let windows =
+            self.windows.iter().map(|window| map([("n", is(window.length)), ("unit", is(window.unit.word()))]));
         map([
             ("members", is(members)),
             ("fields", Expect::List(fields.collect())),
@@ -250,6 +273,7 @@ impl Settings {
             ("group", is(self.groups.clone())),
             ("totals", is(self.groups.iter().filter(|it| self.totals.contains(*it)).cloned().collect::<Vec<_>>())),
             ("period", kept(&self.periods)),
+            ("rolling", Expect::List(windows.collect())),
             ("autosnap", kept(&self.autosnaps)),
             ("noall", is(u8::from(self.no_all))),
             ("tz", is(&*self.calendar.zone_name)),

@@ -62,7 +62,7 @@ impl Board {
             if derives && sums.iter().any(|sum| sum.checked().is_none()) {
                 return Err(Unspecified);
             }
-            view.scores.insert(value.into(), Entry { score: order.stopped_score(&sums).0, time: 0 });
+            view.scores.insert(value.into(), Entry { score: order.stopped_score(&sums).0, ..Entry::default() });
             view.counts.insert(value.into(), rows.len());
         }
         let order = Rc::new(Order { tie_break: TieBreak::Member, ..Order::clone(&order) });

@@ -99,19 +99,22 @@ impl Board {
         };
         let at = args.text("AT").map(|text| time(text).filter(|at| *at <= self.now + HOUR).ok_or(Error));
         let mut route = Route { at: at.transpose()?, views: Vec::new(), missed: Vec::new() };
+        let time = route.at.unwrap_or(self.now);
+        let takes = |id: &ViewId| !matches!(id, ViewId::Window(window) if time < self.window_start(*window));
         if args.has("VIEW") {
-            route.views.push(self.resolve_open(args.text("VIEW"))?);
+            route.views.push(Some(self.resolve_open(args.text("VIEW"))?).filter(takes).ok_or(Error)?);
             return Ok(route);
         }
         route.views.extend((!self.settings.no_all).then_some(ViewId::All));
         for unit in self.settings.periods.keys() {
-            let id = ViewId::Period(self.settings.calendar.period(*unit, route.at.unwrap_or(self.now)));
+            let id = ViewId::Period(self.settings.calendar.period(*unit, time));
             if self.is_open(&id) { route.views.push(id) } else { route.missed.push(id.name()) }
         }
+        route.views.extend(self.settings.windows.iter().copied().map(ViewId::Window).filter(takes));
         if route.views.is_empty() { Err(Error) } else { Ok(route) }
     }
 
-    fn changes(&self, write: &Write) -> Answer<Vec<Change>> {
+    fn changes(&self, write: &Write, route: &Route) -> Answer<Vec<Change>> {
         let order = &self.settings.order;
         let mut given: Vec<_> = write.values.iter().enumerate().map(|(at, text)| (at, text, write.increment)).collect();
         for pair in write.args.all("FIELDS").flat_map(|words| words[1..].chunks(2)) {
@@ -127,6 +130,10 @@ impl Board {
             };
             let value = order.fields[at].kind.parse(text).ok_or(Error)?;
             changes[at] = if add { Change::Add(value) } else { Change::Set(value) };
+        }
+        let spares_windows = write.args.has("VIEW") && !matches!(route.views[0], ViewId::Window(_));
+        if given.iter().any(|(.., add)| !add) && !self.settings.windows.is_empty() && !spares_windows {
+            return Err(Error);
         }
         let kinds = usize::from(!self.settings.no_all) + self.settings.periods.len();
         let aimed = ["VIEW", "BEST", "ALLVIEWS"].iter().any(|option| write.args.has(option));
@@ -153,7 +160,7 @@ impl Board {
     fn attempt(&mut self, write: &Write, route: &Route) -> Answer<Outcome> {
         let Write { member, args, .. } = *write;
         let refused = |status| Ok(Outcome { status, added: NIL });
-        let mut changes = self.changes(write)?;
+        let mut changes = self.changes(write, route)?;
         let scoring = changes.iter().any(|change| !matches!(change, Change::Keep));
         let holds = self.conditions_hold(&route.views[0], member, args)?;
         let id = args.text("ID").map(|id| (member.to_owned(), id.to_owned()));
@@ -252,7 +259,16 @@ impl Board {
                 (Some(old), Some(at)) if write.increment => at.max(old.time),
                 (_, at) => at.unwrap_or(write.stamp),
             };
-            entries.push((view, Entry { score, time }));
+            let mut entry = Entry { score, time, ..Entry::default() };
+            if let ViewId::Window(window) = view {
+                let amounts = changes.iter().map(|change| match *change {
+                    Change::Add(amount) => amount,
+                    Change::Keep | Change::Set(_) => Number::Exact(0),
+                });
+                entry.units =
+                    self.units_after(*window, write.member, route.at.unwrap_or(self.now), amounts.collect())?;
+            }
+            entries.push((view, entry));
         }
         Ok(entries)
     }
