@@ -24,7 +24,7 @@ mod reply;
 
 pub use board::{
     Board, Definition, Extra, Field, FieldType, Info, Outcome, Period, Query, Row, Rows, Schema, Shards, Snapshot,
-    SnapshotReport, Status, TieBreak, Ties, Unit, View, Write,
+    SnapshotReport, Status, TieBreak, Ties, Unit, View, Window, Write,
 };
 pub use client::{Call, Client};
 pub use error::{Error, Result};

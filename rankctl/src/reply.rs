@@ -41,11 +41,11 @@ pub fn text(value: Value) -> Result<String> {
     Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-/// A score is one string or an array of them; nil gives no values.
+/// A score is one string or an array of them; nil gives no values, and a nil among them is empty.
 pub fn score(value: Value) -> Result<Vec<String>> {
     match value {
         Value::Nil => Ok(Vec::new()),
-        Value::Array(_) => list_of(value, text),
+        Value::Array(_) => list_of(value, |item| Ok(optional(item, text)?.unwrap_or_default())),
         value => Ok(vec![text(value)?]),
     }
 }
@@ -60,6 +60,12 @@ impl Items {
 
     pub fn take(&mut self) -> Result<Value> {
         checked(self.0.next().ok_or_else(too_short)?)
+    }
+
+    /// Whether one of the items left is an error whose text begins so.
+    pub fn has_error(&self, start: &str) -> bool {
+        let says = |item: &Value| matches!(item, Value::ServerError(error) if error.details().is_some_and(|text| text.starts_with(start)));
+        self.0.as_slice().iter().any(says)
     }
 
     pub fn take_last(&mut self) -> Result<Value> {

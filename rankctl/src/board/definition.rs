@@ -19,11 +19,18 @@ impl Definition {
     /// Adds a field.
     pub fn field(mut self, field: Field) -> Self {
         self = self.words(["FIELD", &field.name]);
-        self = match field.kind {
-            FieldType::Int => self.words(["INT"]),
-            FieldType::Decimal(digits) => self.words(["DECIMAL", &digits.to_string()]),
-            FieldType::Float => self.words(["FLOAT"]),
+        self = match (field.kind, &field.ratio, field.halflife) {
+            (FieldType::Decimal(digits), Some((above, below)), _) => {
+                self.words(["RATIO", above, below, &digits.to_string()])
+            }
+            (_, _, Some(halflife)) => self.words(["HALFLIFE", &halflife.as_secs_f64().to_string()]),
+            (FieldType::Int, ..) => self.words(["INT"]),
+            (FieldType::Decimal(digits), ..) => self.words(["DECIMAL", &digits.to_string()]),
+            (FieldType::Float, ..) => self.words(["FLOAT"]),
         };
+        if let Some(least) = &field.atleast {
+            self = self.words(["ATLEAST", least]);
+        }
         self = self.words(field.ascending.then_some("ASC"));
         if let Some(weight) = &field.weight {
             self = self.words(["WEIGHT", weight]);
@@ -52,6 +59,11 @@ impl Definition {
     /// Adds a period, of which `keep` past ones stay readable.
     pub fn period(self, unit: Unit, keep: u32) -> Self {
         self.words(["PERIOD", unit.as_str(), "KEEP", &keep.to_string()])
+    }
+
+    /// Adds a rolling window over the last `n` units.
+    pub fn rolling(self, n: u32, unit: Unit) -> Self {
+        self.words(["ROLLING", &n.to_string(), unit.as_str()])
     }
 
     /// Adds any other arguments, such as `["TZ", "Europe/Paris"]` or a [`Schema`](crate::Schema)'s

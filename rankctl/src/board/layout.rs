@@ -61,7 +61,7 @@ impl Client {
                 Found::Board(info) => info.schema,
             };
             if first.as_ref().is_some_and(|first| !first.merges_with(&schema)) {
-                let why = format!("shard '{key}' differs from '{}' in fields, ties or calendar", keys[0]);
+                let why = format!("shard '{key}' differs from '{}' in fields, weights, ties or calendar", keys[0]);
                 return Err(Error::ShardMismatch(why));
             }
             first.get_or_insert(schema);

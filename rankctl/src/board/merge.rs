@@ -5,6 +5,10 @@ use super::{Board, Extra, Query, Row, Ties};
 use crate::reply::{self, Items};
 use crate::{Error, Result};
 use redis::{Cmd, Value};
+use std::sync::OnceLock;
+
+/// How the module's refusal of a position begins. Ours are its own, so they are from other weights.
+const FOREIGN_POSITION: &str = "position ";
 
 pub struct Merge<'a> {
     pub board: &'a Board,
@@ -12,14 +16,22 @@ pub struct Merge<'a> {
     pub query: Query,
     pub ties: Ties,
     wants_positions: bool,
+    /// How the first position seen ends, which stands for the weights if they were ever changed.
+    formula: OnceLock<String>,
 }
 
 impl<'a> Merge<'a> {
     pub fn new(board: &'a Board, query: &Query) -> Self {
         let ties = query.ties.unwrap_or(board.schema.ties);
         let mut asked = query.clone().with(Extra::Position).ties(ties);
-        asked.view = asked.view.or_else(|| board.default_period());
-        Self { board, query: asked, ties, wants_positions: query.extras.contains(&Extra::Position) }
+        asked.view = asked.view.or_else(|| board.default_view());
+        Self {
+            board,
+            query: asked,
+            ties,
+            wants_positions: query.extras.contains(&Extra::Position),
+            formula: OnceLock::new(),
+        }
     }
 
     /// One round over the shards for which `build` has commands, with the shard of each reply.
@@ -43,6 +55,9 @@ impl<'a> Merge<'a> {
         }
         let shards: Vec<_> = requests.iter().map(|(shard, _)| *shard).collect();
         let mut replies = self.board.round(requests)?;
+        if replies.iter().any(|replies| replies.has_error(FOREIGN_POSITION)) {
+            return Err(self.mixed_weights());
+        }
         if relative.is_some() && !replies.is_empty() {
             let mut names = std::collections::BTreeSet::new();
             for replies in &mut replies {
@@ -82,6 +97,7 @@ impl<'a> Merge<'a> {
     /// Reads a shard's rows, and refuses a member that was written under another shard count.
     pub fn read_rows(&self, shard: usize, value: Value) -> Result<Vec<Row>> {
         let rows = self.query.read_rows(value)?;
+        rows.first().map(|row| self.check_formula(row)).transpose()?;
         let board = self.board;
         match rows.iter().find(|row| board.shard_of(&row.member) != shard) {
             None => Ok(rows),
@@ -93,6 +109,20 @@ impl<'a> Merge<'a> {
                 board.keys[board.shard_of(&row.member)],
             ))),
         }
+    }
+
+    /// Refuses a row whose position does not compare with those seen so far.
+    pub fn check_formula(&self, row: &Row) -> Result<()> {
+        let own = position(row).split_once('.').map_or("", |(_, formula)| formula);
+        if self.formula.get_or_init(|| own.into()) == own { Ok(()) } else { Err(self.mixed_weights()) }
+    }
+
+    fn mixed_weights(&self) -> Error {
+        Error::ShardMismatch(format!(
+            "the view of '{}' has other weights in some shards, or they changed during the read; \
+             try again once every shard has finished the same RANK.ALTER",
+            self.board.name
+        ))
     }
 
     /// Takes away what only the merge needed.
@@ -116,6 +146,15 @@ pub fn position(row: &Row) -> &str {
     row.position.as_deref().unwrap_or_default()
 }
 
+/// The start of a position, up to the tie time: five characters, and sixteen for each value.
+///
+/// Rows tie if this is equal. Their printed scores cannot tell, since fading values are rounded
+/// and change from one command to the next.
+pub fn standing(row: &Row) -> &str {
+    let position = position(row);
+    position.get(..5 + 16 * row.score.len()).unwrap_or(position)
+}
+
 /// The standard sort finds the shards' sorted runs and merges them.
 pub fn sort(rows: &mut [Row]) {
     rows.sort_by(|a, b| a.position.cmp(&b.position));
@@ -126,25 +165,25 @@ pub struct Numbering {
     ties: Ties,
     rows_before: u64,
     rank: u64,
-    score: Vec<String>,
+    standing: String,
 }
 
 impl Numbering {
     pub fn from_top(ties: Ties) -> Self {
-        Self::resume(ties, 0, 0, &[])
+        Self::resume(ties, 0, 0, "")
     }
 
-    /// Starts after `rows_before` rows, where a row with `score` would share `rank`.
-    pub fn resume(ties: Ties, rows_before: u64, rank: u64, score: &[String]) -> Self {
-        Self { ties, rows_before, rank, score: score.to_vec() }
+    /// Starts after `rows_before` rows, where a row with this `standing` would share `rank`.
+    pub fn resume(ties: Ties, rows_before: u64, rank: u64, standing: &str) -> Self {
+        Self { ties, rows_before, rank, standing: standing.into() }
     }
 
     pub fn assign(&mut self, row: &mut Row) {
         self.rows_before += 1;
         if self.ties == Ties::Unique {
             self.rank = self.rows_before;
-        } else if row.score != self.score {
-            self.score.clone_from(&row.score);
+        } else if standing(row) != self.standing {
+            standing(row).clone_into(&mut self.standing);
             self.rank = match self.ties {
                 Ties::Dense => self.rank + 1,
                 _ => self.rows_before,

@@ -17,7 +17,7 @@ pub use definition::Definition;
 pub use layout::Shards;
 pub use query::{Extra, Query, Row};
 pub use rows::Rows;
-pub use schema::{Field, FieldType, Info, Period, Schema, TieBreak, Ties, Unit};
+pub use schema::{Field, FieldType, Info, Period, Schema, TieBreak, Ties, Unit, Window};
 pub use views::{Snapshot, SnapshotReport, View};
 pub use write::{Outcome, Status, Write};
 

@@ -44,7 +44,8 @@ pub struct Row {
     pub rank: u64,
     /// The member.
     pub member: Vec<u8>,
-    /// Exact text, one for each of the schema's [`score_names`](crate::Schema::score_names).
+    /// Exact text, one for each of the schema's [`score_names`](crate::Schema::score_names). A ratio
+    /// that is nil is empty. Fading values are rounded, so rows that print alike need not tie.
     pub score: Vec<String>,
     /// The metadata.
     pub meta: Option<Vec<u8>>,

@@ -100,12 +100,44 @@ pub struct Field {
     pub weight: Option<String>,
     /// What increments may add per member and unit.
     pub cap: Option<(String, Unit)>,
+    /// The names of its numerator and denominator, if it is a ratio. No write gives it a value.
+    pub ratio: Option<(String, String)>,
+    /// The denominator below which a ratio is nil.
+    pub atleast: Option<String>,
+    /// The time in which its value halves, if it fades.
+    pub halflife: Option<Duration>,
 }
 
 impl Field {
     /// A field in which more is better, with no weight or cap.
     pub fn new(name: impl Into<String>, kind: FieldType) -> Self {
-        Self { name: name.into(), kind, ascending: false, weight: None, cap: None }
+        Self {
+            name: name.into(),
+            kind,
+            ascending: false,
+            weight: None,
+            cap: None,
+            ratio: None,
+            atleast: None,
+            halflife: None,
+        }
+    }
+
+    /// One field divided by another, to this many decimals.
+    pub fn ratio(name: impl Into<String>, numerator: &str, denominator: &str, digits: u8) -> Self {
+        Self { ratio: Some((numerator.into(), denominator.into())), ..Self::new(name, FieldType::Decimal(digits)) }
+    }
+
+    /// A field whose value halves in this time, which must be whole seconds.
+    pub fn fading(name: impl Into<String>, halflife: Duration) -> Self {
+        Self { halflife: Some(halflife), ..Self::new(name, FieldType::Float) }
+    }
+
+    /// Keeps a ratio nil while its denominator is below this.
+    #[must_use]
+    pub fn atleast(mut self, denominator: impl ToString) -> Self {
+        self.atleast = Some(denominator.to_string());
+        self
     }
 
     /// Makes less better.
@@ -144,7 +176,35 @@ impl Field {
             ascending: map.get::<String>("order")? == "asc",
             weight: map.get("weight")?,
             cap: map.get::<Option<String>>("cap")?.zip(per),
+            ratio: reply::optional(map.take("ratio"), |names| {
+                let mut names = reply::Items::new(names)?;
+                Ok((reply::text(names.take()?)?, reply::text(names.take()?)?))
+            })?,
+            atleast: map.get("atleast")?,
+            halflife: map.get::<Option<u64>>("halflife")?.map(Duration::from_secs),
         })
+    }
+}
+
+/// A `ROLLING` window of a board.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Window {
+    /// How many units it spans.
+    pub n: u64,
+    /// The step by which it slides.
+    pub unit: Unit,
+}
+
+impl Window {
+    /// Its view's name, such as `day:last7`.
+    pub fn name(&self) -> String {
+        format!("{}:last{}", self.unit.as_str(), self.n)
+    }
+
+    fn read(value: Value) -> Result<Self> {
+        let mut map = Map::new(value)?;
+        Ok(Self { n: map.get("n")?, unit: keyword(map.take("unit"))? })
     }
 }
 
@@ -175,7 +235,7 @@ impl Period {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Schema {
-    /// The fields, without the total.
+    /// The fields, with the ratios but without the total.
     pub fields: Vec<Field>,
     /// The order of equal scores.
     pub tiebreak: TieBreak,
@@ -187,6 +247,8 @@ pub struct Schema {
     pub periods: Vec<Period>,
     /// The automatic snapshots.
     pub autosnaps: Vec<Period>,
+    /// The rolling windows.
+    pub windows: Vec<Window>,
     /// Whether it lacks the all-time view.
     pub noall: bool,
     /// The time zone.
@@ -211,6 +273,16 @@ impl Schema {
         self.fields.iter().any(|field| field.weight.is_some())
     }
 
+    /// The fields that a write gives values to, in order: all but the ratios.
+    pub fn inputs(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| field.ratio.is_none())
+    }
+
+    /// Whether a field fades, so that scores print differently as time passes.
+    pub fn fades(&self) -> bool {
+        self.fields.iter().any(|field| field.halflife.is_some())
+    }
+
     /// The name of each value in a [`Row`](crate::Row)'s score.
     pub fn score_names(&self) -> Vec<&str> {
         let total = self.weighted().then_some("total");
@@ -227,6 +299,7 @@ impl Schema {
             groups: Vec::new(),
             periods: Vec::new(),
             autosnaps: Vec::new(),
+            windows: Vec::new(),
             noall: false,
             tz: "UTC".into(),
             daystart: "00:00".into(),
@@ -238,11 +311,12 @@ impl Schema {
         }
     }
 
-    /// Whether two shards agree on all that `RANK.ALTER` cannot change.
+    /// Whether two shards agree on the weights, and on all that `RANK.ALTER` cannot change.
     pub(super) fn merges_with(&self, other: &Self) -> bool {
         fn fixed(schema: &Schema) -> impl PartialEq {
             let fields = schema.fields.iter();
-            let fields: Vec<_> = fields.map(|f| (&f.name, f.kind, f.ascending, &f.weight)).collect();
+            let fields: Vec<_> =
+                fields.map(|f| (&f.name, f.kind, f.ascending, &f.weight, &f.ratio, &f.atleast, f.halflife)).collect();
             let calendar = (&schema.tz, &schema.daystart, &schema.weekstart);
             (fields, schema.tiebreak, schema.ties, schema.noall, calendar)
         }
@@ -272,6 +346,8 @@ impl Info {
             groups: reply::list_of(map.take("group"), reply::text)?,
             periods: reply::list_of(map.take("period"), Period::read)?,
             autosnaps: reply::list_of(map.take("autosnap"), Period::read)?,
+            windows: reply::optional(map.take("rolling"), |list| reply::list_of(list, Window::read))?
+                .unwrap_or_default(),
             noall: map.get("noall")?,
             tz: map.get("tz")?,
             daystart: map.get("daystart")?,

@@ -1,6 +1,6 @@
 //! Listing and naming views, and taking snapshots of every shard.
 
-use super::{Board, Unit};
+use super::{Board, Unit, Window};
 use crate::reply::{self, Items, Map};
 use crate::{Call, Error, Result};
 use redis::{Cmd, Value};
@@ -110,7 +110,7 @@ impl Board {
     /// Turns a relative name such as `day:-1` into its name by date, by the slowest of the shards'
     /// clocks. Other names come back as they are, and `None` names the default view.
     pub fn resolve_view(&self, view: Option<&str>) -> Result<String> {
-        let view = view.map(str::to_owned).or_else(|| self.default_period());
+        let view = view.map(str::to_owned).or_else(|| self.default_view());
         let view = view.unwrap_or_else(|| "all".into());
         if !is_relative(&view) {
             return Ok(view);
@@ -159,11 +159,11 @@ impl Board {
         Ok(self.on_every_shard(command, reply::parse::<bool>)?.contains(&true))
     }
 
-    /// The relative name of the default view, on a board without `all`.
-    pub(super) fn default_period(&self) -> Option<String> {
-        let units = self.schema.periods.iter().map(|period| period.unit);
-        let shortest = units.min().filter(|_| self.schema.noall)?;
-        Some(shortest.as_str().into())
+    /// The default view of a board without `all`: the shortest period, or else the first window.
+    pub(super) fn default_view(&self) -> Option<String> {
+        let shortest = self.schema.periods.iter().map(|period| period.unit).min();
+        let window = || self.schema.windows.first().map(Window::name);
+        shortest.map(|unit| unit.as_str().into()).or_else(window).filter(|_| self.schema.noall)
     }
 
     fn views_by_shard(&self) -> Result<Vec<Vec<View>>> {
@@ -205,7 +205,7 @@ mod tests {
         for view in ["day", "HOUR", "day:0", "week:-2", "All:Day:-1"] {
             assert!(is_relative(view), "{view}");
         }
-        for view in ["all", "day:2026-12-24", "year:2026", "all:week:2026-W52", "daylight", "s:-1"] {
+        for view in ["all", "day:2026-12-24", "year:2026", "all:week:2026-W52", "day:last7", "daylight", "s:-1"] {
             assert!(!is_relative(view), "{view}");
         }
     }

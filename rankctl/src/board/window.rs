@@ -3,7 +3,7 @@
 //! The anchor was read in an earlier round and its member may have moved since. It is shown
 //! where it was, and its newer row is left out of the rows and the counts.
 
-use super::merge::{Merge, Numbering, place_command, position, sort, top_command};
+use super::merge::{Merge, Numbering, place_command, position, sort, standing, top_command};
 use super::{Query, Row, Ties};
 use crate::{Error, Result, reply};
 use redis::Cmd;
@@ -23,7 +23,7 @@ impl Ahead {
     fn tied_before(&self, first: &Row) -> u64 {
         let earlier = self.rows.partition_point(|row| row.position < first.position);
         match self.rows[..earlier].last() {
-            Some(last) if last.score == first.score => {
+            Some(last) if standing(last) == standing(first) => {
                 let later = (self.rows.len() - earlier) as u64;
                 (self.count + 1).saturating_sub(later + last.rank)
             }
@@ -49,7 +49,9 @@ impl Merge<'_> {
             }
         })?;
         replies.retain(|(shard, _)| *shard == home);
-        reply::optional(replies.remove(0).1.take()?, |row| self.query.read_row(row))
+        let row = reply::optional(replies.remove(0).1.take()?, |row| self.query.read_row(row))?;
+        row.iter().try_for_each(|row| self.check_formula(row))?;
+        Ok(row)
     }
 
     pub fn window(&mut self, anchor: Row, above: usize, below: usize) -> Result<Vec<Row>> {
@@ -108,9 +110,9 @@ fn assemble(
     let rows_before = ahead.saturating_sub(u64::from(rose.is_some()) + rows.len() as u64);
     let first = rows.first().unwrap_or(&anchor);
     let tied: u64 = shards.iter().map(|shard| shard.tied_before(first)).sum();
-    let newer_is_tied = rose.is_some_and(|row| row.position < first.position && row.score == first.score);
+    let newer_is_tied = rose.is_some_and(|row| row.position < first.position && standing(&row) == standing(first));
     let better = rows_before.saturating_sub(tied.saturating_sub(newer_is_tied.into()));
-    let mut numbering = Numbering::resume(ties, rows_before, better + 1, &first.score);
+    let mut numbering = Numbering::resume(ties, rows_before, better + 1, standing(first));
 
     rows.push(anchor);
     rows.extend(after);
@@ -127,7 +129,7 @@ mod tests {
             rank,
             member: member.into(),
             score: vec![score.to_string()],
-            position: Some(format!("{}{time}", 9 - score)),
+            position: Some(format!("p0000{:016x}{time:016x}", 9 - score)),
             ..Row::default()
         }
     }

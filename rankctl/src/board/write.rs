@@ -90,7 +90,7 @@ pub struct Write {
 }
 
 impl Write {
-    /// Adds to the fields, from the first on.
+    /// Adds to the schema's [`inputs`](crate::Schema::inputs), from the first on.
     ///
     /// It gets an ID of its own, so this value counts once however often it is sent within the
     /// board's `DEDUP` time. Make a new one for each event.
@@ -200,7 +200,7 @@ impl Write {
         self.option("XX")
     }
 
-    /// Acts only if the fields, without the total, have these values.
+    /// Acts only if the fields, without the total and the ratios, have these values.
     pub fn if_equal(self, values: impl IntoIterator<Item = impl ToString>) -> Self {
         self.condition("IFEQ").values(values)
     }

@@ -3,6 +3,7 @@
 mod access;
 mod examples;
 mod failover;
+mod formulas;
 mod merging;
 mod migration;
 mod retries;

@@ -16,7 +16,7 @@ pub struct Options {
     /// The board is the keys KEY:0 to KEY:N-1
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     shards: Option<u32>,
-    /// A period or snapshot, such as day, week:-1 or season-3
+    /// A period, window or snapshot, such as day, week:-1, day:last7 or season-3
     #[arg(long, global = true)]
     pub view: Option<String>,
     /// Rank within one group, such as city=Oslo

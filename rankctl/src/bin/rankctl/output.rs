@@ -100,14 +100,19 @@ fn csv_text(header: &[String], lines: &[Vec<String>]) -> io::Result<String> {
 fn json_row(names: &[&str], row: &Row) -> String {
     let string = |text: &str| json_string(text.as_bytes());
     let score = match &row.score[..] {
-        [value] => string(value),
+        [value] => json_value(value),
         values => {
-            let pair = |(name, value): (&&str, &String)| format!("{}:{}", string(name), string(value));
+            let pair = |(name, value): (&&str, &String)| format!("{}:{}", string(name), json_value(value));
             format!("{{{}}}", names.iter().zip(values).map(pair).collect::<Vec<_>>().join(","))
         }
     };
     let (rank, member) = (row.rank, json_string(&row.member));
     format!(r#"{{"rank":{rank},"member":{member},"score":{score}}}"#)
+}
+
+/// One value of a score: a string, or `null` for a ratio that is nil.
+pub fn json_value(value: &str) -> String {
+    if value.is_empty() { "null".to_owned() } else { json_string(value.as_bytes()) }
 }
 
 /// A JSON string that is safe in a web page and on a terminal.

@@ -2,6 +2,7 @@
 
 use crate::options::Options;
 use crate::{Result, jobs, output};
+use rankctl::Extra;
 use std::time::Duration;
 
 /// Print the best rows, or a page at any depth
@@ -26,7 +27,9 @@ pub struct Args {
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     let board = options.lookup(&args.key)?;
-    let read = || board.page(args.offset, args.count, &options.query());
+    let query = options.query();
+    let query = if args.watch && board.schema().fades() { query.with(Extra::Position) } else { query };
+    let read = || board.page(args.offset, args.count, &query);
     if args.watch {
         return jobs::watch::run(&board, options, args.interval, read);
     }

@@ -1,6 +1,7 @@
 //! The jobs that use SQL. Each test has an empty database of its own.
 
 mod archive;
+mod formulas;
 mod sync;
 mod tiers;
 

@@ -34,7 +34,7 @@ pub struct Names {
     meta: Option<String>,
     /// The column that says when the score was reached
     #[arg(long, value_name = "COLUMN")]
-    time: Option<String>,
+    pub time: Option<String>,
 }
 
 impl Names {
@@ -86,11 +86,21 @@ impl Columns {
         let field_names = board.map(Definition::field_names);
         let group_names = board.map(|board| &board.groups[..]);
         let mut fields = free.flagged("field", &names.field, field_names.as_deref())?;
+        let is_ratio = |name: &str| board.is_some_and(|board| board.is_ratio(name));
+        if let Some((name, _)) = fields.iter().find(|(name, _)| is_ratio(name)) {
+            bail!(
+                "the field {} is a ratio, which the board computes; import the two fields that it divides",
+                quoted(name)
+            );
+        }
         let mut groups = free.flagged("group", &names.groups, group_names)?;
         let mut member = free.or_take(member, "member")?;
         if names.field.is_empty() {
             free.by_name("field", &mut fields, field_names.as_deref())?;
         }
+        // A ratio's column is matched like any field's, and then left out.
+        fields.retain(|(name, _)| !is_ratio(name));
+        let field_names = board.map(Definition::input_names);
         // JSON rows call a lone field's value `score`, whatever the field's name.
         if let (Some([only]), true) = (field_names.as_deref(), fields.is_empty()) {
             fields.extend(free.or_take(None, "score")?.map(|column| (only.clone(), column)));
@@ -104,7 +114,7 @@ impl Columns {
         let time = free.or_take(time, "time")?;
         let time = free.or_take(time, "timestamp")?;
         let member = member.context("no column is called member; name it with --member COLUMN")?;
-        let rest = free.rest(board.is_some_and(Definition::weighted));
+        let rest = free.rest(board);
         if let Some(field_names) = &field_names {
             fields.sort_by_key(|(name, _)| field_names.iter().position(|field| field == name));
             // With a column left over, a missing field is more likely misspelt than left out.
@@ -210,8 +220,11 @@ impl Free<'_> {
         Ok(())
     }
 
-    fn rest(&self, weighted: bool) -> Vec<Named> {
-        let derived = |name: &str| DERIVED.contains(&name) || name == DEFINITION || weighted && name == "total";
+    fn rest(&self, board: Option<&Definition>) -> Vec<Named> {
+        let inputs = board.map(Definition::input_names).unwrap_or_default();
+        let names = board.map(Definition::score_names).unwrap_or_default();
+        let computed = |name: &str| names.iter().any(|own| loose(own) == name && !inputs.contains(own));
+        let derived = |name: &str| DERIVED.contains(&name) || name == DEFINITION || computed(name);
         let left = |(column, header): &(usize, &String)| !self.taken[*column] && !derived(&loose(header));
         self.header.iter().enumerate().filter(left).map(|(column, header)| (new_name(header), column)).collect()
     }

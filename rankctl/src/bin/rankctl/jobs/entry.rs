@@ -75,7 +75,7 @@ impl Reader {
     /// The names of the fields that have a column, unless all do.
     pub fn partial_fields(&self) -> Option<Vec<String>> {
         let names = self.columns.fields.iter().map(|(name, _)| name.clone());
-        (names.len() < self.board.fields.len()).then(|| names.collect())
+        (names.len() < self.board.inputs().count()).then(|| names.collect())
     }
 
     pub fn read(&self, row: &impl Source) -> Result<Entry> {
@@ -93,14 +93,16 @@ impl Reader {
             values: Vec::with_capacity(fields.len()),
             groups: Vec::new(),
         };
-        for field in &self.board.fields {
+        for field in self.board.inputs() {
             if let Some(&(_, column)) = fields.iter().find(|(name, _)| *name == field.name) {
                 let value = field.fit(&row.value(column)?, self.mark);
                 entry.values.push(value.map_err(|problem| row.error(column, problem))?);
             }
         }
-        if fields.len() == self.board.fields.len() && self.board.weighted() && !self.board.total_fits(&entry.values) {
-            return Err(row.error(fields[0].1, "the weighted total is too large"));
+        if fields.len() == self.board.inputs().count()
+            && let Some(what) = self.board.overflow(&entry.values)
+        {
+            return Err(row.error(fields[0].1, format_args!("the {what} is too large")));
         }
         for (name, column) in groups {
             let value = limited(*column, MAX_NAME_BYTES)?;

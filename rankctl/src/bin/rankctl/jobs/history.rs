@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 
 use anyhow::{Context, Result, bail, ensure};
-use rankctl::{Row, Unit};
+use rankctl::{Row, Ties, Unit};
 
 use super::archive::store::{self, Revision};
 use super::cell::{quoted, to_json};
@@ -57,6 +57,8 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
             let relative = view.contains(":-") || view.parse::<Unit>().is_ok();
             let hint = if relative {
                 "name it by date, such as day:2026-12-24"
+            } else if view.split_once(":last").is_some_and(|(unit, _)| unit.parse::<Unit>().is_ok()) {
+                "a window is never frozen, so archive a snapshot of it"
             } else {
                 "without --view, history lists what it has"
             };
@@ -72,12 +74,20 @@ fn print_view(database: &mut Database, revision: &Revision, count: Option<u64>, 
     let board = &revision.definition;
     options.group.iter().try_for_each(|(group, _)| board.require_group(group))?;
     let renumbered = options.group.is_some() || options.ties.is_some();
-    let mut ranker = renumbered.then(|| Ranker::new(options.ties.unwrap_or(board.ties)));
+    let ties = options.ties.unwrap_or(board.ties);
+    // Fading values that print alike need not tie, so only the stored ranks can tell.
+    ensure!(
+        !board.fades() || board.ties != Ties::Unique || ties == Ties::Unique,
+        "the archive cannot tell which fading scores tie, since the board numbered them with TIES UNIQUE; leave out --ties"
+    );
+    let mut ranker = renumbered.then(|| Ranker::new(ties));
     let mut sheet = Sheet::new(options.format(), board.clone())?;
     let mut left = count.unwrap_or(u64::MAX);
     revision.each_row(database, |mut row| {
         if left > 0 && super::server::is_within(&row, options) {
-            row.rank = ranker.as_mut().map_or(row.rank, |ranker| ranker.next(&row.score));
+            if let Some(ranker) = &mut ranker {
+                row.rank = if board.fades() { ranker.next(&[row.rank.to_string()]) } else { ranker.next(&row.score) };
+            }
             sheet.push(&row)?;
             left -= 1;
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::cell;
-use crate::output::{self, Format, json_string, printable};
+use crate::output::{self, Format, json_string, json_value, printable};
 
 /// A table is aligned this many rows at a time.
 const PAGE: usize = 1000;
@@ -62,8 +62,8 @@ pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, String)>) -> Strin
 /// A score as the module's JSON has it: a string, or an object of strings.
 pub fn json_score(names: &[String], score: &[String]) -> String {
     match score {
-        [value] => json_string(value.as_bytes()),
-        _ => object(names.iter().zip(score).map(|(name, value)| (name.as_str(), json_string(value.as_bytes())))),
+        [value] => json_value(value),
+        _ => object(names.iter().zip(score).map(|(name, value)| (name.as_str(), json_value(value)))),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use rankctl::{Board, Call, Client, Extra, Query, Row, Shards, Snapshot};
 use redis::{Cmd, FromRedisValue, Value};
@@ -56,6 +56,22 @@ pub fn require_shards(board: &Board) -> Result<()> {
     Ok(board.count(&Query::new()).map(drop)?)
 }
 
+/// Fails unless `view` is one in which scores may be set: only increments reach a window.
+pub fn require_settable(board: &Board, view: Option<&str>) -> Result<()> {
+    let windows = &board.schema().windows;
+    let window = match view {
+        Some(view) => windows.iter().find(|window| window.name().eq_ignore_ascii_case(view)),
+        None => windows.first(),
+    };
+    let Some(window) = window else { return Ok(()) };
+    let other = match board.schema() {
+        schema if !schema.noall => "give --view all to set the all-time scores alone",
+        schema if !schema.periods.is_empty() => "name a period with --view to set its scores alone",
+        _ => "this board has no other kind of view",
+    };
+    bail!("this job sets scores, and only increments reach the window {}; {other}", window.name())
+}
+
 /// How many members one command may name on every shard.
 pub fn slice(board: &Board) -> usize {
     let allowed = |rows: &usize| {
@@ -85,7 +101,7 @@ pub fn read_row(value: Value) -> Result<Row> {
     let mut row = Row::default();
     row.rank = parse::<Option<u64>>(next())?.unwrap_or(0);
     row.member = parse(next())?;
-    row.score = parse(next())?;
+    row.score = parse::<Vec<Option<String>>>(next())?.into_iter().map(Option::unwrap_or_default).collect();
     row.meta = parse(next())?;
     row.time = parse(next())?;
     for group in parse::<Vec<Value>>(next())? {

@@ -18,13 +18,19 @@ pub fn run(
     interval: Duration,
     read: impl Fn() -> rankctl::Result<Vec<Row>>,
 ) -> crate::Result<()> {
-    let mut shown: Option<Vec<Row>> = None;
+    let (mut shown, mut before): (Option<Vec<Row>>, _) = (None, None);
+    let redraws = options.format() == Format::Table && io::stdout().is_terminal();
     let mut failing = false;
     loop {
         match read() {
-            Ok(rows) if failing || shown.as_ref() != Some(&rows) => {
+            Ok(rows) if failing || shown.as_ref().is_none_or(|shown| !same(shown, &rows)) => {
                 draw(board, options.format(), &rows, shown.as_deref())?;
-                (shown, failing) = (Some(rows), false);
+                (before, failing) = (shown.replace(rows), false);
+            }
+            // The values have only faded, so the arrows stay.
+            Ok(rows) if redraws && shown.as_ref() != Some(&rows) => {
+                draw(board, Format::Table, &rows, before.as_deref())?;
+                shown = Some(rows);
             }
             Ok(_) => {}
             Err(error) if shown.is_none() => return Err(error.into()),
@@ -36,6 +42,12 @@ pub fn run(
         }
         std::thread::sleep(interval);
     }
+}
+
+/// Rows of a fading board come with positions, which time does not change as it does their prints.
+fn same(shown: &[Row], rows: &[Row]) -> bool {
+    let alike = |(a, b): (&Row, &Row)| a == b || a.position.is_some() && (a.rank, &a.position) == (b.rank, &b.position);
+    shown.len() == rows.len() && shown.iter().zip(rows).all(alike)
 }
 
 fn draw(board: &Board, format: Format, rows: &[Row], before: Option<&[Row]>) -> io::Result<()> {

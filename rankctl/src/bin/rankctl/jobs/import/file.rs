@@ -11,11 +11,15 @@ use super::survey::{Survey, exported_definition};
 use super::{Args, Destination, Outcome, Repeats};
 use crate::jobs::cell::quoted;
 use crate::jobs::columns::{Columns, loose};
+use crate::jobs::definition::Definition;
 use crate::jobs::entry::{Entry, Reader, Source};
 use crate::jobs::input::date::{self, Dates};
 use crate::jobs::input::{Row, Table};
 use crate::jobs::progress::Progress;
 use crate::jobs::{print, server};
+
+/// The module's limit for an amount in a fading field.
+const MAX_FADING: f64 = 1e100;
 
 pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Outcome> {
     let table = Table::open(path, &args.dialect, |cell| args.names.names_member(cell))?;
@@ -30,7 +34,7 @@ pub fn import(args: &Args, path: &Path, destination: &Destination) -> Result<Out
     let (reader, rows) = understand(args, &table, destination)?;
     ensure!(mode != Mode::Best || reader.partial_fields().is_none(), "--repeats best needs a column for every field");
     let mut members = args.repeats.is_none().then(Members::new);
-    let extremes = check(&table, &reader, rows, members.as_mut())?;
+    let extremes = check(&table, &reader, mode, rows, members.as_mut())?;
     match members {
         Some(members) if mode == Mode::Add => members.refuse_overflow(&reader, destination)?,
         Some(members) => members.refuse_repeats(&reader)?,
@@ -67,6 +71,13 @@ fn understand(args: &Args, table: &Table, destination: &Destination) -> Result<(
     };
     let columns = Columns::find(&table.header, &args.names, known.as_ref());
     let mut columns = columns.with_context(|| format!("line {}", table.header_line.max(1)))?;
+    // An export's values have faded since their times already, and must not do so twice.
+    if args.names.time.is_none()
+        && known.as_ref().is_some_and(Definition::fades)
+        && exported_definition(table)?.is_some_and(|source| source.fades())
+    {
+        columns.time = None;
+    }
     let zone = match (&args.tz, &destination.board) {
         (Some(zone), _) => zone.clone(),
         (None, Some(board)) if columns.time.is_some() => date::zone(&board.schema().tz).context("give --tz")?,
@@ -93,14 +104,25 @@ fn understand(args: &Args, table: &Table, destination: &Destination) -> Result<(
 fn check(
     table: &Table,
     reader: &Reader,
+    mode: Mode,
     rows: u64,
     mut members: Option<&mut Members>,
 ) -> Result<[Option<(i64, u64)>; 2]> {
     let progress = Progress::new("checking", Some(rows));
     let (mut earliest, mut latest) = (None, None);
     let mut sum = 0.0;
+    let fades = |name: &str| reader.board.inputs().any(|field| field.name == name && field.halflife.is_some());
+    let fading: Vec<_> = reader.columns.fields.iter().enumerate().filter(|(_, (name, _))| fades(name)).collect();
+    let least = if mode == Mode::Add { -MAX_FADING } else { 0.0 };
     table.for_each(|row| {
         let entry = reader.read(row)?;
+        for &(index, &(_, column)) in &fading {
+            if !(least..=MAX_FADING).contains(&entry.values[index].parse::<f64>()?) {
+                return Err(
+                    row.error(column, "a fading value is at most 1e100 in size, and only --incr takes a negative one")
+                );
+            }
+        }
         let value = entry.values[0].parse::<f64>()?;
         if table.delimiter.is_some() && sum != 0.0 && (value / sum - 1.0).abs() < 1e-6 {
             refuse_totals(row, reader.columns.member)?;

@@ -42,8 +42,9 @@ pub struct Loader<'a> {
     /// The fields that entries have values for, unless that is all of them.
     fields: Option<Vec<String>>,
     slice: usize,
-    /// The time for the next entry that has none, where the server's own would order ties wrongly.
-    clock: Option<i64>,
+    /// The time for the next entry that has none, where the server's own would order ties wrongly,
+    /// and the step to the one after.
+    clock: Option<(i64, i64)>,
     waiting: Vec<Entry>,
     bytes: usize,
     /// The round that the server is working on while the next is read.
@@ -62,9 +63,13 @@ impl<'a> Loader<'a> {
         // Shards take their slices in no particular order, so only explicit times keep the file's.
         let ordered = board.keys().len() == 1 || board.schema().tiebreak == TieBreak::Member;
         // Made-up times would also pick the periods that increments go to, which matters more.
-        let follows_calendar = mode == Mode::Add && view.is_none() && !board.schema().periods.is_empty();
-        let now = (!ordered && !follows_calendar).then(|| Held::take(board, None)?.taken()).transpose()?;
-        let clock = now.map(|now| now.as_microsecond() - rows as i64);
+        let dated = !board.schema().periods.is_empty() || !board.schema().windows.is_empty();
+        let follows_calendar = mode == Mode::Add && view.is_none() && dated;
+        // Fading values must all count from one instant, or the later of two equal rows would lead.
+        let fades = board.schema().fades();
+        let now = ((fades || !ordered) && !follows_calendar).then(|| Held::take(board, None)?.taken()).transpose()?;
+        let tick = i64::from(!fades);
+        let clock = now.map(|now| (now.as_microsecond() - tick * rows as i64, tick));
         let slice = server::slice(board);
         Ok(Self {
             board,
@@ -81,9 +86,9 @@ impl<'a> Loader<'a> {
     }
 
     pub fn push(&mut self, mut entry: Entry) -> Result<()> {
-        if let Some(clock) = &mut self.clock {
+        if let Some((clock, tick)) = &mut self.clock {
             entry.time.get_or_insert(*clock);
-            *clock += 1;
+            *clock += *tick;
         }
         let carried = entry.groups.iter().map(|(_, value)| value).chain(&entry.meta);
         self.bytes += entry.member.len() + carried.map(Vec::len).sum::<usize>();

@@ -1,6 +1,6 @@
 //! The checks that need all of a member's rows together.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use rankctl::Call;
 use redis::Value;
 
@@ -74,7 +74,7 @@ impl Members {
 
 /// Each member's value of every field, as the board has it now.
 fn present(rows: &[&[Record]], reader: &Reader, destination: &Destination) -> Result<Vec<Vec<String>>> {
-    let mut scores = vec![vec!["0".to_owned(); reader.board.fields.len()]; rows.len()];
+    let mut scores = vec![vec!["0".to_owned(); reader.board.inputs().count()]; rows.len()];
     let Some(board) = &destination.board else {
         return Ok(scores);
     };
@@ -87,7 +87,7 @@ fn present(rows: &[&[Record]], reader: &Reader, destination: &Destination) -> Re
     let calls: Vec<_> = rows.iter().map(get).collect();
     for (score, reply) in scores.iter_mut().zip(board.client().pipeline(&calls)) {
         if let Some(row) = server::parse::<Option<Value>>(reply?)? {
-            *score = reader.board.values(&server::read_row(row)?.score).to_vec();
+            *score = reader.board.values(&server::read_row(row)?.score);
         }
     }
     Ok(scores)
@@ -96,7 +96,7 @@ fn present(rows: &[&[Record]], reader: &Reader, destination: &Destination) -> Re
 fn add_row(sums: &mut [String], record: &[u8], reader: &Reader) -> Result<()> {
     let (line, values) = split_number(record);
     let mut values = str::from_utf8(values)?.split(' ');
-    for (field, sum) in reader.board.fields.iter().zip(sums.iter_mut()) {
+    for (field, sum) in reader.board.inputs().zip(sums.iter_mut()) {
         let Some((_, column)) = reader.columns.fields.iter().find(|(name, _)| *name == field.name) else {
             continue;
         };
@@ -105,8 +105,9 @@ fn add_row(sums: &mut [String], record: &[u8], reader: &Reader) -> Result<()> {
             None => bail!("line {line}, column {}: adding this would overflow the member's score", column + 1),
         }
     }
-    let fits = !reader.board.weighted() || reader.board.total_fits(sums);
-    ensure!(fits, "line {line}: adding this would overflow the member's weighted total");
+    if let Some(what) = reader.board.overflow(sums) {
+        bail!("line {line}: adding this would overflow the member's {what}");
+    }
     Ok(())
 }
 

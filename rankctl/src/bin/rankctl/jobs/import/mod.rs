@@ -83,6 +83,9 @@ impl<'a> Destination<'a> {
     fn find(args: &'a Args, options: &'a Options) -> Result<Self> {
         let client = options.client()?;
         let board = server::find(&client, &args.key, options.shards())?;
+        if let Some(board) = board.as_ref().filter(|_| !args.incr) {
+            server::require_settable(board, options.view.as_deref())?;
+        }
         let view = match (&board, options.view.as_deref()) {
             (Some(board), Some(view)) => Some(board.resolve_view(Some(view))?),
             (None, Some(view)) if !view.eq_ignore_ascii_case("all") => {

@@ -75,6 +75,7 @@ fn check(source: &Source, destination: &Destination, query: &Query) -> Result<De
             definition.fields.len() == 1 && !definition.weighted(),
             "a sorted set needs a board with one unweighted field"
         );
+        ensure!(!definition.fades(), "a copy into a fading field (HALFLIFE) cannot be verified; import a file instead");
         ensure!(maxlen == 0 || maxlen >= source.members, "the board's MAXLEN is below the size of the sorted set");
         ensure!(
             definition.tiebreak != TieBreak::Member || definition.fields[0].ascending,

@@ -64,6 +64,14 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     );
     let board = server::open(options, &args.key)?;
     let definition = Definition::of(&board)?;
+    ensure!(
+        !definition.fades(),
+        "sync cannot compare fading scores (HALFLIFE) with a database, since they change all the time"
+    );
+    let repairs = !args.dry_run && args.sample.is_none();
+    if repairs {
+        server::require_settable(&board, options.view.as_deref())?;
+    }
     let mut database = args.db.connect(Access::Read)?;
     // The snapshot comes first: whatever is on the board by now is in the database by now.
     let held = Held::take(&board, options.view.as_deref())?;
@@ -83,7 +91,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     let mut facts = plan.facts();
     let mut sentence = plan.sentence();
     let (examples, drifted) = (list(&plan.examples, options.format()), plan.drifted(args.prune));
-    if !args.dry_run && args.sample.is_none() {
+    if repairs {
         let done = repair::apply(&board, &repair_scope(&board, &source, options), plan.changes, fields, args.prune)?;
         sentence += &done.sentence();
         facts.extend(done.facts());

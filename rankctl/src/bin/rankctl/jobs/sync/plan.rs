@@ -25,7 +25,7 @@ const RETIRED: u8 = b'r';
 #[derive(Serialize, Deserialize)]
 pub struct Change {
     pub member: Vec<u8>,
-    /// Every field's value in the snapshot.
+    /// Every input's value in the snapshot.
     pub found: Option<Vec<String>>,
     pub wanted: Option<Entry>,
 }
@@ -66,8 +66,8 @@ impl<'a> Sides<'a> {
     pub fn add_row(&mut self, row: &Row) -> Result<()> {
         let spell =
             |(field, value): (&Field, &String)| field.fit(value, Mark::Point).map_err(|problem| anyhow!(problem));
-        let values = self.definition.fields.iter().zip(self.definition.values(&row.score));
-        let values: Vec<_> = values.map(spell).collect::<Result<_>>()?;
+        let values = self.definition.values(&row.score);
+        let values: Vec<_> = self.definition.inputs().zip(&values).map(spell).collect::<Result<_>>()?;
         self.records.push(&row.member, &[&[ON_BOARD], values.join(" ").as_bytes()].concat())
     }
 
@@ -85,7 +85,7 @@ impl<'a> Sides<'a> {
         if self.held.source.eq_ignore_ascii_case("all") {
             tiers::each_retired(self.board, database, |member| self.records.push(member, &[RETIRED]))?;
         }
-        let compared: Vec<bool> = self.definition.fields.iter().map(|field| fields.contains(&field.name)).collect();
+        let compared: Vec<bool> = self.definition.inputs().map(|field| fields.contains(&field.name)).collect();
         let mut plan = Plan {
             changes: Sorter::new(),
             examples: Vec::new(),

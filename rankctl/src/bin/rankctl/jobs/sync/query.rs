@@ -42,17 +42,18 @@ pub fn each_entry(
         progress.add(1);
         visit(number, reader.read(&Row { names, cells, number })?)
     })?;
-    Ok(reader.and_then(|reader| reader.partial_fields()).unwrap_or_else(|| board.field_names()))
+    Ok(reader.and_then(|reader| reader.partial_fields()).unwrap_or_else(|| board.input_names()))
 }
 
 /// By name as in a file or, where the names say nothing else, by position.
 fn columns(names: &[String], board: &Definition) -> Result<Columns> {
-    let fields = board.field_names();
+    let fields = board.input_names();
     let named = Columns::find(names, &Names::default(), Some(board));
     let role = |name: &String| {
         let own = ["member".to_owned()].into_iter().chain(fields.clone());
         own.chain(board.groups.clone())
             .chain(["meta".to_owned(), "time".to_owned()])
+            .chain(board.field_names())
             .position(|role| loose(&role) == loose(name))
     };
     let in_place = names.iter().enumerate().all(|(column, name)| role(name).is_none_or(|role| role == column));

@@ -41,6 +41,7 @@ fn open(options: &Options, key: &str) -> Result<Board> {
     let schema = board.schema();
     let reason = match () {
         () if schema.noall => "it has no all-time view (NOALL)",
+        () if schema.fades() => "its scores fade (HALFLIFE), which they would not do in SQL",
         () if schema.maxlen > 0 => "it keeps best results, not sums (MAXLEN)",
         () if !schema.member_ttl.is_zero() => "its scores are meant to expire (MEMBERTTL)",
         () if !schema.weighted() && schema.fields.first().is_some_and(|field| field.ascending) => {

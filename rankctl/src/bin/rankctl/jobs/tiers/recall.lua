@@ -1,6 +1,7 @@
 -- Adds a retired score to a member of the board KEYS[1], unless the set KEYS[2] has its receipt.
 -- Gives 1 if it did. ARGV: receipt, member, tie time or '', the number of fields, for each field
--- 'exact' or 'float' and its value, then words to restore: 'META' '' bytes, or 'IN' group value.
+-- 'exact' or 'float', its value and its place in a score, then words to restore: 'META' '' bytes,
+-- or 'IN' group value.
 --
 -- RANK.INCR would spend a cap's allowance, and be cut by it, so the sum is made here and set.
 local board, receipt, member, time, count = KEYS[1], ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
@@ -35,15 +36,15 @@ end
 -- A script is not rolled back, so the receipt comes first and goes if the write is refused.
 redis.call('SADD', KEYS[2], receipt)
 local values = {}
-for i = 1, count do values[i] = ARGV[4 + 2 * i] end
+for i = 1, count do values[i] = ARGV[3 + 3 * i] end
 local outcome = set(values, 'NX')
 local absent = outcome.status == 'applied'
 if outcome.status == 'skipped' then
-  -- The reply has the present score even of a hidden member, after any total.
+  -- The reply has the present score even of a hidden member.
   local score = type(outcome.score) == 'table' and outcome.score or {outcome.score}
   for i = 1, count do
-    local present = score[#score - count + i]
-    values[i] = ARGV[3 + 2 * i] == 'exact' and add_exact(present, values[i])
+    local present = score[tonumber(ARGV[4 + 3 * i])]
+    values[i] = ARGV[2 + 3 * i] == 'exact' and add_exact(present, values[i])
       or string.format('%.17g', tonumber(present) + tonumber(values[i]))
   end
   local row = redis.pcall('RANK.GET', board, member, 'VIEW', 'all', 'WITHTIME')
@@ -60,7 +61,7 @@ end
 local row = redis.call('RANK.GET', board, member, 'VIEW', 'all', 'WITHMETA', 'WITHGROUPS')
 local has = {}
 for _, group in ipairs(row and row[5] or {}) do has[group[1]] = true end
-for i = 5 + 2 * count, (row or absent) and #ARGV or 0, 3 do
+for i = 5 + 3 * count, (row or absent) and #ARGV or 0, 3 do
   if ARGV[i] == 'META' then
     if not (row and row[4]) then redis.call('RANK.SET', board, member, 'META', ARGV[i + 2]) end
   elseif not has[ARGV[i + 1]] then

@@ -29,6 +29,7 @@ pub struct Args {
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     ensure!(options.group.is_none(), "recall takes no --in");
     let board = super::open(options, &args.key)?;
+    server::require_settable(&board, options.view.as_deref())?;
     let name = args.member.as_encoded_bytes();
     let key = &board.keys()[board.shard_of(name)];
     let mut database = args.db.connect(Access::Write)?;
@@ -62,15 +63,16 @@ fn add_back(board: &Board, key: &str, receipt: &str, then: &Definition, row: &Ro
     let definition = Definition::of(board)?;
     let values = then.values(&row.score);
     ensure!(
-        then.field_names() == definition.field_names() && values.len() == definition.fields.len(),
+        then.input_names() == definition.input_names() && values.len() == definition.inputs().count(),
         "the member was retired from a board with other fields: {}",
         then.field_names().join(", ")
     );
-    let typed = |(field, value): (&Field, &String)| {
+    let typed = |((field, value), place): ((&Field, &String), usize)| {
         let kind = if field.kind.digits().is_some() { "exact" } else { "float" };
-        Ok((kind, field.fit(value, Mark::Point).map_err(anyhow::Error::msg)?))
+        Ok((kind, field.fit(value, Mark::Point).map_err(anyhow::Error::msg)?, place + 1))
     };
-    let values: Vec<_> = definition.fields.iter().zip(values).map(typed).collect::<Result<_>>()?;
+    let values: Vec<_> =
+        definition.inputs().zip(&values).zip(definition.input_places()).map(typed).collect::<Result<_>>()?;
     let groups = row.groups.iter().filter(|(name, _)| definition.groups.contains(name));
     let mut carried: Vec<_> = groups.map(|(name, value)| ("IN", name.as_str(), value)).collect();
     carried.extend(row.meta.iter().map(|meta| ("META", "", meta)));
