@@ -39,3 +39,32 @@ fn fading_rows_tie_by_position_and_not_by_print() {
         assert_eq!(amounts.map(|(member, _)| board.get(member, &query).unwrap().unwrap().rank), [1, 2, 2, 4]);
     }
 }
+
+#[test]
+fn shards_merge_only_under_the_same_weights() {
+    let server = Server::start();
+    let board = rig::create(&server.url(), Shards::Count(2), "FIELD a WEIGHT 1");
+    rig::add_members(&board, 20);
+    board.snapshot(&rankctl::Snapshot::new("old")).unwrap();
+    let reweigh = |shard: u8, weight: u8| {
+        let alter = format!("RANK.ALTER lb:{shard} FIELD a WEIGHT {weight}");
+        server.client().ok_all([alter, format!("RANK.DEBUG CLOCK {NOON}")]);
+    };
+    let (query, old) = (Query::new(), Query::new().view("old"));
+    for (shard, weight) in [(0, 2), (1, 3)] {
+        reweigh(shard, weight);
+        let errors = [
+            board.top(3, &query).err(),
+            board.get("m1", &query).err(),
+            board.rows(&query).find_map(Result::err),
+            board.client().open("lb", Shards::Count(2)).err(),
+        ];
+        for error in errors {
+            assert!(matches!(&error, Some(rankctl::Error::ShardMismatch(why)) if why.contains("weights")), "{error:?}");
+        }
+    }
+    reweigh(0, 3);
+    assert_eq!(board.get("m1", &query).unwrap().unwrap().score, ["3", "1"]);
+    assert_eq!(board.get("m1", &old).unwrap().unwrap().score, ["1", "1"]);
+    assert!(board.rows(&query.ties(Ties::Shared)).map(|row| row.unwrap().rank).eq([1; 20]));
+}

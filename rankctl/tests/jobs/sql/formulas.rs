@@ -84,3 +84,22 @@ fn fading_scores_are_copied_and_archived_but_not_synced_or_retired() {
     world.file("rows", "member,heat\nann,1\nbob,-1\n");
     assert_has(&world.refused("import lb rows"), "line 3");
 }
+
+#[test]
+fn a_window_is_read_and_added_to_but_never_set_or_archived() {
+    let (mut world, _sql) = start();
+    world.redis.ok_all(["RANK.CREATE lb ROLLING 7 DAY", "RANK.CREATE only NOALL ROLLING 2 DAY"]);
+    world.file("rows", "member,score\nann,5\n");
+    for job in
+        ["import lb rows", "import lb rows --view DAY:last7", "sync lb --query \"SELECT 'ann', 1\"", "recall lb ann"]
+    {
+        assert_has(&world.refused(job), "only increments reach the window day:last7");
+    }
+    for job in ["lb rows --view all", "lb rows --incr", "lb rows --incr --view day:last7", "only rows --incr"] {
+        world.ok(&format!("import {job}"));
+    }
+    assert_eq!([world.scores("lb"), world.scores("lb --view day:last7")], ["ann=10", "ann=10"]);
+    assert_has(&world.ok("export lb --view day:last7"), "1,ann,10");
+    assert_has(&world.ok("export only"), "1,ann,5");
+    assert_has(&world.refused("archive lb --view day:last7"), "no frozen view");
+}
