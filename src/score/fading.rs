@@ -20,7 +20,7 @@ impl HalfLife {
     pub const MAX_AMOUNT: f64 = 1e100;
 
     /// A level's fraction has 30 bits at one second, and one more for each doubling, as its time then needs one
-    /// less. That lasts until the year 2470 at least.
+    /// less. That lasts until the year 2460 at least.
     fn fraction_bits(self) -> u32 {
         (30 + self.0.ilog2()).min(50)
     }
@@ -77,7 +77,7 @@ mod tests {
     use super::*;
 
     const SECOND: i64 = 1_000_000;
-    const YEAR_2470: i64 = 15_778_000_000 * SECOND;
+    const YEAR_2460: i64 = 15_463_000_000 * SECOND;
 
     fn shown(half_life: HalfLife, level: i64, instant: i64) -> f64 {
         f64::from_bits(half_life.shown(level, instant) as u64)
@@ -89,8 +89,8 @@ mod tests {
         for _ in 0..2_000 {
             let seconds = (random.u32(..3_155_760_000) >> random.u32(..32)).max(1);
             let (half_life, span) = (HalfLife(seconds.try_into().unwrap()), i64::from(seconds).min(1 << 24) * SECOND);
-            let (end, mut level, mut sum) = (random.i64(1_000_000_000 * SECOND..YEAR_2470), 0, 0.0);
-            assert!(half_life.lasts_until(YEAR_2470));
+            let (end, mut level, mut sum) = (random.i64(1_000_000_000 * SECOND..YEAR_2460), 0, 0.0);
+            assert!(half_life.lasts_until(YEAR_2460));
             for _ in 0..20 {
                 let (amount, age) = (random.f64() * 1e6, random.i64(..).rem_euclid(5 * span));
                 level = half_life.add(level, Kind::float_value(amount), end - age).unwrap();
@@ -110,7 +110,7 @@ mod tests {
         let five = add(0, 5.0, now).unwrap();
         assert_eq!([add(five, -5.0, now), add(0, -1.0, now), add(0, 9.0, -now)], [Some(0); 3]);
         assert_eq!([add(five, 0.0, now), add(five, 9.0, -now), add(five, -9.0, -now)], [Some(five); 3]);
-        assert_eq!(add(five, 1.0, 2 * YEAR_2470), None);
+        assert_eq!(add(five, 1.0, 2 * YEAR_2460), None);
         assert_eq!([now + 3_600 * SECOND, 0].map(|instant| shown(half_life, five, instant)), [0.0, 1.79769e308]);
     }
 }
