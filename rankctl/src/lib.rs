@@ -14,13 +14,24 @@
 //!
 //! `client` finds the node for a key, pipelines and retries. `board` knows the `RANK.*` commands
 //! and merges shards. `docs/scaling.md` says what holds while writes are in flight.
+//!
+//! The tool is [`run`]. Its layers import only downwards: `tool` picks one of the `jobs`, which use `sql` and
+//! `files`, and all of them take options and print through `cli`.
 
 #![warn(missing_docs)]
+// `Row` is non-exhaustive, so the jobs fill it in as any other user of the client must.
+#![allow(clippy::field_reassign_with_default)]
 
 mod board;
 mod client;
 mod error;
 mod reply;
+
+mod cli;
+mod files;
+mod jobs;
+mod sql;
+mod tool;
 
 pub use board::{
     Board, Definition, Extra, Field, FieldType, Info, Outcome, Period, Query, Row, Rows, Schema, Shards, Snapshot,
@@ -30,3 +41,4 @@ pub use client::{Call, Client};
 pub use error::{Error, Result};
 /// The crate whose commands and values a raw [`Call`] uses.
 pub use redis;
+pub use tool::run;

@@ -1,0 +1,58 @@
+//! The subcommands. docs/rankctl.md is their manual.
+//!
+//! Each is a module with its `Args` and a `run`. `server` is what several of them ask of a board.
+
+mod archive;
+mod diff;
+mod export;
+pub mod get;
+mod history;
+mod import;
+mod metrics;
+pub mod near;
+mod sync;
+mod tiers;
+pub mod top;
+mod watch;
+
+mod server;
+
+use std::io;
+
+use crate::cli::options::Options;
+pub use sync::Drift;
+
+#[derive(clap::Subcommand)]
+pub enum Job {
+    Import(Box<import::Args>),
+    Export(export::Args),
+    Archive(archive::Args),
+    History(history::Args),
+    Sync(sync::Args),
+    Retire(tiers::retire::Args),
+    Recall(tiers::recall::Args),
+    Diff(diff::Args),
+    Metrics(metrics::Args),
+}
+
+pub fn run(job: &Job, options: &Options) -> crate::cli::Result<()> {
+    let result = match job {
+        Job::Import(args) => import::run(args, options),
+        Job::Export(args) => export::run(args, options),
+        Job::Archive(args) => archive::run(args, options),
+        Job::History(args) => history::run(args, options),
+        Job::Sync(args) => sync::run(args, options),
+        Job::Retire(args) => tiers::retire::run(args, options),
+        Job::Recall(args) => tiers::recall::run(args, options),
+        Job::Diff(args) => diff::run(args, options),
+        Job::Metrics(args) => metrics::run(args, options),
+    };
+    // `main` picks the exit status by an error's type, and prints no chain of causes.
+    result.map_err(|error| match error.downcast_ref::<io::Error>() {
+        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => io::Error::from(cause.kind()).into(),
+        _ => match error.downcast::<Drift>() {
+            Ok(drift) => drift.into(),
+            Err(error) => format!("{error:#}").into(),
+        },
+    })
+}
