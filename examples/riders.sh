@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Delivery riders: a weighted total, real rates, ranks by city and district, and events that come twice.
+# Delivery riders: a weighted total, real rates, ranks by city and district, events that come twice,
+# and a new formula tried on a copy.
 #
 # Start a server with `make run`, then run this. PORT chooses the port. It replaces the keys
-# example:riders and example:riders:rates, and touches no other.
+# example:riders, example:riders:rates and example:riders:canary, and touches no other.
 set -euo pipefail
 
 # Prints a command and its reply, and stops at an error.
@@ -45,3 +46,12 @@ run RANK.CREATE $board:rates FIELD deliveries WEIGHT 0.1 FIELD ontime WEIGHT 0 F
   FIELD complaint_rate RATIO complaints deliveries 3 ATLEAST 20 ASC WEIGHT -200
 run RANK.MINCR $board:rates 3 ada 40 39 0 ben 200 170 4 eli 3 3 0
 run RANK.TOP $board:rates
+
+say "Should volume count double? Try it on a copy, which is reordered in the background."
+run COPY $board:rates $board:canary REPLACE
+run RANK.ALTER $board:canary FIELD deliveries WEIGHT 0.2
+while [[ $(run RANK.INFO $board:canary) == *'"rebuilding":1'* ]]; do sleep 0.1; done
+run RANK.TOP $board:canary
+
+say "Ben would overtake Ada. The real board is as it was, until it gets the same RANK.ALTER."
+run RANK.TOP $board:rates 1

@@ -46,4 +46,5 @@ fn riders() {
     let rates =
         "1 ada [101.500 40 39 0 0.975 0.000]; 2 ben [101.000 200 170 4 0.850 0.020]; 3 eli [0.300 3 3 0 nil nil]";
     db.is("RANK.TOP example:riders:rates", rates);
+    db.is("RANK.TOP example:riders:canary 1", "1 ben [121.000 200 170 4 0.850 0.020]");
 }

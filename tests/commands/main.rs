@@ -26,4 +26,5 @@ mod shards;
 mod snapshots;
 mod sorted_sets;
 mod transcripts;
+mod weights;
 mod writes;

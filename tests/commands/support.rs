@@ -22,6 +22,8 @@ pub struct Db {
     pub client: Client,
     pub server: Server,
     failures: Vec<String>,
+    /// What the clock was last set to.
+    time: jiff::Timestamp,
 }
 
 impl Db {
@@ -31,15 +33,37 @@ impl Db {
 
     pub fn with(setup: Builder) -> Db {
         let server = setup.start();
-        let mut db = Db { client: server.client(), server, failures: Vec::new() };
+        let mut db = Db { client: server.client(), server, failures: Vec::new(), time: Default::default() };
         db.clock(START);
         db
     }
 
     /// Sets the module's clock to an RFC 3339 time.
     pub fn clock(&mut self, time: &str) {
-        let time: jiff::Timestamp = time.parse().expect("an RFC 3339 time");
-        self.ok(format!("RANK.DEBUG CLOCK {}", time.as_millisecond()));
+        self.time = time.parse().expect("an RFC 3339 time");
+        self.ok(format!("RANK.DEBUG CLOCK {}", self.time.as_millisecond()));
+    }
+
+    /// Lets a minute pass, which finishes the timer's work.
+    pub fn catch_up(&mut self) {
+        self.clock(&(self.time + jiff::SignedDuration::from_mins(1)).to_string());
+    }
+
+    /// Checks lines in one transaction, so that no timer comes between them. A line may end in
+    /// `| path` as for [`Db::part_is`], and `ERR cause` expects an error.
+    #[track_caller]
+    pub fn at_once(&mut self, steps: &[(&str, &str)]) {
+        let parts = |line: &'_ str| line.split(" | ").map(str::to_owned).collect::<Vec<_>>();
+        self.ok("MULTI");
+        self.client.ok_all(steps.iter().map(|(line, _)| parts(line).remove(0)));
+        let replies = self.client.run("EXEC");
+        for ((line, expected), reply) in steps.iter().zip(items(&replies)) {
+            let part = parts(line).get(1).and_then(|path| reply.pointer(&format!("/{path}")));
+            match (expected.strip_prefix("ERR "), error_of(reply)) {
+                (Some(cause), Some(text)) if mentions(text, cause) => {}
+                _ => self.compare(line, &notation(part.unwrap_or(reply)), expected),
+            }
+        }
     }
 
     #[track_caller]
@@ -119,7 +143,7 @@ impl Db {
     fn fails(&mut self, line: &str, code: &str, cause: &str) {
         let reply = self.run_unchanged(line);
         let text = error_of(&reply).unwrap_or_default();
-        if !text.starts_with(code) || !text.to_lowercase().contains(&cause.to_lowercase()) {
+        if !text.starts_with(code) || !mentions(text, cause) {
             self.fail(line, &reply.to_string(), &format!("{code}with '{cause}'"));
         }
     }
@@ -156,6 +180,11 @@ impl Drop for Db {
             assert!(self.failures.is_empty(), "\n{}", self.failures.join("\n"));
         }
     }
+}
+
+/// Whether an error has one of the causes, which `|` separates.
+fn mentions(text: &str, causes: &str) -> bool {
+    causes.split('|').any(|cause| text.to_lowercase().contains(&cause.to_lowercase()))
 }
 
 #[track_caller]

@@ -14,6 +14,7 @@ mod access;
 mod background;
 mod backlog;
 mod calendar;
+mod changes;
 mod collisions;
 mod damage;
 mod deadlines;
