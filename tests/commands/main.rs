@@ -25,6 +25,7 @@ mod schema;
 mod shards;
 mod snapshots;
 mod sorted_sets;
+mod totals;
 mod transcripts;
 mod weights;
 mod writes;

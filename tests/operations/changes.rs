@@ -39,6 +39,14 @@ const WEIGHTS: Change = Change {
     read: "VIEW year",
 };
 
+const TOTALS: Change = Change {
+    definitions: ["GROUP g PERIOD YEAR", "GROUP g PERIOD YEAR", "GROUP g TOTALS PERIOD YEAR"],
+    start: "RANK.ALTER b GROUP g TOTALS",
+    events: &["rank.alter", "rank.turn"],
+    keeps_first_day: true,
+    read: "50 BY g WITHCOUNT VIEW year",
+};
+
 macro_rules! suite {
     ($name:ident, $change:ident) => {
         suite!($name, $change:
@@ -61,6 +69,7 @@ macro_rules! suite {
 }
 
 suite!(weights, WEIGHTS);
+suite!(totals, TOTALS);
 
 fn increment(key: &str, n: u64) -> String {
     format!("RANK.INCR {key} {} {} {} IN g {}", member(n), n * 7919 % 100_003, n * 31 % 1009, n % 50)

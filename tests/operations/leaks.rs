@@ -47,12 +47,13 @@ fn deleting_everything_returns_used_memory_to_its_start() {
 
 #[test]
 fn what_a_board_remembers_is_freed_when_its_time_is_up() {
-    let cases: [(&str, &str, &[&str]); 7] = [
+    let cases: [(&str, &str, &[&str]); 8] = [
         ("IDs", "", &["INCR b ann 1 ID $"]),
         ("allowances", "FIELD a CAP 5", &["INCR b $ 1", "REM b $"]),
         ("removed versions", "", &["REM b $ VERSION 1"]),
         ("expired members", "", &["INCR b $ 1 EX 900 VERSION 1 META $"]),
         ("groups", "GROUP g", &["INCR b $ 1 EX 900 IN g $"]),
+        ("totals", "GROUP g TOTALS", &["INCR b $ 1 EX 900 IN g $"]),
         ("old periods", "PERIOD DAY KEEP 1 NOALL", &["INCR b $ 1"]),
         ("evicted members", "MAXLEN 10", &["INCR b $ 1 VERSION 1"]),
     ];

@@ -23,12 +23,13 @@ fn usage(client: &mut Client, key: &str, options: &str) -> u64 {
 /// A name, the arguments of `RANK.CREATE`, and what follows the member in each write.
 type Shape = (&'static str, &'static str, fn(u64) -> String);
 
-const SHAPES: [Shape; 9] = [
+const SHAPES: [Shape; 10] = [
     ("plain", "", |n| format!("{n}")),
     ("no tie time", "TIEBREAK MEMBER", |n| format!("{n}")),
     ("three fields", "FIELD a FIELD b FIELD c", |n| format!("{n} 1 2")),
     ("100 bytes of metadata", "", |n| format!("{n} META {n:0100}")),
     ("one of 1,000 groups", "GROUP g", |n| format!("{n} IN g {}", n % 1000)),
+    ("groups of two, with totals", "GROUP g TOTALS", |n| format!("{n} IN g {}", n / 2)),
     ("version", "", |n| format!("{n} VERSION 1")),
     ("deadline", "MEMBERTTL 99999", |n| format!("{n}")),
     ("cap", "FIELD a CAP 9999999", |n| format!("{}", n + 1)),
