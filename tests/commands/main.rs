@@ -21,6 +21,7 @@ mod ratios;
 mod reads;
 mod removal;
 mod replies;
+mod rolling;
 mod schema;
 mod shards;
 mod snapshots;

@@ -29,7 +29,7 @@ fn a_write_makes_the_default_board() {
         "period": [], "autosnap": [], "noall": 0, "tz": "UTC", "daystart": "00:00",
         "weekstart": "mon", "late": 600, "memberttl": 0, "dedup": 600, "maxlen": 0,
         "alerttop": 0, "alertjump": 0, "sources": {},
-        "rebuilding": 0, "totals": []});
+        "rebuilding": 0, "totals": [], "rolling": []});
     assert_eq!(settings(&mut db, "made"), defaults);
     assert_eq!(settings(&mut db, "auto"), defaults);
     db.is("TYPE made", "rankboard");
@@ -53,7 +53,7 @@ fn info_gives_every_setting() {
         "autosnap": [{"unit": "week", "keep": 3, "top": 7}],
         "noall": 0, "tz": "Europe/Oslo", "daystart": "04:30", "weekstart": "sun", "late": 30,
         "memberttl": 90000, "dedup": 45, "maxlen": 800, "alerttop": 20, "alertjump": 5, "sources": {},
-        "rebuilding": 0, "totals": []});
+        "rebuilding": 0, "totals": [], "rolling": []});
     assert_eq!(settings(&mut db, "b"), expected);
 }
 

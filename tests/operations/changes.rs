@@ -47,6 +47,15 @@ const TOTALS: Change = Change {
     read: "50 BY g WITHCOUNT VIEW year",
 };
 
+const SLIDE: Change = Change {
+    definitions: ["GROUP g TOTALS NOALL ROLLING 2 DAY", "GROUP g TOTALS", "GROUP g TOTALS"],
+    // Half a second before the first day leaves, since this command itself would finish a slide that is due.
+    start: "RANK.DEBUG CLOCK 1772582399500",
+    events: &["rank.turn"],
+    keeps_first_day: false,
+    read: "50 BY g WITHCOUNT",
+};
+
 macro_rules! suite {
     ($name:ident, $change:ident) => {
         suite!($name, $change:
@@ -70,6 +79,7 @@ macro_rules! suite {
 
 suite!(weights, WEIGHTS);
 suite!(totals, TOTALS);
+suite!(slide, SLIDE);
 
 fn increment(key: &str, n: u64) -> String {
     format!("RANK.INCR {key} {} {} {} IN g {}", member(n), n * 7919 % 100_003, n * 31 % 1009, n % 50)

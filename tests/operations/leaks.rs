@@ -47,7 +47,7 @@ fn deleting_everything_returns_used_memory_to_its_start() {
 
 #[test]
 fn what_a_board_remembers_is_freed_when_its_time_is_up() {
-    let cases: [(&str, &str, &[&str]); 8] = [
+    let cases: [(&str, &str, &[&str]); 10] = [
         ("IDs", "", &["INCR b ann 1 ID $"]),
         ("allowances", "FIELD a CAP 5", &["INCR b $ 1", "REM b $"]),
         ("removed versions", "", &["REM b $ VERSION 1"]),
@@ -55,6 +55,8 @@ fn what_a_board_remembers_is_freed_when_its_time_is_up() {
         ("groups", "GROUP g", &["INCR b $ 1 EX 900 IN g $"]),
         ("totals", "GROUP g TOTALS", &["INCR b $ 1 EX 900 IN g $"]),
         ("old periods", "PERIOD DAY KEEP 1 NOALL", &["INCR b $ 1"]),
+        ("old units of a window", "ROLLING 3 DAY NOALL", &["INCR b $ 1"]),
+        ("members that expired from a window", "ROLLING 30 DAY", &["INCR b $ 1 EX 900"]),
         ("evicted members", "MAXLEN 10", &["INCR b $ 1 VERSION 1"]),
     ];
     for (what, schema, writes) in cases {
@@ -104,6 +106,7 @@ fn steady_load(writes_an_hour: u64, go_on: impl Fn(usize) -> bool) -> Vec<u64> {
     let mut client = server.client();
     client.ok("RANK.CREATE b FIELD points CAP 50 GROUP room MEMBERTTL 20000 DEDUP 7200");
     client.ok("RANK.ALTER b PERIOD HOUR KEEP 3 PERIOD DAY KEEP 2 TOP 50 AUTOSNAP DAY KEEP 2");
+    client.ok("RANK.ALTER b ROLLING 2 DAY ROLLING 5 HOUR");
     let start = NOON.parse::<Timestamp>().expect("a time").as_millisecond();
     let mut rng = Rng::with_seed(6);
     let mut days = Vec::new();

@@ -23,7 +23,7 @@ fn usage(client: &mut Client, key: &str, options: &str) -> u64 {
 /// A name, the arguments of `RANK.CREATE`, and what follows the member in each write.
 type Shape = (&'static str, &'static str, fn(u64) -> String);
 
-const SHAPES: [Shape; 10] = [
+const SHAPES: [Shape; 11] = [
     ("plain", "", |n| format!("{n}")),
     ("no tie time", "TIEBREAK MEMBER", |n| format!("{n}")),
     ("three fields", "FIELD a FIELD b FIELD c", |n| format!("{n} 1 2")),
@@ -33,6 +33,7 @@ const SHAPES: [Shape; 10] = [
     ("version", "", |n| format!("{n} VERSION 1")),
     ("deadline", "MEMBERTTL 99999", |n| format!("{n}")),
     ("cap", "FIELD a CAP 9999999", |n| format!("{}", n + 1)),
+    ("a window", "ROLLING 7 DAY", |n| format!("{n}")),
     ("day and week", "PERIOD DAY PERIOD WEEK", |n| format!("{n}")),
 ];
 
