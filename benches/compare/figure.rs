@@ -29,6 +29,8 @@ pub enum Target {
     Faster(f64, f64),
     /// A fraction of the sorted set's size.
     Share(f64, f64),
+    /// Times the cost of a board without some option, which takes the sorted set's place.
+    Overhead(f64, f64),
     AtMost(f64, Option<f64>),
     AtLeast(f64),
 }
@@ -106,6 +108,7 @@ impl Figure {
         match self.advantage() {
             None => String::new(),
             Some(gain) if self.unit == Unit::Bytes => format!("{} the size", times(1.0 / gain)),
+            Some(gain) if matches!(self.row.target, Target::Overhead(..)) => format!("{} the cost", times(1.0 / gain)),
             Some(gain) => times(gain),
         }
     }
@@ -117,7 +120,9 @@ impl Figure {
 
     /// The least and the greatest of those: a measure of the noise.
     pub fn spread(&self) -> Option<(f64, f64)> {
-        self.gains().reduce(f64::min).zip(self.gains().reduce(f64::max)).filter(|_| self.runs() > 1)
+        let is_cost = matches!(self.row.target, Target::Overhead(..));
+        let ratios = || self.gains().map(|gain| if is_cost { gain.recip() } else { gain });
+        ratios().reduce(f64::min).zip(ratios().reduce(f64::max)).filter(|_| self.runs() > 1)
     }
 
     /// Ratios may not fall as the board grows, and its own bytes may not rise.
@@ -134,7 +139,7 @@ impl Figure {
         match self.row.target {
             Target::None => String::new(),
             Target::Faster(must, aim) => format!("{must}× (aim {aim}×)"),
-            Target::Share(must, aim) => format!("≤ {must}× (aim {aim}×)"),
+            Target::Share(must, aim) | Target::Overhead(must, aim) => format!("≤ {must}× (aim {aim}×)"),
             Target::AtMost(must, Some(aim)) => format!("≤ {} (aim {})", show(must), show(aim)),
             Target::AtMost(must, None) => format!("≤ {}", show(must)),
             Target::AtLeast(must) => format!("≥ {}", show(must)),
@@ -147,7 +152,7 @@ impl Figure {
         match self.row.target {
             Target::None => None,
             Target::Faster(must, aim) => self.advantage().map(|gain| (gain >= must, gain >= aim)),
-            Target::Share(must, aim) => {
+            Target::Share(must, aim) | Target::Overhead(must, aim) => {
                 let share = self.advantage()?.recip();
                 Some((share <= must, share <= aim))
             }
@@ -163,6 +168,7 @@ impl Figure {
             (true, true) => "aim met",
         });
         let winner = match self.advantage() {
+            _ if matches!(self.row.target, Target::Overhead(..)) => None,
             Some(gain) if gain < 1.0 => Some("**sorted set wins**"),
             Some(_) if target.is_none() => Some("board wins"),
             _ => None,

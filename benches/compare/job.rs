@@ -5,7 +5,7 @@ use crate::options::Options;
 use crate::strain::Strain;
 use crate::table::pause_summary;
 use crate::watch::Pause;
-use crate::{commands, fanout, feed, memory, pauses, shapes, strain, tools, writes};
+use crate::{commands, fanout, feed, formulas, memory, pauses, shapes, strain, tools, writes};
 
 /// A table of the report, and the names by which its rows are chosen.
 pub struct Section {
@@ -17,6 +17,10 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "writes", rows: "floor plain id shared shop rider feed-plain feed-rider" },
     Section { name: "main", rows: "incr get near page top json shards periods snapshot load bytes small" },
     Section { name: "groups", rows: "incr" },
+    Section {
+        name: "formulas",
+        rows: "window slide-pause slide-time weights ratios halflife totals bytes-tenth bytes-all",
+    },
     Section {
         name: "shapes",
         rows: "uuid-incr uuid-get uuid-bytes fields-incr fields-get fields-bytes \
@@ -44,6 +48,7 @@ pub const PARTS: &[Part] = &[
     Part { sections: BOTH_SIZES, rows: "incr get near page top json snapshot load bytes shrink", run: commands::all },
     Part { sections: BOTH_SIZES, rows: "periods", run: fanout::periods },
     Part { sections: BOTH_SIZES, rows: "shards", run: fanout::shards },
+    Part { sections: &["formulas"], rows: "slide-pause slide-time", run: formulas::slide },
     Part { sections: &["strain"], rows: "commands", run: strain::all },
     Part { sections: &["pauses"], rows: "expiry", run: pauses::expiry },
     Part { sections: &["pauses"], rows: "rollover retire", run: pauses::rollover },
@@ -55,6 +60,12 @@ pub const PARTS: &[Part] = &[
     Part { sections: &["writes"], rows: "plain", run: writes::plain },
     Part { sections: &["writes"], rows: "feed-plain", run: writes::fed_plain },
     Part { sections: &["writes"], rows: "floor", run: writes::floor },
+    Part { sections: &["formulas"], rows: "ratios", run: formulas::ratios },
+    Part { sections: &["formulas"], rows: "weights", run: formulas::weights },
+    Part { sections: &["formulas"], rows: "window", run: formulas::window },
+    Part { sections: &["formulas"], rows: "totals", run: formulas::totals },
+    Part { sections: &["formulas"], rows: "halflife", run: formulas::halflife },
+    Part { sections: &["formulas"], rows: "bytes-tenth bytes-all", run: formulas::unit_bytes },
     Part { sections: &["groups"], rows: "incr", run: fanout::groups },
     Part { sections: &["pauses"], rows: "grow snapshot after drop unlink trim", run: pauses::life },
     Part { sections: &["shapes"], rows: "uuid-incr uuid-get uuid-bytes", run: shapes::long_names },

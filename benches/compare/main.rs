@@ -22,6 +22,7 @@ mod wire;
 mod commands;
 mod fanout;
 mod feed;
+mod formulas;
 mod memory;
 mod pauses;
 mod shapes;
