@@ -160,6 +160,7 @@ pub enum Effect<'a> {
         base: Option<ViewId>,
         label: Label,
         total: u64,
+        is_cut: bool,
     },
     /// Takes members out of a frozen view, then puts rows in, each with a score.
     FrozenRows {
@@ -209,6 +210,48 @@ pub enum Effect<'a> {
     Commit {
         at: i64,
     },
+    /// An open period stops following its members from group to group.
+    Pin {
+        period: Period,
+    },
+    /// Changes the groups of a row in a period that is pinned.
+    Regroup {
+        member: &'a [u8],
+        period: Period,
+        groups: Vec<(u8, &'a [u8])>,
+    },
+    /// Adds or replaces one row of a frozen view. Its total follows.
+    Amend {
+        view: ViewId,
+        row: FrozenRow<'a>,
+        scores: Scores<'a>,
+    },
+    /// Takes one row out of a frozen view.
+    Strike {
+        view: ViewId,
+        member: &'a [u8],
+    },
+    /// Hides or shows the member's row in one frozen view, or else as `Hide` does and in every frozen view.
+    HideRows {
+        member: &'a [u8],
+        hidden: bool,
+        view: Option<ViewId>,
+    },
+    /// Gives all that `old` has to `new`, and removes `old` as by `Remove`. The scores are for the views in which both
+    /// have a row, which are in order.
+    Merge {
+        old: &'a [u8],
+        new: &'a [u8],
+        until: i64,
+        open: Vec<OpenId>,
+        frozen: Vec<ViewId>,
+        scores: Scores<'a>,
+    },
+    /// Gives frozen views a revision, and raises the board's to it.
+    Revise {
+        views: Vec<ViewId>,
+        revision: u64,
+    },
 }
 
 /// Scores one after the other. Each is a value for every field and then the tie time, which is 0 on a
@@ -256,4 +299,10 @@ pub struct Label {
     pub expires: Option<i64>,
     /// When the fading fields of a named snapshot are read. Without it, they are read at `to`.
     pub as_of: Option<i64>,
+}
+
+impl From<Span> for Label {
+    fn from(span: Span) -> Self {
+        Self { from: Some(span.from), to: span.to, expires: None, as_of: None }
+    }
 }

@@ -49,7 +49,7 @@ impl<'a> Fetcher<'a> {
             |rows| rows.prefetch(id),
         );
         self.views.windows().filter_map(|(_, open)| open.sums()).for_each(|sums| sums.prefetch(id));
-        self.members.table().prefetch_groups(id);
+        self.members.table().groups().prefetch(id);
         self.members.names().prefetch(id);
     }
 

@@ -49,8 +49,8 @@ pub use timeline::{Clock, Guard};
 use views::Views;
 pub use views::{OpenId, RankedRows, View, ViewId, ViewName};
 pub use write::{
-    Alert, Condition, Deadline, Editor, FieldChange, Receipt, Removal, Route, Rules, Snapshot, Status, WRITES_AHEAD,
-    Write,
+    Alert, Condition, Deadline, Editor, FieldChange, Join, Receipt, Removal, Route, Rules, Snapshot, Status,
+    WRITES_AHEAD, Write,
 };
 
 use crate::index::{Announced, Checked, Heap, Mover, ensure};

@@ -2,7 +2,7 @@
 
 use super::members::{Entry, Fingerprint, Members, Topic};
 use super::settings::limits;
-use super::views::Views;
+use super::views::{HIDDEN, RANKED, Views};
 use crate::index::Id;
 
 /// Whether the member has a row in an open view, or anything that stays without one.
@@ -24,6 +24,16 @@ pub fn set_group(members: &mut Members, views: &mut Views, id: Id, dimension: us
     members.table_mut().set_group((dimension, value), id, |transfer| {
         views.open_mut().iter_mut().for_each(|open| open.regroup(transfer));
     });
+}
+
+pub fn hide(members: &mut Members, views: &mut Views, id: Id, hidden: bool) {
+    members.table_mut().set_hidden(id, hidden);
+    let tree = if hidden { HIDDEN } else { RANKED };
+    for open in views.open_mut() {
+        if let Some(spot) = open.ranking.rows().locate(id).filter(|spot| spot.tree != tree) {
+            open.put(members.table(), tree, id, &open.ranking.rows().key(spot), Some(spot));
+        }
+    }
 }
 
 pub fn remember_version(members: &mut Members, key: Fingerprint, version: u64, until: i64) {

@@ -19,6 +19,7 @@ pub struct ViewSummary<'a> {
     pub is_open: bool,
     pub from: Option<i64>,
     pub to: Option<i64>,
+    pub revision: u64,
     /// `None` for one that is empty.
     pub view: Option<View<'a>>,
 }
@@ -223,7 +224,8 @@ impl Board {
                 (id.open_id().is_some() && !self.is_over(span.to, time), Some(span.from), Some(span.to))
             }
         };
-        Ok(ViewSummary { name: id.name(), id: id.clone(), is_open, from, to, view })
+        let revision = self.views.frozen().get(id).filter(|_| !is_open).map_or(0, |view| view.revision());
+        Ok(ViewSummary { name: id.name(), id: id.clone(), is_open, from, to, revision, view })
     }
 
     /// `all`, the current periods, the windows, the named snapshots and whatever else has rows, sorted by name.

@@ -15,6 +15,7 @@ pub enum Event {
     Snapshot,
     Drop,
     Feed,
+    Rename,
 }
 
 /// The same on the primary and on replicas.
@@ -36,7 +37,7 @@ impl Events {
 
     #[inline(always)]
     pub fn for_each_name(self, mut tell: impl FnMut(&'static std::ffi::CStr)) {
-        const COMMANDS: [&std::ffi::CStr; 12] = [
+        const COMMANDS: [&std::ffi::CStr; 13] = [
             c"rank.create",
             c"rank.alter",
             c"rank.incr",
@@ -49,6 +50,7 @@ impl Events {
             c"rank.snapshot",
             c"rank.drop",
             c"rank.feed",
+            c"rank.rename",
         ];
         for (flag, name) in [(Self::ROLLED_OVER, c"rank.turn"), (Self::EXPIRED, c"rank.expired")] {
             if self.0 & flag != 0 {

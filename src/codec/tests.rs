@@ -27,7 +27,8 @@ fn definition(random: &mut Rng) -> Definition {
 }
 
 fn increment(editor: &mut Editor, member: &str, amount: i64, rules: &Rules) {
-    let (member, route) = (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None).unwrap());
+    let (member, route) =
+        (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None, &Rules::default()).unwrap());
     let changes = [FieldChange::Add(amount)];
     let write = Write::new(editor.settings(), member, &changes, rules, &route);
     editor.write_next(&write).unwrap();
@@ -57,7 +58,7 @@ fn change(editor: &mut Editor, random: &mut Rng, has_details: bool) {
         0 | 1 => _ = editor.trim(&ViewName::Default, random.u64(..600)).unwrap(),
         2 => _ = editor.remove(member, &Removal { version: Some(random.u64(1..1_000)), ..Removal::default() }).unwrap(),
         3 => _ = editor.purge(member),
-        4 if has_details => _ = editor.hide(member, random.bool()).unwrap(),
+        4 if has_details => _ = editor.hide(member, random.bool(), random.bool()).unwrap(),
         5 | 6 => {
             let (top, reset) = (random.bool().then(|| random.u64(1..900)), random.u8(..4) == 0);
             editor.snapshot(&Snapshot { name: &name, top, reset, replace: true, ..Snapshot::default() }).unwrap();

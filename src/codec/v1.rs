@@ -55,7 +55,7 @@ pub fn effect<'a>(input: &mut Reader<'a>) -> Read<Effect<'a>> {
         }
         21 => {
             let (target, base) = (view(input)?, maybe(input, view)?);
-            Effect::Restore { target, base, label: label(input)?, total: number(input)? }
+            Effect::Restore { target, base, label: label(input)?, total: number(input)?, is_cut: false }
         }
         22 => {
             let (view, gone) = (view(input)?, list(input, bytes)?);

@@ -83,7 +83,7 @@ choice!(Effect<'a>, "an effect is unknown":
     18 Drop { view }
     19 Rename { view, to }
     20 Rows { view, members, scores }
-    21 Restore { target, base, label, total }
+    21 Restore { target, base, label, total, is_cut }
     22 FrozenRows { view, gone, rows, scores }
     23 TrimEach { views, in_doubt, keep, until }
     24 Close { periods }
@@ -96,6 +96,13 @@ choice!(Effect<'a>, "an effect is unknown":
     31 Slide { window, reach }
     32 Progress { left }
     33 Commit { at }
+    34 Pin { period }
+    35 Regroup { member as repeated, period, groups }
+    36 Amend { view, row, scores }
+    37 Strike { view, member }
+    38 HideRows { member, hidden, view }
+    39 Merge { old, new, until, open, frozen, scores }
+    40 Revise { views, revision }
 );
 
 options!(Definition:

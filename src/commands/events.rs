@@ -1,13 +1,18 @@
 //! A batch of events: reading it, and applying it to a board.
 
+use std::sync::Arc;
+
 use arrayvec::ArrayVec;
 
 use super::args::{Args, Word};
 use super::remove::{self, parse_removal};
 use super::request::Request;
 use super::write;
-use crate::board::{Editor, Quoted, Removal, Result, Route, Sources, Status, WRITES_AHEAD, Write, fail, limits};
+use crate::board::{
+    Editor, Quoted, Removal, Result, Route, Settings, Sources, Status, WRITES_AHEAD, Write, fail, limits,
+};
 use crate::calendar::Period;
+use crate::host::Command;
 use crate::index::Announced;
 use crate::runtime::stats;
 
@@ -35,6 +40,8 @@ pub struct Source<'a> {
 pub struct Batch<'a> {
     pub source: Option<Source<'a>>,
     events: Vec<Event<'a>>,
+    /// Whether any word is `AMEND`, as an option or not.
+    pub mentions_amend: bool,
 }
 
 /// What became of the events.
@@ -91,13 +98,33 @@ impl<'a> Event<'a> {
         };
         let mut args = Args::new(self.words, 1);
         let member = editor.announce(args.member()?);
-        if verb == Verb::Rem {
-            parsed.removal = Some(Box::new(parse_removal(&mut args, Some(editor.settings()))?));
-        } else {
-            parsed.request.parse_one(&mut args, editor.settings(), verb == Verb::Incr)?;
-            parsed.route = editor.route(&parsed.request.view, parsed.request.at)?;
+        parsed.read(verb, &mut args, editor.settings())?;
+        if verb != Verb::Rem {
+            parsed.route = editor.route(&parsed.request.view, parsed.request.at, &parsed.request.rules)?;
         }
         Ok(member)
+    }
+
+    /// For one that could not be routed ahead of its turn: an event before it may have opened its view.
+    #[cold]
+    fn retry(&self, index: usize, editor: &mut Editor, report: &mut Report) {
+        let mut parsed = Parsed::default();
+        let outcome = self.parse(editor, &mut parsed).and_then(|member| {
+            let (Request { changes, rules, .. }, route) = (&parsed.request, &parsed.route);
+            apply_one(editor, &Write::new(editor.settings(), member, changes, rules, route), None, &route.missed)
+        });
+        report.add(index, outcome, &parsed.route.missed);
+    }
+}
+
+impl<'a> Parsed<'a> {
+    /// Reads what follows the member.
+    #[inline(always)]
+    fn read(&mut self, verb: Verb, args: &mut Args<'a>, settings: &Arc<Settings>) -> Result<()> {
+        match verb {
+            Verb::Rem => parse_removal(args, Some(settings)).map(|removal| self.removal = Some(Box::new(removal))),
+            _ => self.request.parse_one(args, settings, verb == Verb::Incr),
+        }
     }
 }
 
@@ -114,26 +141,38 @@ impl<'a> Batch<'a> {
         if count > 0 && source.as_ref().is_some_and(|source| source.from == source.to) {
             fail!("SOURCE must move to another position, or sending the events again would count them twice");
         }
-        let (mut events, mut bytes) = (Vec::with_capacity(count.min(args.remaining())), 0);
+        let (mut events, mut bytes, mut mentions_amend) = (Vec::with_capacity(count.min(args.remaining())), 0, false);
         for index in 0..count {
             let event = Event::take(args).or_else(|error| fail!("event {index} is malformed: {}", error.cause()))?;
-            bytes += event.words.iter().map(|word| word.len()).sum::<usize>();
+            for word in event.words {
+                bytes += word.len();
+                mentions_amend |= word.eq_ignore_ascii_case(b"AMEND");
+            }
             if bytes > MAX_BYTES {
                 fail!("event {index} takes the batch past the limit of {} MiB", MAX_BYTES >> 20);
             }
             events.push(event);
         }
         match (args.remaining(), count.checked_sub(1)) {
-            (0, _) => Ok(Self { source, events }),
+            (0, _) => Ok(Self { source, events, mentions_amend }),
             (left, Some(last)) => fail!("event {last} is the last, but {left} more words follow it; check the lengths"),
             (left, None) => fail!("there are no events, but {left} more words follow"),
         }
     }
 
     /// The commands that the events stand for.
-    pub fn commands(&self) -> impl Iterator<Item = &'static str> {
-        let all = [(Verb::Incr, write::INCR.name), (Verb::Set, write::SET.name), (Verb::Rem, remove::REM.name)];
+    pub fn commands(&self) -> impl Iterator<Item = &'static Command> {
+        let all = [(Verb::Incr, &write::INCR), (Verb::Set, &write::SET), (Verb::Rem, &remove::REM)];
         all.into_iter().filter(|(verb, _)| self.events.iter().any(|event| event.verb == Some(*verb))).map(|pair| pair.1)
+    }
+
+    /// Whether any event has the option `AMEND`.
+    pub fn amends(&self, settings: &Arc<Settings>) -> bool {
+        self.events.iter().any(|event| {
+            let mut args = Args::new(event.words, 2);
+            event.verb.is_some_and(|verb| Parsed::default().read(verb, &mut args, settings).is_ok())
+                && args.has("AMEND")
+        })
     }
 
     /// Whether the batch is the next of its source. Refuses a source for which the board has no room.
@@ -148,20 +187,22 @@ impl<'a> Batch<'a> {
         for (first, events) in (0..).step_by(WRITES_AHEAD).zip(self.events.chunks(WRITES_AHEAD)) {
             parsed.clear();
             parsed.resize_with(events.len(), Parsed::default);
-            let (mut writes, mut errors) = (ArrayVec::<_, WRITES_AHEAD>::new(), ArrayVec::<_, WRITES_AHEAD>::new());
+            let (mut writes, mut turns) = (ArrayVec::<_, WRITES_AHEAD>::new(), ArrayVec::<_, WRITES_AHEAD>::new());
             for (event, parsed) in events.iter().zip(&mut parsed) {
                 // A removal is fetched like a write without values.
                 let member = event.parse(editor, parsed);
                 let (Request { changes, rules, .. }, route) = (&parsed.request, &parsed.route);
                 let write =
                     member.map(|member| writes.push(Write::new(editor.settings(), member, changes, rules, route)));
-                errors.push((write.err(), parsed.removal.as_deref(), &route.missed));
+                turns.push((write.is_ok(), parsed.removal.as_deref(), &route.missed));
             }
             editor.fetch_for(&mut writes);
             let mut writes = writes.iter();
-            for (index, (error, removal, missed)) in (first..).zip(errors) {
-                let outcome = error.map_or_else(|| Ok(writes.next().expect("a write for each sound event")), Err);
-                report.add(index, outcome.and_then(|write| apply_one(editor, write, removal, missed)), missed);
+            for (index, (is_sound, removal, missed)) in (first..).zip(turns) {
+                match is_sound.then(|| writes.next().expect("a write for each sound event")) {
+                    Some(write) => report.add(index, apply_one(editor, write, removal, missed), missed),
+                    None => self.events[index].retry(index, editor, &mut report),
+                }
             }
         }
         if let Some(source) = self.source.as_ref().filter(|source| source.from != source.to) {

@@ -138,7 +138,10 @@ impl<'a> Reader<'a> {
             }
             Extra::Percent if listing != Listing::Ranked => each(&|_| Cell::Nil),
             Extra::Percent => {
-                let count = self.merged.len() as u64;
+                // A view that was cut to its top still knows how many members it had.
+                let totals = self.views.iter().flatten().map(|view| view.total).fold(0, u64::saturating_add);
+                let is_whole = self.options.group.is_none() && self.options.by.is_none();
+                let count = (self.merged.len() as u64).max(if is_whole { totals } else { 0 });
                 let percent = |rank: usize| (rank as u64 * 10_000).div_ceil(count);
                 let ranks = self.merged.ranks(rows, Ties::Shared);
                 each(&|row| Cell::text(Some(format!("{}.{:02}", percent(ranks[row]) / 100, percent(ranks[row]) % 100))))
@@ -165,7 +168,7 @@ impl<'a> Reader<'a> {
         let groups_of = |row| {
             let names = &self.sources.boards[rows.shard(row)].board().settings().groups;
             let groups = self.view_of(rows, row).groups(rows.id(row));
-            groups.map(|(dimension, value)| (&names[dimension][..], value, None)).collect()
+            groups.map(|(dimension, value)| (&names[usize::from(dimension)][..], value, None)).collect()
         };
         let mut cells: Vec<Vec<_>> = (0..rows.len()).map(groups_of).collect();
         // Over many keys, the rows of each group are ranked together.

@@ -1,5 +1,6 @@
 //! `RANK.FEED` and `RANK.SOURCE`.
 
+use super::amend::Right;
 use super::args::Args;
 use super::events::{Batch, Other, Report, source_text};
 use super::write::{NO_SUCH_BOARD, reply_missed, with_key};
@@ -22,12 +23,15 @@ pub const FEED: Command = Command {
 
 fn feed(context: &mut Context) -> Result<()> {
     let batch = Batch::parse(&mut Args::after_key(context))?;
-    if let Some(command) = context.keys.first_forbidden(batch.commands(), context.name(1)) {
-        let text = format!("NOPERM an event stands for '{command}', which this user may not run on this key");
+    if let Some(command) = context.keys.first_forbidden(batch.commands(), context.name(1), true) {
+        let text = format!("NOPERM an event stands for '{}', which this user may not run on this key", command.name);
         return Err(Error(text.into()));
     }
-    with_key(context, |key, reply| {
-        let is_next = batch.is_next(key.board().ok_or(NO_SUCH_BOARD)?.sources())?;
+    let right = Right::ask_if(batch.mentions_amend, context);
+    let result = with_key(context, |key, reply| {
+        let board = key.board().ok_or(NO_SUCH_BOARD)?;
+        right.require_if(|| batch.amends(board.settings()))?;
+        let is_next = batch.is_next(board.sources())?;
         let report = if is_next { key.edit(Event::Feed, |editor| Ok(batch.apply(editor)))? } else { Report::default() };
         let position =
             key.board().zip(batch.source.as_ref()).map(|(board, source)| board.sources().position(source.name));
@@ -37,7 +41,8 @@ fn feed(context: &mut Context) -> Result<()> {
         reply.name("written").integer(report.written);
         reply_others(reply.name("others"), &report);
         Ok(())
-    })
+    });
+    right.logged(context, result)
 }
 
 fn reply_others(reply: &Reply, report: &Report) {

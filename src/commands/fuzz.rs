@@ -5,8 +5,9 @@ use super::definition::{Parser, arguments};
 use super::events::Batch;
 use super::glob;
 use super::reader::Options;
+use super::remove::parse_removal;
 use super::request::Request;
-use crate::board::{Board, Clock, Editor, Loader, Receipt, Result, Settings, ViewId, ViewName, Write};
+use crate::board::{Board, Clock, Editor, Join, Loader, Receipt, Result, Settings, ViewId, ViewName, Write};
 use crate::calendar::{SECOND, parse_instant, print_instant};
 use crate::codec::{Record, digest, reload, replay, save};
 use crate::index::Announced;
@@ -59,13 +60,13 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
         b'i' | b's' => {
             let member = Announced::new(args.member()?);
             request.parse_one(args, &settings, verb == b'i')?;
-            let route = editor.route(&request.view, request.at)?;
+            let route = editor.route(&request.view, request.at, &request.rules)?;
             let write = Write::new(&settings, member, &request.changes, &request.rules, &route);
             editor.write(&write, &mut Receipt::default()).map(drop)
         }
         b'I' | b'S' => {
             let members = request.parse_many(args, &settings, verb == b'I')?;
-            let route = editor.route(&request.view, request.at)?;
+            let route = editor.route(&request.view, request.at, &request.rules)?;
             editor.write_all(&members, &request.changes, &request.rules, &route).map(drop)
         }
         b'f' => {
@@ -79,7 +80,13 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
             Ok(())
         }
         b't' => editor.trim(&args.view()?, args.at_least("n", 0)?).map(drop),
-        b'h' | b'u' => editor.hide(args.member()?, verb == b'h').map(drop),
+        b'h' | b'u' => editor.hide(args.member()?, verb == b'h', args.take("ALLVIEWS")).map(drop),
+        b'H' | b'U' => editor.hide_in(&args.view()?, args.member()?, verb == b'H').map(drop),
+        b'r' => editor.remove(args.member()?, &parse_removal(args, Some(&settings))?).map(drop),
+        b'n' => {
+            let (old, new, join) = (args.member()?, args.member()?, [Join::Sum, Join::Best][args.remaining() % 2]);
+            (old != new).then(|| editor.rename(old, new, Some(join))).transpose().map(drop)
+        }
         b'd' => editor.drop_view(&args.view()?).map(drop),
         _ => Options::parse(args).map(drop),
     }

@@ -81,13 +81,14 @@ fn views(context: &Context) -> Result<()> {
     reply.array(views.len());
     for view in &views {
         let (members, total) = view.sizes();
-        reply.map(6);
+        reply.map(7);
         reply.name("name").bulk(&view.name);
         reply.name("state").bulk(if view.is_open { "open" } else { "frozen" });
         reply.name("members").integer(members);
         reply.name("total").integer(total);
         reply.name("from").bulk_or_nil(view.from.map(print_instant));
         reply.name("to").bulk_or_nil(view.to.map(print_instant));
+        reply.name("revision").integer(view.revision);
     }
     Ok(())
 }
@@ -96,7 +97,7 @@ pub const HISTORY: Command = Command {
     name: "rank.history",
     summary: "Returns a member's rank and score in every view that holds it.",
     complexity: "O(V log N) for V views",
-    syntax: &["key member [MATCH pattern]"],
+    syntax: &["key member [MATCH pattern] [WITHHIDDEN]"],
     arity: -3,
     handler: handler!(history),
     ..VIEWS
@@ -105,8 +106,14 @@ pub const HISTORY: Command = Command {
 fn history(context: &Context) -> Result<()> {
     let mut args = Args::after_key(context);
     let member = args.member()?;
-    let mut glob = args.take("MATCH").then(|| Glob::new(args.next("the pattern after MATCH")?)).transpose()?;
-    args.end()?;
+    let mut glob = None;
+    while let Some(word) = args.option()? {
+        match &*word {
+            b"MATCH" => glob = Some(Glob::new(args.next("the pattern after MATCH")?)?),
+            b"WITHHIDDEN" => {}
+            _ => return Err(args.unknown()),
+        }
+    }
     let empty = Board::new(Settings::standard().clone());
     let board = read_board(&context.keys, context.name(1))?.map_or(&empty, |stored| stored.board());
     let now = clock::now();
@@ -114,16 +121,19 @@ fn history(context: &Context) -> Result<()> {
     let named = views.iter().filter(|summary| glob.as_mut().is_none_or(|glob| glob.matches(&summary.name)));
     let rows = named.filter_map(|summary| {
         let view = summary.view.as_ref()?;
-        let (_, index, key) = view.whole().find(member)?;
+        let ranked = view.whole().find(member).map(|(_, index, key)| (Some(index), key));
+        let (index, key) =
+            ranked.or_else(|| Some((None, view.find_hidden(member).filter(|_| args.has("WITHHIDDEN"))?.1)))?;
         let schema = view.schema().at(|| board.instant_of(&summary.id, now));
-        Some((&summary.name, view.whole().rank(settings.ties, index, &key[..schema.score_words()]), schema, key))
+        let rank = index.map(|index| view.whole().rank(settings.ties, index, &key[..schema.score_words()]));
+        Some((&summary.name, rank, schema, key))
     });
     let (rows, reply) = (rows.collect::<Vec<_>>(), &context.reply);
     reply.array(rows.len());
     for (name, rank, schema, key) in rows {
         reply.array(3);
         reply.bulk(name);
-        reply.integer(rank);
+        reply.integer_or_nil(rank);
         reply_score(reply, schema, Some(&key));
     }
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! A handler parses all its arguments, then acts, then replies.
 
+mod amend;
 mod args;
 mod define;
 mod definition;
@@ -40,6 +41,7 @@ pub const ALL: &[&Command] = &[
     &remove::PURGE,
     &remove::HIDE,
     &remove::UNHIDE,
+    &remove::RENAME,
     &remove::TRIM,
     &read::GET,
     &read::TOP,

@@ -24,7 +24,7 @@ pub const GET: Command = Command {
     name: "rank.get",
     summary: "Returns a member's rank and score.",
     complexity: "O(log N)",
-    syntax: &["key member", OPTIONS, BY, EXTRAS],
+    syntax: &["key member [WITHHIDDEN]", OPTIONS, BY, EXTRAS],
     arity: -3,
     access: Access::Read,
     keys: Keys::One,
@@ -60,14 +60,31 @@ fn get(context: &Context) -> Result<()> {
 #[inline(never)]
 fn get_with_options(context: &Context, sources: &Sources, member: Announced) -> Result<()> {
     sources.expect(member);
-    sources.read(context, &Options::parse(&mut Args::new(context.arguments, 3))?, |reader| {
+    let mut args = Args::new(context.arguments, 3);
+    let options = Options::parse_with(&mut args, |word, _| Ok(word == b"WITHHIDDEN"))?;
+    let with_hidden = args.has("WITHHIDDEN");
+    with_hidden.then(|| options.refuse_by("WITHHIDDEN")).transpose()?;
+    sources.read(context, &options, |reader| {
         let mut rows = reader.no_rows();
-        if reader.merged.find(member.name(), &mut rows)?.is_some() {
-            reader.send(&rows, Frame::Single)
-        } else {
-            reader.send_nil()
+        match reader.merged.find(member.name(), &mut rows)? {
+            Some(_) => reader.send(&rows, Frame::Single),
+            None if with_hidden => send_hidden(reader, member.name()),
+            None => reader.send_nil(),
         }
     })
+}
+
+fn send_hidden(reader: &Reader, member: &[u8]) -> Result<()> {
+    let (Some(settings), [Some(view)]) = (reader.sources.settings(), &reader.views[..]) else {
+        return reader.send_nil();
+    };
+    let group = reader.options.group.map(|(name, value)| settings.group(name).map(|at| (at, value))).transpose()?;
+    let found = view.find_hidden(member).filter(|&(id, _)| group.is_none_or(|group| view.is_in(id, group)));
+    let Some((id, key)) = found else { return reader.send_nil() };
+    let mut rows = reader.no_rows();
+    rows.push(0, 0, id, &key, member);
+    reader.answer(&rows, &[], Listing::Hidden(&[true]), Frame::Single)?.send();
+    Ok(())
 }
 
 pub const TOP: Command = Command {

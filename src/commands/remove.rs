@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::amend::Right;
 use super::args::Args;
 use super::write::{NO_SUCH_BOARD, edit_or_create, with_key};
-use crate::board::{Editor, Error, Removal, Result, Settings};
+use crate::board::{Editor, Error, Join, Removal, Result, Settings, fail};
 use crate::codec::Event;
 use crate::host::{Access, Command, Context, Flag, Keys, handler};
 
@@ -12,7 +13,7 @@ pub const REM: Command = Command {
     name: "rank.rem",
     summary: "Removes a member from the open views, or from one.",
     complexity: "O(log N) for each open view and group",
-    syntax: &["key member [VIEW view] [VERSION n#] [IFEQ value...] [NOMKBOARD]"],
+    syntax: &["key member [VIEW view] [VERSION n#] [IFEQ value...] [NOMKBOARD] [AMEND]"],
     arity: -3,
     access: Access::Remove,
     keys: Keys::One,
@@ -23,9 +24,11 @@ pub const REM: Command = Command {
 fn rem(context: &mut Context) -> Result<()> {
     let (mut args, is_out_of_memory) =
         (Args::after_key(context), context.arguments.len() > 3 && context.keys.is(Flag::OutOfMemory));
-    with_key(context, |key, reply| {
+    let right = Right::to_amend(&args, context);
+    let result = with_key(context, |key, reply| {
         let member = args.member()?;
         let removal = parse_removal(&mut args, key.settings())?;
+        right.require_if(|| removal.amend)?;
         // Only a version that has to be remembered is a reason to make a key, or to grow.
         let may_grow = removal.version.is_some() && !args.has("IFEQ");
         let removed = (may_grow || key.board().is_some() || args.has("NOMKBOARD"))
@@ -37,7 +40,8 @@ fn rem(context: &mut Context) -> Result<()> {
             })?;
         reply.integer(u8::from(removed));
         Ok(())
-    })
+    });
+    right.logged(context, result)
 }
 
 /// Reads what follows the member. A missing key has no settings.
@@ -50,6 +54,7 @@ pub fn parse_removal(args: &mut Args, settings: Option<&Arc<Settings>>) -> Resul
             (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.if_equal(&settings.schema)?),
             (b"IFEQ", None) => args.skip_values()?,
             (b"NOMKBOARD", _) => {}
+            (b"AMEND", _) => removal.amend = true,
             _ => return Err(args.unknown()),
         }
     }
@@ -72,7 +77,7 @@ pub const MREM: Command = Command {
     name: "rank.mrem",
     summary: "Removes many members from the open views, or from one.",
     complexity: "O(M V log N) for M members, and V open views and groups",
-    syntax: &["key n# member... [VIEW view] [NOMKBOARD]"],
+    syntax: &["key n# member... [VIEW view] [NOMKBOARD] [AMEND]"],
     fast: false,
     handler: handler!(mrem),
     ..REM
@@ -85,9 +90,11 @@ fn mrem(context: &mut Context) -> Result<()> {
         match &*word {
             b"VIEW" => removal.view = args.view()?,
             b"NOMKBOARD" => {}
+            b"AMEND" => removal.amend = true,
             _ => return Err(args.unknown()),
         }
     }
+    Right::require(removal.amend, context)?;
     with_key(context, |key, reply| {
         reply.integer(match key.board() {
             Some(_) => key.edit(Event::Rem, |editor| editor.remove_all(&members, &removal))?,
@@ -117,8 +124,8 @@ fn purge(context: &mut Context) -> Result<()> {
 pub const HIDE: Command = Command {
     name: "rank.hide",
     summary: "Takes a member out of sight while its writes go on counting.",
-    syntax: &["key member"],
-    arity: 3,
+    complexity: "O(log N) for each open view and group, and with ALLVIEWS for each frozen one",
+    syntax: &["key member [VIEW view | ALLVIEWS]"],
     access: Access::Add,
     handler: handler!(|context| hide(context, Event::Hide)),
     ..REM
@@ -133,11 +140,53 @@ pub const UNHIDE: Command = Command {
 };
 
 fn hide(context: &mut Context, event: Event) -> Result<()> {
-    let member = Args::after_key(context).member()?;
+    let mut args = Args::after_key(context);
+    let (member, hidden, mut view) = (args.member()?, event == Event::Hide, None);
+    while let Some(word) = args.option()? {
+        match &*word {
+            b"VIEW" => view = Some(args.view()?),
+            b"ALLVIEWS" => {}
+            _ => return Err(args.unknown()),
+        }
+    }
+    args.exclusive(&["VIEW", "ALLVIEWS"])?;
+    Right::require(view.is_some() || args.has("ALLVIEWS"), context)?;
     with_key(context, |key, reply| {
-        key.edit(event, |editor| editor.hide(member, event == Event::Hide))
-            .map(|changed| reply.integer(u8::from(changed)))
+        let changed = key.edit(event, |editor| match &view {
+            Some(view) => editor.hide_in(view, member, hidden),
+            None => editor.hide(member, hidden, args.has("ALLVIEWS")),
+        });
+        changed.map(|changed| reply.integer(u8::from(changed)))
     })
+}
+
+pub const RENAME: Command = Command {
+    name: "rank.rename",
+    summary: "Gives a member's rows in every view to another name, or joins two members.",
+    complexity: "O(V log N) for V views",
+    syntax: &["key old new [SUM | BEST]"],
+    arity: -4,
+    access: Access::Update,
+    keys: Keys::One,
+    fast: false,
+    handler: handler!(rename),
+};
+
+fn rename(context: &mut Context) -> Result<()> {
+    let mut args = Args::after_key(context);
+    let (old, new, mut join) = (args.member()?, args.member()?, None);
+    while let Some(word) = args.option()? {
+        match &*word {
+            b"SUM" => join = Some(Join::Sum),
+            b"BEST" => join = Some(Join::Best),
+            _ => return Err(args.unknown()),
+        }
+    }
+    args.exclusive(&["SUM", "BEST"])?;
+    if old == new {
+        fail!("the old and the new name are the same");
+    }
+    count_change(context, Event::Rename, |editor| editor.rename(old, new, join).map(usize::from))
 }
 
 pub const TRIM: Command = Command {

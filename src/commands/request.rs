@@ -18,8 +18,7 @@ pub struct Request<'a> {
 }
 
 fn is_option(text: &[u8]) -> bool {
-    const OPTIONS: &str =
-        "FIELDS SET NX XX IFEQ VERSION ID AT VIEW META IN EX PX KEEPTTL PERSIST NOPARTIAL BEST ALLVIEWS NOMKBOARD";
+    const OPTIONS: &str = "FIELDS SET NX XX IFEQ VERSION ID AT VIEW META IN EX PX KEEPTTL PERSIST NOPARTIAL BEST ALLVIEWS NOMKBOARD AMEND";
     OPTIONS.split(' ').any(|option| text.eq_ignore_ascii_case(option.as_bytes()))
 }
 
@@ -118,6 +117,7 @@ impl<'a> Request<'a> {
             b"BEST" if !adds => self.rules.best = true,
             b"ALLVIEWS" if !adds => {}
             b"NOMKBOARD" => {}
+            b"AMEND" => self.rules.amend = true,
             _ => return Err(args.unknown()),
         }
         Ok(())

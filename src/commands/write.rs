@@ -1,5 +1,6 @@
 //! `RANK.INCR` and `RANK.SET`, and their batch forms.
 
+use super::amend::Right;
 use super::args::Args;
 use super::output::reply_score;
 use super::request::Request;
@@ -13,8 +14,8 @@ use crate::runtime::{self, BoardKey, config, stats};
 use crate::score::Schema;
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
-    [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST] [NOMKBOARD]";
-const BATCH: &str = "[KEEPTTL] [AT time] [VIEW view] [NOMKBOARD]";
+    [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST] [NOMKBOARD] [AMEND]";
+const BATCH: &str = "[KEEPTTL] [AT time] [VIEW view] [NOMKBOARD] [AMEND]";
 
 pub const NO_SUCH_BOARD: &str = "no such board; RANK.CREATE makes one";
 
@@ -112,7 +113,8 @@ pub fn edit_or_create<'a, T>(
 fn write_one(context: &mut Context, event: Event) -> Result<()> {
     // The member's slot is fetched while the server looks the key up, and its rows while the rest is parsed.
     let (mut args, mut member) = (Args::after_key(context), Announced::new(context.arguments[2]));
-    with_key(context, |key, reply| {
+    let right = Right::to_amend(&args, context);
+    let result = with_key(context, |key, reply| {
         if let Some(board) = key.board() {
             board.expect(&mut member);
         }
@@ -126,16 +128,18 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
             |editor, args| {
                 let mut request = Request::default();
                 request.parse_one(args, editor.settings(), event == Event::Incr)?;
-                let route = editor.route(&request.view, request.at)?;
+                right.require_if(|| request.rules.amend)?;
+                let route = editor.route(&request.view, request.at, &request.rules)?;
                 let write = Write::new(editor.settings(), member, &request.changes, &request.rules, &route);
                 Ok((editor.write(&write, &mut receipt)?, route.missed))
             },
         )?;
         stats::note_write(status, &missed);
         let schema = key.board().map_or_else(|| &*Settings::standard().schema, |board| board.schema_of(receipt.view));
-        reply_receipt(reply, schema, status, &receipt, &missed);
+        reply_receipt(reply, receipt.schema.as_deref().unwrap_or(schema), status, &receipt, &missed);
         Ok(())
-    })
+    });
+    right.logged(context, result)
 }
 
 #[inline(always)]
@@ -173,13 +177,16 @@ pub fn reply_missed(reply: &Reply, missed: &[Period]) {
 
 fn write_many(context: &mut Context, event: Event) -> Result<()> {
     let mut args = Args::after_key(context);
-    with_key(context, |key, reply| {
+    let right = Right::to_amend(&args, context);
+    let result = with_key(context, |key, reply| {
         reply.integer(edit_or_create(key, event, &mut args, |editor, args| {
             let mut request = Request::default();
             let members = request.parse_many(args, editor.settings(), event == Event::Incr)?;
-            let route = editor.route(&request.view, request.at)?;
+            right.require_if(|| request.rules.amend)?;
+            let route = editor.route(&request.view, request.at, &request.rules)?;
             editor.write_all(&members, &request.changes, &request.rules, &route)
         })?);
         Ok(())
-    })
+    });
+    right.logged(context, result)
 }

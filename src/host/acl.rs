@@ -2,6 +2,7 @@
 
 use redis_module::raw;
 
+use super::command::Command;
 use super::ffi::{OK, api};
 use super::keyspace::{Keyspace, Name, OwnedName};
 
@@ -27,8 +28,13 @@ impl Keyspace {
         !reply.is_null() || error.kind() != std::io::ErrorKind::Unsupported
     }
 
-    /// The first of `commands` that the caller may not run on `key`. The refusal goes into the ACL's log.
-    pub fn first_forbidden<'c>(&self, mut commands: impl Iterator<Item = &'c str>, key: Name) -> Option<&'c str> {
+    /// The first of `commands` that the caller may not run on `key`. With `log`, it goes into the ACL's log.
+    pub fn first_forbidden<'c>(
+        &self,
+        mut commands: impl Iterator<Item = &'c Command>,
+        key: Name,
+        log: bool,
+    ) -> Option<&'c Command> {
         let name = self.user_name()?;
         let user = unsafe { api!(RedisModule_GetModuleUserFromUserName(name.0)) };
         // A script can outlive its user.
@@ -37,10 +43,10 @@ impl Keyspace {
         }
         let forbidden = commands.find(|command| unsafe {
             // Newer servers check the number of arguments too.
-            let command = OwnedName::new(command.as_bytes());
+            let (count, command) = (command.arity.abs().min(4), OwnedName::new(command.name.as_bytes()));
             let mut arguments = [command.0, key.0, key.0, key.0];
-            let is_forbidden = api!(RedisModule_ACLCheckCommandPermissions(user, arguments.as_mut_ptr(), 4)) != OK;
-            if is_forbidden {
+            let is_forbidden = api!(RedisModule_ACLCheckCommandPermissions(user, arguments.as_mut_ptr(), count)) != OK;
+            if is_forbidden && log {
                 let reason = raw::RedisModuleACLLogEntryReason_REDISMODULE_ACL_LOG_CMD;
                 api!(RedisModule_ACLAddLogEntry(self.raw, user, command.0, reason));
             }

@@ -40,15 +40,20 @@ impl HalfLife {
             return Some(level);
         }
         let own = self.level_of_one(instant) + i128::from((amount.abs().log2() * unit).round() as i64);
-        let (old, own) = (level as u64, u64::try_from(own.max(0)).ok()?);
+        Some(self.combine(level, u64::try_from(own.max(0)).ok()? as i64, amount > 0.0))
+    }
+
+    /// The level of the sum of two levels' values, or of their difference.
+    pub(super) fn combine(self, old: i64, own: i64, adds: bool) -> i64 {
+        let (old, own, unit) = (old as u64, own as u64, (1_u64 << self.fraction_bits()) as f64);
         let smaller_share = (-(old.abs_diff(own) as f64) / unit).exp2();
         let levels = |share: f64| (share.ln_1p() * std::f64::consts::LOG2_E * unit).round() as i64;
-        Some(match amount > 0.0 {
+        (match adds {
             true if old == 0 || own == 0 => old.max(own),
             true => old.max(own).saturating_add_signed(levels(smaller_share)),
             false if own >= old || smaller_share >= 1.0 => 0,
             false => old.saturating_add_signed(levels(-smaller_share)),
-        } as i64)
+        }) as i64
     }
 
     /// Whether any amount can be added at this instant, or an earlier one.

@@ -32,6 +32,12 @@ impl Field {
         }
     }
 
+    /// The sum of two stored values.
+    pub fn sum(&self, left: i64, right: i64) -> Option<i64> {
+        self.half_life
+            .map_or_else(|| self.kind.add(left, right), |half_life| Some(half_life.combine(left, right, true)))
+    }
+
     /// Whether it can store this.
     #[inline(always)]
     pub fn holds(&self, stored: i64) -> bool {

@@ -7,7 +7,6 @@ use arrayvec::ArrayVec;
 
 use super::checks::{check_count, check_details, check_member, checked_key};
 use crate::board::effect::{Details, Scores};
-use crate::board::members::Members;
 use crate::board::settings::limits;
 use crate::board::views::{HIDDEN, OpenId, RANKED};
 use crate::board::{Board, presence};
@@ -157,26 +156,7 @@ pub(super) fn leave(board: &mut Board, member: &[u8], index: usize) {
 pub(super) fn hide(board: &mut Board, member: &[u8], hidden: bool) -> Checked {
     check_member(board.members.names(), member)?;
     let id = board.intern(member);
-    board.members.table_mut().set_hidden(id, hidden);
-    for index in 0..board.views.open().len() {
-        let rows = board.views.open()[index].ranking.rows();
-        if let Some(spot) = rows.locate(id) {
-            board.put(index, id, &rows.key(spot), Some(spot));
-        }
-    }
+    presence::hide(&mut board.members, &mut board.views, id, hidden);
     presence::release_if_bare(&mut board.members, &mut board.views, id);
     Ok(())
-}
-
-pub(super) fn purge(board: &mut Board, member: &[u8]) {
-    let id = board.find(member);
-    let from_open = |members: &mut Members, views: &mut _| {
-        if let Some(id) = id {
-            members.table_mut().set_hidden(id, false);
-            members.table_mut().set_version(id, 0);
-            presence::remove(members, views, id, 0, 0);
-        }
-    };
-    board.views.change_everywhere(&mut board.members, (member, id), from_open, |view| view.purge(member));
-    board.members.forget_member(member);
 }

@@ -5,6 +5,7 @@
 
 mod changes;
 mod checks;
+mod corrections;
 mod members;
 mod views;
 
@@ -66,7 +67,14 @@ impl Board {
                 }
             }
             Effect::Hide { member, hidden } => members::hide(self, member, *hidden)?,
-            Effect::Purge { member } => members::purge(self, member),
+            Effect::Purge { .. }
+            | Effect::Pin { .. }
+            | Effect::Regroup { .. }
+            | Effect::Amend { .. }
+            | Effect::Strike { .. }
+            | Effect::HideRows { .. }
+            | Effect::Merge { .. }
+            | Effect::Revise { .. } => corrections::apply(self, effect)?,
             &Effect::Remember { topic, entry } => {
                 ensure(is_printable(entry.until) && entry.value >= 0, "a remembered value is out of range")?;
                 self.members.map_mut(topic).put(entry, None);

@@ -43,10 +43,10 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             install(board, target, view);
             board.views.watch(target).into_iter().for_each(|earlier| board.jobs.add(Job::Revisit(earlier)));
         }
-        Effect::Restore { target, base, label, total } => {
+        Effect::Restore { target, base, label, total, is_cut } => {
             ensure(i64::try_from(*total).is_ok(), "a total is out of range")?;
             let mut view = copy_for(board, target, base.as_ref(), label)?;
-            view.restore(*total);
+            view.restore(*total, *is_cut);
             install(board, target, view);
         }
         Effect::Drop { view } => board.views.set_frozen(view, None),
@@ -71,7 +71,7 @@ fn copy_for(
     check_frozen_id(&board.settings, target)?;
     check_label(label)?;
     Ok(Box::new(if let Some(open) = source.and_then(|source| board.views.writable(source)) {
-        Frozen::new(Contents { table: board.members.table().clone(), ranking: open.ranking.clone() }, *label)
+        Frozen::new(open.contents(board.members.table()), *label)
     } else if let Some(frozen) = source.and_then(|source| board.views.frozen_mut(source)) {
         frozen.copy(*label)
     } else if source == Some(&ViewId::All) {

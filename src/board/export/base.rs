@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::board::Board;
-use crate::board::views::{Contents, Frozen, OpenId, RANKED, Ranking, SMALL_CUT, ViewId};
+use crate::board::views::{Contents, Frozen, RANKED, Ranking, SMALL_CUT, ViewId};
 use crate::calendar::Unit;
 
 /// Views that are likely to resemble each other: of one series, and of about one size.
@@ -28,11 +28,13 @@ pub struct Bases(BTreeMap<Family, Base>);
 impl Bases {
     pub fn new(board: &Board) -> Self {
         let mut bases = Self(BTreeMap::new());
-        let open = board.views.open().iter().filter(|open| !open.parked).map(|open| (open.id, open.ranking.clone()));
+        let table = board.members.table();
+        for open in board.views.open().iter().filter(|open| !open.parked) {
+            bases.add(open.id.into(), open.contents(table));
+        }
         // An `all` that does not exist has no rows, but it has the members.
-        for (id, ranking) in open.chain((!board.settings.has_all).then(|| (OpenId::All, Ranking::new(&board.settings))))
-        {
-            bases.add(id.into(), Contents { table: board.members.table().clone(), ranking });
+        if !board.settings.has_all {
+            bases.add(ViewId::All, Contents { table: table.clone(), ranking: Ranking::new(&board.settings) });
         }
         bases
     }

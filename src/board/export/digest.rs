@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::num::Wrapping;
 
 use super::difference::{rows_in, runs};
-use super::{each_frozen, export_changes, export_maps, export_members, export_open, restore};
+use super::{each_frozen, export_changes, export_maps, export_members, export_open, restore, revise};
 use crate::board::Board;
 use crate::board::effect::{Effect, Scores};
 use crate::board::views::{Contents, HIDDEN, RANKED, ViewId};
@@ -37,7 +37,7 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
         export_changes(&board, &mut journal);
         let mut sums = BTreeMap::new();
         for open in board.views.open() {
-            let rows = whole(&Contents { table: board.members.table().clone(), ranking: open.ranking.clone() });
+            let rows = whole(&open.contents(board.members.table()));
             add(&Effect::Rows { view: open.id, members: Vec::new(), scores: Scores::default() }, rows);
             sums.insert(ViewId::from(open.id), rows);
         }
@@ -50,6 +50,7 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
                 },
             );
             add(&restore(id, view, None), rows);
+            add(&revise(id, view), Sum::default());
             add(&Effect::Formula { view: id.clone(), formula: view.contents().ranking.formula() }, Sum::default());
             if board.views.writable(id).is_none() {
                 sums.insert(id.clone(), rows);

@@ -13,7 +13,7 @@ pub use digest::digest;
 use super::Board;
 use super::effect::{Effect, Journal, Scores};
 use super::members::{MemberTable, Members};
-use super::settings::Definition;
+use super::settings::{Definition, limits};
 use super::timeline::Guard;
 use super::views::{Frozen, OpenView, ViewId};
 use crate::index::freeing_in_place;
@@ -30,6 +30,7 @@ pub fn export(board: &Board, journal: &mut dyn Journal) {
         for open in board.views.open() {
             export_open(&board, open, journal);
             export_rows(open, board.members.table(), journal);
+            export_pinned(open, board.members.table(), journal);
         }
         export_maps(&board, journal);
         export_changes(&board, journal);
@@ -45,11 +46,14 @@ pub fn export(board: &Board, journal: &mut dyn Journal) {
                 start.iter_mut().for_each(|start| start.ranking.set_formula(ranking.blank()));
             }
             difference::export(id, view.contents(), start.as_ref(), journal);
+            if view.revision() > 0 {
+                journal.record(&revise(id, view));
+            }
         });
     });
 }
 
-/// The settings, the time and what members have apart from their rows. Returns the board to go on with.
+/// The settings, the time, the sources and what members have apart from their rows. Returns the board to go on with.
 fn export_members<'a>(board: &'a Board, journal: &mut dyn Journal) -> Cow<'a, Board> {
     let (timeline, guard) = (&board.timeline, board.timeline.guard());
     journal.record(&Effect::Create { definition: Box::new(Definition::clone(&board.settings)) });
@@ -58,6 +62,11 @@ fn export_members<'a>(board: &'a Board, journal: &mut dyn Journal) -> Cow<'a, Bo
         journal.record(&Effect::Guard { guard });
     }
     let board = settled(board);
+    // Before any row, so that a salvaged board does not seem to be at the start of its sources.
+    board.sources.iter().for_each(|(name, position)| journal.record(&Effect::Source { name, position }));
+    if board.views.revision() > 0 {
+        journal.record(&Effect::Revise { views: Vec::new(), revision: board.views.revision() });
+    }
     export_details(&board.members, journal);
     board
 }
@@ -85,7 +94,7 @@ fn export_details(members: &Members, journal: &mut dyn Journal) {
     }
 }
 
-/// What it remembers of IDs, versions and sources.
+/// What it remembers of IDs, allowances and versions.
 fn export_maps(board: &Board, journal: &mut dyn Journal) {
     for (topic, map) in board.members.maps() {
         if map.horizon() != 0 {
@@ -93,7 +102,6 @@ fn export_maps(board: &Board, journal: &mut dyn Journal) {
         }
         map.iter().for_each(|entry| journal.record(&Effect::Remember { topic, entry }));
     }
-    board.sources.iter().for_each(|(name, position)| journal.record(&Effect::Source { name, position }));
 }
 
 /// All that an open view has apart from its rows and sums.
@@ -105,6 +113,9 @@ fn export_open(board: &Board, open: &OpenView, journal: &mut dyn Journal) {
         journal.record(&Effect::Open { period, span: open.span });
         if open.ranking.formula() != board.settings.formula() {
             journal.record(&Effect::Formula { view: open.id.into(), formula: open.ranking.formula() });
+        }
+        if open.ranking.pinned().is_some() {
+            journal.record(&Effect::Pin { period });
         }
         if open.parked {
             journal.record(&Effect::Park { period, parked: true });
@@ -148,6 +159,18 @@ fn export_rows(open: &OpenView, table: &MemberTable, journal: &mut dyn Journal) 
     }
 }
 
+/// The rows of an ended period that are not in their members' present groups.
+fn export_pinned(open: &OpenView, table: &MemberTable, journal: &mut dyn Journal) {
+    let Some((period, pinned)) = open.id.period().zip(open.ranking.pinned()) else { return };
+    for id in open.ranking.rows().ids_from(0) {
+        let own = (0..limits::GROUPS).map(|dimension| (dimension as u8, pinned.value(dimension, id)));
+        let groups: Vec<_> = own.filter(|&(at, value)| table.groups().value(at.into(), id) != value).collect();
+        if !groups.is_empty() {
+            journal.record(&Effect::Regroup { member: table.names().get(id), period, groups });
+        }
+    }
+}
+
 /// A view that still shares what was cut from it starts as a cut of its base, since removing those rows one by one
 /// would copy their blocks. Returns that start, as the new base.
 fn export_cut(id: &ViewId, view: &Frozen, (source, base): &Base, journal: &mut dyn Journal) -> Option<Base> {
@@ -168,7 +191,11 @@ fn export_cut(id: &ViewId, view: &Frozen, (source, base): &Base, journal: &mut d
 }
 
 fn restore(id: &ViewId, view: &Frozen, base: Option<ViewId>) -> Effect<'static> {
-    Effect::Restore { target: id.clone(), base, label: view.label(), total: view.total() }
+    Effect::Restore { target: id.clone(), base, label: view.label(), total: view.total(), is_cut: view.is_cut() }
+}
+
+fn revise(id: &ViewId, view: &Frozen) -> Effect<'static> {
+    Effect::Revise { views: vec![id.clone()], revision: view.revision() }
 }
 
 /// Visits each frozen view with a base, which is open or was visited before. Newest first, as each view is most like
@@ -206,6 +233,7 @@ pub fn frozen_rows(board: &Board) -> Vec<String> {
     let mut effects = Vec::new();
     each_frozen(board, &mut |_: &Effect| {}, |id, view, _, _| {
         effects.push(format!("{:?}", restore(id, view, None)));
+        effects.push(format!("{:?}", revise(id, view)));
         effects.push(format!("{:?}", view.contents().ranking.formula()));
         difference::export(id, view.contents(), None, &mut |effect: &Effect| effects.push(format!("{effect:?}")))
     });

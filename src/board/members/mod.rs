@@ -2,13 +2,15 @@
 
 mod deadlines;
 mod expiring;
+mod groups;
 mod table;
 
 pub use deadlines::Deadlines;
 pub use expiring::{Entry, ExpiringMap, Fingerprint, Slot, Topic};
-pub use table::{MemberTable, Transfer};
+pub use groups::{Groups, Transfer};
+pub use table::MemberTable;
 
-use crate::index::{Checked, Id, Names, discard, heap_fields};
+use crate::index::{Checked, Id, Names, discard, ensure, heap_fields};
 
 /// One for each topic.
 #[derive(Clone, Default)]
@@ -96,6 +98,7 @@ impl Members {
 
     pub fn check(&self) -> Checked {
         self.table.check()?;
+        ensure(self.table.groups().ids().all(|id| self.names().holds(id)), "a group has a member that has gone")?;
         self.deadlines.check(self.names())?;
         self.maps().try_for_each(|(_, map)| map.check())
     }

@@ -1,39 +1,18 @@
 //! The members' names and details. A frozen view has a clone of its own.
 
+use super::groups::{Groups, Transfer};
 use crate::board::effect::{Details, FrozenRow};
 use crate::index::{Checked, Column, Id, Names, Shared, ensure, heap_fields};
-
-/// One `GROUP`: its values, numbered, and who is in which.
-#[derive(Clone, Default)]
-struct Dimension {
-    values: Names,
-    /// How many members each value has.
-    sizes: Column<u32>,
-    /// Each member's value, plus one.
-    of: Column<u32>,
-}
-
-heap_fields!(Dimension: values, sizes, of);
-
-/// A member on its way from one group to another, which go by their numbers in `groups`.
-pub struct Transfer<'a> {
-    pub members: &'a Names,
-    pub id: Id,
-    pub dimension: usize,
-    pub groups: &'a Names,
-    pub old: Option<u32>,
-    pub new: Option<u32>,
-}
 
 #[derive(Clone, Default)]
 struct Columns {
     meta: Column<Shared<u8>>,
     versions: Column<u64>,
     hidden: Column<bool>,
-    dimensions: Vec<Dimension>,
+    groups: Groups,
 }
 
-heap_fields!(Columns: meta, versions, hidden, dimensions);
+heap_fields!(Columns: meta, versions, hidden, groups);
 
 #[derive(Clone, Default)]
 pub struct MemberTable {
@@ -65,19 +44,12 @@ impl MemberTable {
 
     /// Everything that the member has.
     pub fn details_of(&self, id: Id) -> Details<'_> {
-        let group = |(dimension, _)| (dimension as u8, self.group_value(dimension, id));
         let version = Some(self.version(id)).filter(|&version| version > 0);
-        Details { meta: self.meta(id), version, groups: self.groups(id).map(group).collect() }
+        Details { meta: self.meta(id), version, groups: self.groups().values(id).collect() }
     }
 
     pub fn frozen_row(&self, id: Id, hidden: bool) -> FrozenRow<'_> {
         FrozenRow { member: self.names.get(id), hidden, details: self.details_of(id) }
-    }
-
-    /// Starts fetching the member's groups.
-    #[inline(always)]
-    pub fn prefetch_groups(&self, id: Id) {
-        self.dimensions().iter().for_each(|dimension| dimension.of.prefetch(id));
     }
 
     pub fn meta(&self, id: Id) -> Option<&[u8]> {
@@ -126,59 +98,21 @@ impl MemberTable {
     }
 
     #[inline(always)]
-    fn dimensions(&self) -> &[Dimension] {
-        self.details.as_ref().map_or(&[], |details| &details.dimensions)
+    pub fn groups(&self) -> &Groups {
+        static NONE: Groups = Groups::NONE;
+        self.details.as_ref().map_or(&NONE, |details| &details.groups)
     }
 
-    /// The number of the member's group in one dimension.
-    pub fn group(&self, dimension: usize, id: Id) -> Option<u32> {
-        self.dimensions().get(dimension)?.of.value(id).checked_sub(1)
-    }
-
-    /// Each dimension in which the member has a group, and that group's number.
-    #[inline]
-    pub fn groups(&self, id: Id) -> impl Iterator<Item = (usize, u32)> {
-        (0..self.dimensions().len()).filter_map(move |dimension| Some((dimension, self.group(dimension, id)?)))
-    }
-
-    /// The values of one dimension, by their numbers. `None` while no member has had one.
-    pub fn group_names(&self, dimension: usize) -> Option<&Names> {
-        self.dimensions().get(dimension).map(|dimension| &dimension.values)
-    }
-
-    pub fn find_group(&self, dimension: usize, value: &[u8]) -> Option<u32> {
-        self.dimensions().get(dimension)?.values.find(value)
-    }
-
-    /// The member's group in one dimension. Empty for none.
-    pub fn group_value(&self, dimension: usize, id: Id) -> &[u8] {
-        self.group(dimension, id).map_or(&[], |group| self.dimensions()[dimension].values.get(group))
-    }
-
-    /// Moves the member to the group `value`, or with an empty one to none. `follow` is told while
-    /// both its old and its new group exist.
-    pub fn set_group(&mut self, (dimension, value): (usize, &[u8]), id: Id, follow: impl FnOnce(&Transfer)) {
-        if self.group_value(dimension, id) == value {
-            return;
+    /// See [`Groups::set`].
+    pub fn set_group(&mut self, group: (usize, &[u8]), id: Id, follow: impl FnOnce(&Transfer)) {
+        if self.details.is_some() || !group.1.is_empty() {
+            self.details.get_or_insert_default().groups.set(group, &self.names, id, follow);
         }
-        let old = self.group(dimension, id);
-        let dimensions = &mut self.details.get_or_insert_default().dimensions;
-        if dimensions.len() <= dimension {
-            dimensions.reserve_exact(dimension + 1 - dimensions.len());
-            dimensions.resize_with(dimension + 1, Dimension::default);
-        }
-        let Dimension { values, sizes, of } = &mut dimensions[dimension];
-        let new = (!value.is_empty()).then(|| values.intern(value));
-        follow(&Transfer { members: &self.names, id, dimension, groups: values, old, new });
-        of.set(id, new.map_or(0, |new| new + 1));
-        if let Some(new) = new {
-            sizes.set(new, sizes.value(new) + 1);
-        }
-        if let Some(old) = old
-            && sizes.set(old, sizes.value(old) - 1) == 1
-        {
-            values.remove(old);
-        }
+    }
+
+    /// For the table of a frozen view. The groups may have members that it lacks.
+    pub fn set_groups(&mut self, groups: Groups) {
+        self.details.get_or_insert_default().groups = groups;
     }
 
     /// Whether any member may have metadata, a version, a group or the hidden mark.
@@ -189,21 +123,17 @@ impl MemberTable {
 
     /// Whether the member has metadata, a version or a group.
     pub fn has_details(&self, id: Id) -> bool {
-        self.meta(id).is_some() || self.version(id) > 0 || self.groups(id).next().is_some()
+        self.meta(id).is_some() || self.version(id) > 0 || self.groups().numbers(id).next().is_some()
     }
 
     /// The ids that may have another name or other details in `other`, and the groups whose numbers stand
     /// for another value there. No block that the two share is read.
     pub fn differences(&self, other: &Self) -> (Vec<Id>, Vec<(usize, u32)>) {
-        let (none, empty) = (Columns::default(), Dimension::default());
+        let none = Columns::default();
         let [ours, theirs] = [self, other].map(|table| table.details.as_deref().unwrap_or(&none));
-        let (mut ids, mut groups) = (Vec::from_iter(self.names.differences(&other.names)), Vec::new());
+        let mut ids = Vec::from_iter(self.names.differences(&other.names));
         ids.extend(ours.meta.differences(&theirs.meta).chain(ours.versions.differences(&theirs.versions)));
-        for dimension in 0..ours.dimensions.len().max(theirs.dimensions.len()) {
-            let [ours, theirs] = [ours, theirs].map(|columns| columns.dimensions.get(dimension).unwrap_or(&empty));
-            ids.extend(ours.of.differences(&theirs.of));
-            groups.extend(ours.values.differences(&theirs.values).map(|group| (dimension, group)));
-        }
+        let groups = ours.groups.differences(&theirs.groups, &mut ids);
         (ids, groups)
     }
 
@@ -224,17 +154,6 @@ impl MemberTable {
         let Some(details) = &self.details else { return Ok(()) };
         let mut ids = details.meta.ids_from(0).chain(details.versions.ids_from(0)).chain(self.hidden_from(0));
         ensure(ids.all(|id| self.names.holds(id)), "details have no member")?;
-        for Dimension { values, sizes, of } in &details.dimensions {
-            values.check()?;
-            let mut counted = Column::<u32>::default();
-            for id in of.ids_from(0) {
-                let group = of.value(id) - 1;
-                ensure(self.names.holds(id) && values.holds(group), "a group link is stale")?;
-                counted.set(group, counted.value(group) + 1);
-            }
-            let agrees = |group| sizes.get(group).is_some() && sizes.get(group) == counted.get(group);
-            ensure(values.ids().all(agrees), "a group's size is wrong")?;
-        }
-        Ok(())
+        details.groups.check()
     }
 }

@@ -5,12 +5,12 @@
 //! The rows that a cut took stay while another view shares them, as freeing them would only copy blocks.
 
 use super::OpenView;
+use super::contents::{Contents, Correction, Row};
 use super::overdue::Overdue;
-use super::ranking::{HIDDEN, RANKED, Ranking};
+use super::ranking::{RANKED, Ranking};
 use super::rebuild::Rebuild;
-use crate::board::effect::{Details, FrozenRow, Label};
-use crate::board::members::{Deadlines, MemberTable};
-use crate::board::settings::limits;
+use crate::board::effect::{FrozenRow, Label};
+use crate::board::members::Deadlines;
 use crate::index::{Copies, Id, Key, Shared, discard, heap_fields};
 
 /// Rows in one step of background work.
@@ -20,77 +20,16 @@ pub const STEP_ROWS: usize = 48;
 /// is small beside the board, and the view might otherwise come to hold all of it.
 pub const SMALL_CUT: usize = 16;
 
-/// Rows, with the members that they refer to.
-#[derive(Clone)]
-pub struct Contents {
-    pub table: MemberTable,
-    pub ranking: Ranking,
-}
-
-heap_fields!(Contents: table, ranking);
-
-impl Contents {
-    pub fn new(ranking: Ranking) -> Self {
-        Self { table: MemberTable::default(), ranking }
-    }
-
-    /// Removes a member's row. Returns the tree that it was in. The table stays as it is, and so
-    /// stays shared.
-    pub fn remove(&mut self, member: &[u8]) -> Option<u32> {
-        self.ranking.remove(&self.table, self.table.names().find(member)?)
-    }
-
-    pub fn holds(&self, member: &[u8]) -> bool {
-        self.table.names().find(member).is_some_and(|id| self.ranking.holds(id))
-    }
-
-    /// Removes a member from the table too.
-    pub(super) fn forget(&mut self, id: Id) {
-        self.ranking.remove(&self.table, id);
-        self.set_details(id, &Details::default(), |_| None);
-        self.table.set_hidden(id, false);
-        self.table.release(id);
-    }
-
-    fn set_details(&mut self, id: Id, details: &Details, block_of: impl FnOnce(&[u8]) -> Option<Shared<u8>>) {
-        if !self.table.may_have_details() && *details == Details::default() {
-            return;
-        }
-        match details.meta.filter(|&meta| self.table.meta(id) != Some(meta)).and_then(block_of) {
-            Some(block) => self.table.set_meta_block(id, block),
-            None => self.table.set_meta(id, details.meta),
-        }
-        self.table.set_version(id, details.version.unwrap_or(0));
-        for dimension in 0..limits::GROUPS {
-            let group = details.groups.iter().find(|group| usize::from(group.0) == dimension);
-            let value = group.map_or(&[][..], |group| group.1);
-            self.table.set_group((dimension, value), id, |transfer| self.ranking.regroup(transfer));
-        }
-    }
-
-    /// Adds or replaces rows, each with its key. `block_of` may have a member's metadata already.
-    pub(super) fn put_rows(
-        &mut self,
-        rows: &[FrozenRow],
-        keys: Vec<Key>,
-        mut block_of: impl FnMut(&[u8], &[u8]) -> Option<Shared<u8>>,
-    ) {
-        let mut placed = Vec::with_capacity(rows.len());
-        for (row, key) in rows.iter().zip(keys) {
-            let id = self.table.names().find(row.member).unwrap_or_else(|| self.table.add(row.member));
-            self.set_details(id, &row.details, |meta| block_of(row.member, meta));
-            placed.push((if row.hidden { HIDDEN } else { RANKED }, id, key));
-        }
-        self.ranking.extend(&self.table, &placed);
-    }
-}
-
 #[derive(Clone)]
 pub struct Frozen {
     pub(super) contents: Contents,
     label: Label,
     /// The ranked rows before any cut.
     total: u64,
+    /// Whether it was frozen with a `TOP`, even one that cut nobody.
+    is_cut: bool,
+    /// The board's count of corrections when it last had one.
+    pub(super) revision: u64,
     overdue: Option<Box<Overdue>>,
     /// On its way to replacing the contents.
     rebuilt: Option<Box<Rebuild>>,
@@ -106,7 +45,17 @@ heap_fields!(Frozen: contents, overdue, rebuilt);
 impl Frozen {
     pub fn new(contents: Contents, label: Label) -> Self {
         let total = contents.ranking.len() as u64;
-        Self { total, contents, label, overdue: None, rebuilt: None, spare: None, owns_cut: false }
+        Self {
+            total,
+            contents,
+            label,
+            is_cut: false,
+            revision: 0,
+            overdue: None,
+            rebuilt: None,
+            spare: None,
+            owns_cut: false,
+        }
     }
 
     pub fn contents(&self) -> &Contents {
@@ -121,6 +70,15 @@ impl Frozen {
         self.total
     }
 
+    /// Format 1 does not say, but its totals tell of every cut that took someone.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut || self.total > self.contents.ranking.len() as u64
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
     /// Whether its rows are still to change, as overdue members leave.
     pub fn is_unfinished(&self) -> bool {
         self.overdue.is_some()
@@ -128,13 +86,18 @@ impl Frozen {
 
     /// A copy that `complete` or `restore` is still to be called on.
     pub fn copy(&self, label: Label) -> Self {
-        Self { overdue: self.overdue.clone(), spare: self.spare, ..Self::new(self.contents.clone(), label) }
+        Self {
+            overdue: self.overdue.clone(),
+            spare: self.spare,
+            is_cut: self.is_cut(),
+            ..Self::new(self.contents.clone(), label)
+        }
     }
 
     /// For a view that is being loaded.
-    pub fn restore(&mut self, total: u64) {
+    pub fn restore(&mut self, total: u64, is_cut: bool) {
         self.finish();
-        (self.total, self.spare) = (total, self.spare.or(Some(0)));
+        (self.total, self.is_cut, self.spare) = (total, is_cut, self.spare.or(Some(0)));
     }
 
     /// For a view that is being loaded. See [`Ranking::set_formula`].
@@ -153,8 +116,9 @@ impl Frozen {
     /// Leaves out the members due by `at`, then cuts the view to its `top`.
     pub fn complete(&mut self, deadlines: Option<&Deadlines>, at: i64, top: Option<u64>) {
         self.spare = self.spare.filter(|_| top.is_none());
+        self.is_cut |= top.is_some();
         if let Some((deadlines, left @ 1..)) = deadlines.map(|deadlines| (deadlines, deadlines.count_due(at))) {
-            self.overdue = Some(Box::new(Overdue::new(self.clone(), deadlines.clone(), left)));
+            self.overdue = Some(Box::new(Overdue::new(self.clone(), deadlines.clone(), at, left)));
         }
         self.total = self.contents.ranking.len() as u64;
         top.into_iter().for_each(|top| self.contents.ranking.cut_to_top(self.contents.table.names(), top));
@@ -213,17 +177,34 @@ impl Frozen {
         }
     }
 
+    /// Whether it shows a row of the member, or may still come to.
     pub fn holds(&self, member: &[u8]) -> bool {
-        self.contents.holds(member) || self.overdue.as_ref().is_some_and(|overdue| overdue.find(member).is_some())
+        self.contents.holds(member) || self.overdue.as_ref().is_some_and(|overdue| overdue.row(member).is_some())
     }
 
-    pub fn purge(&mut self, member: &[u8]) {
-        self.overdue.iter_mut().for_each(|overdue| overdue.purge_later(member));
-        if self.contents.remove(member) == Some(RANKED) {
-            self.total = self.total.saturating_sub(1);
+    /// The member's row, unless that is about to leave as overdue.
+    pub fn row(&self, member: &[u8]) -> Option<Row> {
+        self.contents.row(member).filter(|_| self.overdue.as_ref().is_none_or(|overdue| !overdue.drops(member)))
+    }
+
+    /// The same, or a row that may still move up into its top.
+    pub fn possible_row(&self, member: &[u8]) -> Option<Row> {
+        self.row(member).or_else(|| self.overdue.as_ref()?.row(member))
+    }
+
+    pub fn correct(&mut self, member: &[u8], correction: &Correction) {
+        if let Some(overdue) = &mut self.overdue {
+            // Rows that were going to leave must not be taken for rows that stay.
+            for member in correction.members(member).filter(|member| overdue.drops(member)) {
+                self.total = self.total.saturating_sub(u64::from(self.contents.remove(member) == Some(RANKED)));
+            }
+            overdue.correct_later(member, correction);
         }
+        let before = self.contents.ranking.len() as u64;
+        self.contents.correct(member, correction);
+        self.total = (self.total + self.contents.ranking.len() as u64).saturating_sub(before).min(i64::MAX as u64);
         if let Some(rebuilt) = &mut self.rebuilt {
-            rebuilt.remove(member);
+            correction.members(member).for_each(|member| rebuilt.follow(&self.contents, member));
         }
     }
 

@@ -1,5 +1,6 @@
 //! A board's views: the open ones, which share its members, and the frozen ones, which have their own.
 
+mod contents;
 mod frozen;
 mod groups;
 mod name;
@@ -16,7 +17,8 @@ mod totals;
 
 use std::collections::BTreeMap;
 
-pub use frozen::{Contents, Frozen, SMALL_CUT, STEP_ROWS};
+pub use contents::{Contents, Correction, Row};
+pub use frozen::{Frozen, SMALL_CUT, STEP_ROWS};
 pub use name::{OpenId, ViewId, ViewName};
 pub use open::OpenView;
 pub use ranking::{HIDDEN, RANKED, Ranking};
@@ -29,7 +31,12 @@ use crate::calendar::{Period, Span, Window};
 use crate::index::{Checked, Heap, Mover, discard, ensure, size_class};
 
 #[derive(Clone, Default)]
-struct History(BTreeMap<ViewId, Box<Frozen>>, sharing::Notes);
+struct History {
+    views: BTreeMap<ViewId, Box<Frozen>>,
+    notes: sharing::Notes,
+    /// The highest that any view has had.
+    revision: u64,
+}
 
 #[derive(Clone)]
 pub struct Views {
@@ -114,29 +121,39 @@ impl Views {
 
     pub fn frozen(&self) -> &BTreeMap<ViewId, Box<Frozen>> {
         static NONE: BTreeMap<ViewId, Box<Frozen>> = BTreeMap::new();
-        self.frozen.as_ref().map_or(&NONE, |frozen| &frozen.0)
+        self.frozen.as_ref().map_or(&NONE, |frozen| &frozen.views)
     }
 
     pub fn frozen_mut(&mut self, id: &ViewId) -> Option<&mut Frozen> {
-        Some(self.frozen.as_mut()?.0.get_mut(id)?)
+        Some(self.frozen.as_mut()?.views.get_mut(id)?)
     }
 
     pub fn all_frozen_mut(&mut self) -> impl Iterator<Item = &mut Box<Frozen>> {
-        self.frozen.iter_mut().flat_map(|frozen| frozen.0.values_mut())
+        self.frozen.iter_mut().flat_map(|frozen| frozen.views.values_mut())
     }
 
     pub fn take_frozen(&mut self, id: &ViewId) -> Option<Box<Frozen>> {
-        let taken = self.frozen.as_mut()?.0.remove(id);
-        self.frozen.take_if(|frozen| frozen.0.is_empty());
+        let taken = self.frozen.as_mut()?.views.remove(id);
+        self.frozen.take_if(|frozen| frozen.views.is_empty() && frozen.revision == 0);
         taken
     }
 
     pub fn set_frozen(&mut self, id: &ViewId, view: Option<Box<Frozen>>) {
         let old = match view {
-            Some(view) => self.frozen.get_or_insert_default().0.insert(id.clone(), view),
+            Some(view) => self.frozen.get_or_insert_default().views.insert(id.clone(), view),
             None => self.take_frozen(id),
         };
         discard(old.as_ref().map_or(0, |old| old.contents().table.names().len()), old);
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.frozen.as_ref().map_or(0, |frozen| frozen.revision)
+    }
+
+    pub fn revise(&mut self, ids: &[ViewId], revision: u64) {
+        let history = self.frozen.get_or_insert_default();
+        history.revision = history.revision.max(revision);
+        ids.iter().for_each(|id| history.views.get_mut(id).into_iter().for_each(|view| view.revision = revision));
     }
 
     /// `table` is that of the open views.
@@ -154,7 +171,7 @@ impl Heap for Views {
     fn weigh(&self, samples: usize) -> f64 {
         let (frozen, entry) = (self.frozen(), size_of::<(ViewId, Box<Frozen>)>());
         // A map's nodes are about two thirds full, and have room for eleven.
-        let map = if frozen.is_empty() { 0 } else { size_of::<History>() + entry * (frozen.len() * 3 / 2).max(11) };
+        let map = if self.frozen.is_none() { 0 } else { size_of::<History>() + entry * (frozen.len() * 3 / 2).max(11) };
         let open = if self.open.spilled() { size_class(self.open.capacity() * size_of::<OpenView>()) } else { 0 };
         let rankings = self.open.iter().map(|open| open.weigh(samples));
         (open + map + frozen.len() * size_class(size_of::<Frozen>())) as f64

@@ -1,5 +1,6 @@
 //! A view that takes writes. Its rows change only here, so that a window's sums and any shadow follow.
 
+use super::contents::Contents;
 use super::name::OpenId;
 use super::ranking::{HIDDEN, RANKED, Ranking};
 use super::shadow::Shadow;
@@ -37,6 +38,13 @@ impl OpenView {
     pub fn window(id: OpenId, reach: Reach, ranking: Ranking) -> Self {
         let rare = Rare { sums: Some(Box::new(Sums::new(reach))), shadow: None };
         Self { rare: Some(Box::new(rare)), ..Self::new(id, reach.span(), ranking) }
+    }
+
+    /// A copy, with the board's `table`.
+    pub fn contents(&self, table: &MemberTable) -> Contents {
+        let (mut table, mut ranking) = (table.clone(), self.ranking.clone());
+        ranking.unpin().into_iter().for_each(|groups| table.set_groups(groups));
+        Contents { table, ranking }
     }
 
     /// `None` unless it is a window.
@@ -92,6 +100,7 @@ impl OpenView {
     /// For a member without a row, whose id is about to be freed. A shadow may not have followed a trim yet.
     #[inline(always)]
     pub fn release(&mut self, table: &MemberTable, id: Id) {
+        self.ranking.release(table, id);
         self.shadow_mut().into_iter().for_each(|shadow| _ = shadow.ranking.remove(table, id));
     }
 

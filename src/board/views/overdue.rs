@@ -3,49 +3,61 @@
 //! They leave a second copy in steps. Whatever was done to the view meanwhile is then done to that copy, which
 //! takes its place: only then is it known who is in the top.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
-use super::frozen::{Contents, Frozen};
+use super::contents::{Contents, Correction, Row};
+use super::frozen::Frozen;
 use crate::board::members::Deadlines;
-use crate::index::{Column, Id, heap_fields};
+use crate::index::heap_fields;
 
 #[derive(Clone)]
 pub(super) struct Overdue {
     pub(super) view: Frozen,
     deadlines: Deadlines,
+    /// When the view was frozen.
+    at: i64,
     /// The first so many deadlines are still to do.
     left: usize,
     later: VecDeque<Later>,
-    /// The members that `later` purges.
-    purged: Column<bool>,
+    /// The members whose rows `later` replaces or removes.
+    corrected: BTreeSet<Vec<u8>>,
 }
 
-heap_fields!(Overdue: view, purged);
+heap_fields!(Overdue: view);
 
 #[derive(Clone)]
 enum Later {
     Complete { top: Option<u64> },
-    Purge(Id),
+    Correct(Vec<u8>, Correction),
 }
 
 impl Overdue {
-    pub(super) fn new(view: Frozen, deadlines: Deadlines, left: usize) -> Self {
-        Self { view, deadlines, left, later: VecDeque::new(), purged: Column::default() }
+    pub(super) fn new(view: Frozen, deadlines: Deadlines, at: i64, left: usize) -> Self {
+        Self { view, deadlines, at, left, later: VecDeque::new(), corrected: BTreeSet::new() }
     }
 
-    pub(super) fn find(&self, member: &[u8]) -> Option<Id> {
-        let Contents { table, ranking } = &self.view.contents;
-        table.names().find(member).filter(|&id| ranking.holds(id) && !self.purged.value(id))
+    /// Whether any row that the view shows for the member is one that leaves.
+    pub(super) fn drops(&self, member: &[u8]) -> bool {
+        let id = self.view.contents.table.names().find(member);
+        id.is_some_and(|id| self.deadlines.is_overdue(id, self.at)) && !self.corrected.contains(member)
+    }
+
+    /// The member's row before the cut, if it stays.
+    pub(super) fn row(&self, member: &[u8]) -> Option<Row> {
+        self.view.contents.row(member).filter(|_| !self.drops(member) && !self.corrected.contains(member))
     }
 
     pub(super) fn complete_later(&mut self, top: Option<u64>) {
         self.later.push_back(Later::Complete { top });
     }
 
-    pub(super) fn purge_later(&mut self, member: &[u8]) {
-        if let Some(id) = self.find(member) {
-            self.purged.set(id, true);
-            self.later.push_back(Later::Purge(id));
+    pub(super) fn correct_later(&mut self, member: &[u8], correction: &Correction) {
+        let is_known = self.corrected.contains(member) || self.view.contents.holds(member);
+        if is_known || matches!(correction, Correction::Put(_)) {
+            if !matches!(correction, Correction::Hide(_)) {
+                self.corrected.extend(correction.members(member).map(<[u8]>::to_vec));
+            }
+            self.later.push_back(Later::Correct(member.to_vec(), correction.clone()));
         }
     }
 
@@ -59,10 +71,7 @@ impl Overdue {
         }
         match self.later.pop_front() {
             Some(Later::Complete { top }) => self.view.complete(None, 0, top),
-            Some(Later::Purge(id)) => {
-                let member = table.names().get(id).to_vec();
-                self.view.purge(&member);
-            }
+            Some(Later::Correct(member, correction)) => self.view.correct(&member, &correction),
             None => return false,
         }
         true

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::groups::{GroupRows, Threshold};
 use super::ordered::OrderedRows;
 use super::totals::Totals;
-use crate::board::members::{MemberTable, Transfer};
+use crate::board::members::{Groups, MemberTable, Transfer};
 use crate::board::settings::{Formula, Settings, Ties, limits};
 use crate::index::{Checked, Forest, Id, Key, Names, Place, Probe, Spot, Tie, discard, ensure, heap_fields};
 use crate::score::Schema;
@@ -16,9 +16,41 @@ pub const HIDDEN: u32 = 1;
 
 /// The groups' rows by dimension, as far as any has been used, and their totals. Hidden members are in none.
 #[derive(Clone, Default)]
-struct Groupings(Vec<GroupRows>, Vec<Totals>);
+struct Groupings {
+    rows: Vec<GroupRows>,
+    totals: Vec<Totals>,
+    /// A period that has ended keeps its members' groups apart from the board's. What they say of a member
+    /// without a row means nothing.
+    pinned: Option<Box<Groups>>,
+}
 
-heap_fields!(Groupings: 0, 1);
+heap_fields!(Groupings: rows, totals, pinned);
+
+impl Groupings {
+    fn follow(&mut self, schema: &Schema, main: &OrderedRows, transfer: &Transfer) {
+        let &Transfer { members, id, dimension, groups, old, new } = transfer;
+        old.zip(self.rows.get_mut(dimension)).into_iter().for_each(|(old, rows)| rows.remove(members, old, id));
+        let totals = self.totals.iter_mut().find(|totals| totals.dimension == dimension);
+        if new.is_none() && totals.is_none() {
+            return;
+        }
+        let Some(spot) = main.rows().locate(id).filter(|spot| spot.tree == RANKED) else { return };
+        let key = main.rows().key(spot);
+        new.into_iter().for_each(|new| rows_of(&mut self.rows, main, dimension).put(members, new, id, &key));
+        if let Some(totals) = totals {
+            old.into_iter().for_each(|old| totals.change(schema, groups, old, Some(&key), None));
+            new.into_iter().for_each(|new| totals.change(schema, groups, new, None, Some(&key)));
+        }
+    }
+}
+
+fn rows_of<'a>(all: &'a mut Vec<GroupRows>, main: &OrderedRows, dimension: usize) -> &'a mut GroupRows {
+    while all.len() <= dimension {
+        all.reserve_exact(1);
+        all.push(GroupRows::new(main.blank()));
+    }
+    &mut all[dimension]
+}
 
 #[derive(Clone)]
 pub struct Ranking {
@@ -39,8 +71,9 @@ impl Ranking {
 
     fn empty(schema: Arc<Schema>, main: OrderedRows, totals: u8) -> Self {
         let dimensions = (0..limits::GROUPS).filter(|dimension| totals >> dimension & 1 == 1);
-        let all = || Box::new(Groupings(Vec::new(), dimensions.map(|it| Totals::new(it, &schema)).collect()));
-        Self { groupings: (totals != 0).then(all), schema, main }
+        let totals: Vec<_> = dimensions.map(|dimension| Totals::new(dimension, &schema)).collect();
+        let groupings = (!totals.is_empty()).then(|| Box::new(Groupings { totals, ..Groupings::default() }));
+        Self { groupings, schema, main }
     }
 
     /// An empty one of a board, under another formula than the board's own.
@@ -71,7 +104,7 @@ impl Ranking {
     }
 
     fn all_totals(&self) -> &[Totals] {
-        self.groupings.as_ref().map_or(&[], |groupings| &groupings.1)
+        self.groupings.as_ref().map_or(&[], |groupings| &groupings.totals)
     }
 
     pub(super) fn totals_bits(&self) -> u8 {
@@ -83,13 +116,17 @@ impl Ranking {
     }
 
     pub fn retain_totals(&mut self, bits: u8) {
-        let all = self.groupings.iter_mut().map(|groupings| &mut groupings.1);
+        let all = self.groupings.iter_mut().map(|groupings| &mut groupings.totals);
         let gone = all.flat_map(|all| all.extract_if(.., |totals| bits >> totals.dimension & 1 == 0));
         gone.for_each(|totals| discard(totals.ordered().rows().total(), totals));
     }
 
     #[inline(always)]
     pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    pub fn shared_schema(&self) -> &Arc<Schema> {
         &self.schema
     }
 
@@ -100,11 +137,11 @@ impl Ranking {
 
     #[inline(always)]
     fn groupings(&self) -> &[GroupRows] {
-        self.groupings.as_ref().map_or(&[], |groupings| &groupings.0)
+        self.groupings.as_ref().map_or(&[], |groupings| &groupings.rows)
     }
 
     fn groupings_mut(&mut self) -> &mut [GroupRows] {
-        self.groupings.as_mut().map_or(&mut [], |groupings| &mut groupings.0)
+        self.groupings.as_mut().map_or(&mut [], |groupings| &mut groupings.rows)
     }
 
     /// Every forest in which a member can have a row.
@@ -122,10 +159,8 @@ impl Ranking {
         let probe = Probe { words: key, tie: Tie::Last };
         visit(self.rows().approach(RANKED, probe));
         for (dimension, grouping) in self.groupings().iter().enumerate() {
-            table
-                .group(dimension, id)
-                .into_iter()
-                .for_each(|group| visit(grouping.ordered().rows().approach(group, probe)));
+            let group = self.groups(table).number(dimension, id);
+            group.into_iter().for_each(|group| visit(grouping.ordered().rows().approach(group, probe)));
         }
     }
 
@@ -171,19 +206,48 @@ impl Ranking {
         grouping.flat_map(move |grouping| grouping.ordered().rows().iter(group)).map(|row| row.0)
     }
 
-    fn grouping(&mut self, dimension: usize) -> &mut GroupRows {
-        let groupings = &mut self.groupings.get_or_insert_default().0;
-        while groupings.len() <= dimension {
-            groupings.reserve_exact(1);
-            groupings.push(GroupRows::new(self.main.blank()));
+    pub fn pinned(&self) -> Option<&Groups> {
+        self.groupings.as_ref()?.pinned.as_deref()
+    }
+
+    /// The groups that its rows are in.
+    #[inline(always)]
+    pub fn groups<'a>(&'a self, table: &'a MemberTable) -> &'a Groups {
+        self.pinned().unwrap_or(table.groups())
+    }
+
+    /// From now on its rows change groups only by `set_pinned`.
+    pub fn pin(&mut self, table: &MemberTable) {
+        self.groupings.get_or_insert_default().pinned.get_or_insert_with(|| Box::new(table.groups().clone()));
+    }
+
+    /// For a frozen view, whose own table is to have them.
+    pub(super) fn unpin(&mut self) -> Option<Groups> {
+        self.groupings.as_mut()?.pinned.take().map(|groups| *groups)
+    }
+
+    /// Moves a member to another group here alone.
+    pub fn set_pinned(&mut self, names: &Names, id: Id, group: (usize, &[u8])) {
+        let Some(groupings) = self.groupings.as_deref_mut() else { return };
+        let Some(mut pinned) = groupings.pinned.take() else { return };
+        pinned.set(group, names, id, |transfer| groupings.follow(&self.schema, &self.main, transfer));
+        groupings.pinned = Some(pinned);
+    }
+
+    /// For a member without a row, whose id is about to be freed. See [`Ranking::regroup`].
+    pub(super) fn release(&mut self, table: &MemberTable, id: Id) {
+        if self.pinned().is_some() {
+            self.place_in_groups(table, id, None, None);
         }
-        &mut groupings[dimension]
     }
 
     /// Gives `id` a row in `tree`, in place of its row at `old`. Returns the new index.
     #[inline(always)]
     pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
-        if table.may_have_details() {
+        if table.may_have_details() || self.groupings.is_some() {
+            if old.is_none() {
+                self.take_present_groups(table, id);
+            }
             self.place_in_groups(table, id, old, (tree == RANKED).then_some(key));
         }
         self.main.put(table.names(), tree, id, key, old)
@@ -192,23 +256,30 @@ impl Ranking {
     /// `old` is the member's row, which has not moved yet. `key` is its new one, if that is ranked.
     #[inline(never)]
     fn place_in_groups(&mut self, table: &MemberTable, id: Id, old: Option<Spot>, key: Option<&[u64]>) {
-        for (dimension, group) in table.groups(id) {
+        if self.groupings.is_none() && table.groups().numbers(id).next().is_none() {
+            return;
+        }
+        let Groupings { rows, totals, pinned } = &mut **self.groupings.get_or_insert_default();
+        let groups = pinned.as_deref().unwrap_or(table.groups());
+        for (dimension, group) in groups.numbers(id) {
             match key {
-                Some(key) => self.grouping(dimension).put(table.names(), group, id, key),
-                None => self.leave_group(table.names(), dimension, group, id),
+                Some(key) => rows_of(rows, &self.main, dimension).put(table.names(), group, id, key),
+                None => rows.get_mut(dimension).into_iter().for_each(|rows| rows.remove(table.names(), group, id)),
             }
         }
-        let Some(all) = self.groupings.as_mut().map(|it| &mut it.1).filter(|all| !all.is_empty()) else { return };
-        let old = old.filter(|old| old.tree == RANKED).map(|old| self.main.rows().key(old));
-        for totals in all.iter_mut().filter(|_| old.is_some() || key.is_some()) {
-            if let Some((group, names)) = table.group(totals.dimension, id).zip(table.group_names(totals.dimension)) {
+        let old = old.filter(|old| old.tree == RANKED && !totals.is_empty()).map(|old| self.main.rows().key(old));
+        for totals in totals.iter_mut().filter(|_| old.is_some() || key.is_some()) {
+            if let Some((group, names)) = groups.number(totals.dimension, id).zip(groups.names(totals.dimension)) {
                 totals.change(&self.schema, names, group, old.as_deref(), key);
             }
         }
     }
 
-    fn leave_group(&mut self, names: &Names, dimension: usize, group: u32, id: Id) {
-        self.groupings_mut().get_mut(dimension).into_iter().for_each(|grouping| grouping.remove(names, group, id));
+    /// For a member that is about to get a row.
+    fn take_present_groups(&mut self, table: &MemberTable, id: Id) {
+        for dimension in 0..self.pinned().map_or(0, |_| limits::GROUPS) {
+            self.set_pinned(table.names(), id, (dimension, table.groups().value(dimension, id)));
+        }
     }
 
     /// As `put` for each row, but much faster for new rows that come in rank order.
@@ -233,11 +304,14 @@ impl Ranking {
             run.extend(key.iter().copied());
             previous = Some(row);
         }
-        self.main.append(RANKED, &run);
         let (appended, rest) = rows.split_at(run.len() / columns);
-        if table.may_have_details() {
-            appended.iter().for_each(|(_, id, key)| self.place_in_groups(table, *id, None, Some(key)));
+        if table.may_have_details() || self.groupings.is_some() {
+            for (_, id, key) in appended {
+                self.take_present_groups(table, *id);
+                self.place_in_groups(table, *id, None, Some(key));
+            }
         }
+        self.main.append(RANKED, &run);
         for (tree, id, key) in rest {
             let old = self.rows().locate(*id);
             // Writing a row as it is would copy blocks that other views share.
@@ -257,18 +331,9 @@ impl Ranking {
 
     /// Follows a member from one group to another. Even a member that is not in the view may still
     /// be in the old group's tree, behind a cut, and must leave it before its id can be freed.
-    pub fn regroup(&mut self, &Transfer { members, id, dimension, groups, old, new }: &Transfer) {
-        old.into_iter().for_each(|old| self.leave_group(members, dimension, old, id));
-        if new.is_none() && self.totals(dimension).is_none() {
-            return;
-        }
-        let Some(spot) = self.rows().locate(id).filter(|spot| spot.tree == RANKED) else { return };
-        let key = self.rows().key(spot);
-        new.into_iter().for_each(|new| self.grouping(dimension).put(members, new, id, &key));
-        for totals in self.groupings.iter_mut().flat_map(|it| &mut it.1).filter(|totals| totals.dimension == dimension)
-        {
-            old.into_iter().for_each(|old| totals.change(&self.schema, groups, old, Some(&key), None));
-            new.into_iter().for_each(|new| totals.change(&self.schema, groups, new, None, Some(&key)));
+    pub fn regroup(&mut self, transfer: &Transfer) {
+        if self.pinned().is_none() && (self.groupings.is_some() || self.holds(transfer.id)) {
+            self.groupings.get_or_insert_default().follow(&self.schema, &self.main, transfer);
         }
     }
 
@@ -318,9 +383,10 @@ impl Ranking {
             let again = self.schema.clamped_key(&values, self.schema.time(&key).unwrap_or(0));
             ensure(self.schema.holds(&values) && again == key, "a key does not follow from its values")?;
         }
-        let mut grouped = 0;
+        let (groups, mut grouped) = (self.groups(table), 0);
+        self.pinned().map_or(Ok(()), Groups::check)?;
         for (id, key) in self.rows().iter(RANKED) {
-            for (dimension, group) in table.groups(id) {
+            for (dimension, group) in groups.numbers(id) {
                 let (ordered, len) = self.group(table.names(), dimension, group).ok_or("a group has no rows")?;
                 let spot = ordered.rows().locate(id).filter(|spot| spot.tree == group && spot.index < len);
                 ensure(spot.is_some_and(|spot| ordered.rows().key(spot) == key), "a row is missing from its group")?;
@@ -336,9 +402,9 @@ impl Ranking {
         ensure(grouped == in_groups, "a group has a row that the view lacks")?;
         self.all_totals().iter().try_for_each(|totals| {
             let (mut again, none) = (Totals::new(totals.dimension, &self.schema), Names::default());
-            let names = table.group_names(totals.dimension).unwrap_or(&none);
+            let names = groups.names(totals.dimension).unwrap_or(&none);
             for (id, key) in self.rows().iter(RANKED) {
-                let group = table.group(totals.dimension, id);
+                let group = groups.number(totals.dimension, id);
                 group.into_iter().for_each(|group| again.change(&self.schema, names, group, None, Some(&key)));
             }
             totals.ordered().check(names)?;

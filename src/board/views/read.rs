@@ -2,7 +2,7 @@
 
 use super::ordered::OrderedRows;
 use super::ranking::{HIDDEN, RANKED, Ranking};
-use crate::board::members::{MemberTable, Members};
+use crate::board::members::{Groups, MemberTable, Members};
 use crate::board::settings::Ties;
 use crate::index::{Announced, Home, Id, Key, Names, Probe, Sought, Spot, Tie};
 use crate::score::Schema;
@@ -182,9 +182,13 @@ impl<'a> View<'a> {
         RankedRows::whole(self.table, self.ranking())
     }
 
+    fn all_groups(&self) -> &Groups {
+        self.ranking().groups(self.table)
+    }
+
     /// `None` where the group has no members.
     pub fn group(&self, dimension: usize, value: &[u8]) -> Option<RankedRows<'_>> {
-        let (names, tree) = (self.table.names(), self.table.find_group(dimension, value)?);
+        let (names, tree) = (self.table.names(), self.all_groups().names(dimension)?.find(value)?);
         let (ordered, len) = self.ranking().group(names, dimension, tree)?;
         Some(RankedRows { names, ordered, tree, len })
     }
@@ -193,7 +197,7 @@ impl<'a> View<'a> {
     pub fn totals(&self, dimension: usize) -> Option<RankedRows<'_>> {
         let ordered = self.ranking().totals(dimension)?.ordered();
         let len = ordered.rows().len(RANKED);
-        self.table.group_names(dimension).map(|names| RankedRows { names, ordered, tree: RANKED, len })
+        self.all_groups().names(dimension).map(|names| RankedRows { names, ordered, tree: RANKED, len })
     }
 
     pub fn has_totals(&self, dimension: usize) -> bool {
@@ -218,9 +222,19 @@ impl<'a> View<'a> {
     }
 
     /// Each dimension in which the member has a group, and that group's value.
-    pub fn groups(&self, id: Id) -> impl Iterator<Item = (usize, &'a [u8])> {
-        let table = self.table;
-        table.groups(id).map(move |(dimension, _)| (dimension, table.group_value(dimension, id)))
+    pub fn groups(&self, id: Id) -> impl Iterator<Item = (u8, &[u8])> {
+        let pinned = self.ranking().pinned().filter(|_| self.ranking().holds(id));
+        pinned.unwrap_or(self.table.groups()).values(id)
+    }
+
+    pub fn is_in(&self, id: Id, (dimension, value): (usize, &[u8])) -> bool {
+        self.groups(id).any(|group| group == (dimension as u8, value))
+    }
+
+    /// A hidden member's id and key, if it has a score here.
+    pub fn find_hidden(&self, member: &[u8]) -> Option<(Id, Key)> {
+        let id = self.table.names().find(member)?;
+        Some((id, self.hidden_key(id)?))
     }
 
     /// The key of a hidden member, if it has a score here.
@@ -260,9 +274,7 @@ impl<'a> View<'a> {
             let next = if ids.len() > count { ids.pop() } else { None };
             (next.map_or(0, |id| u64::from(id) << 1), ids)
         };
-        if let Some((dimension, value)) = group {
-            ids.retain(|&id| !value.is_empty() && self.table.group_value(dimension, id) == value);
-        }
+        ids.retain(|&id| group.is_none_or(|group| self.is_in(id, group)));
         (next, ids)
     }
 }

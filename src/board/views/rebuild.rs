@@ -1,6 +1,7 @@
 //! Copying a view's rows, in steps, to contents that know no other members.
 
-use super::frozen::{Contents, STEP_ROWS};
+use super::contents::Contents;
+use super::frozen::STEP_ROWS;
 use super::ranking::{HIDDEN, RANKED};
 use crate::index::{Id, heap_fields};
 
@@ -9,7 +10,7 @@ pub(super) struct Rebuild {
     pub(super) contents: Contents,
     /// The first id that may still be a member which the source lacks.
     unchecked: Option<Id>,
-    /// How many of the source's last rows are still to copy. Counted from the end, a purge skips none.
+    /// How many of the source's last rows are still to copy. Counted from the end, a removal skips none.
     left: usize,
 }
 
@@ -36,9 +37,11 @@ impl Rebuild {
         Self { contents, unchecked: Some(0), left: rows.total() }
     }
 
-    /// Follows a removal from the source.
-    pub(super) fn remove(&mut self, member: &[u8]) {
-        self.contents.remove(member);
+    /// Follows a change to one member in the source. A row that comes in may push another out of those left.
+    pub(super) fn follow(&mut self, source: &Contents, member: &[u8]) {
+        let row = source.row(member);
+        self.left += usize::from(row.is_some());
+        self.contents.set_row(member, row.as_ref());
     }
 
     /// False once it is complete.

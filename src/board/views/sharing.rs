@@ -29,7 +29,7 @@ impl Views {
         members: &mut Members,
         (member, id): (&[u8], Option<Id>),
         open: impl FnOnce(&mut Members, &mut Self),
-        mut frozen: impl FnMut(&mut Frozen),
+        mut frozen: impl FnMut(&ViewId, &mut Frozen),
     ) {
         if self.frozen.is_none() {
             return open(members, self);
@@ -40,15 +40,19 @@ impl Views {
         open(members, self);
         copies.share(members.table_mut(), &table);
         before.into_iter().for_each(|(index, before)| copies.share(&mut self.open[index].ranking, &before));
-        for view in self.all_frozen_mut() {
-            if view.holds(member) { view.change_sharing(&mut copies, &mut frozen) } else { frozen(view) }
+        for (id, view) in self.frozen.iter_mut().flat_map(|frozen| &mut frozen.views) {
+            if view.holds(member) {
+                view.change_sharing(&mut copies, |view| frozen(id, view))
+            } else {
+                frozen(id, view)
+            }
         }
     }
 
     /// Takes members out of a frozen view, then puts rows in. Metadata that `table`, the board's own, or
     /// a view loaded before has already is not stored again.
     pub fn load_rows(&mut self, id: &ViewId, table: &MemberTable, gone: &[&[u8]], rows: &[FrozenRow], keys: Vec<Key>) {
-        let Some(History(views, Notes { old_meta, .. })) = self.frozen.as_deref_mut() else { return };
+        let Some(History { views, notes: Notes { old_meta, .. }, .. }) = self.frozen.as_deref_mut() else { return };
         let Some(view) = views.get_mut(id) else { return };
         view.load_rows(gone, rows, keys, |member, meta| {
             table.meta_block(member, meta).or_else(|| {
@@ -60,11 +64,11 @@ impl Views {
 
     /// Whether `end_loading` has anything to free.
     pub fn is_loading(&self) -> bool {
-        self.frozen.as_ref().is_some_and(|frozen| !frozen.1.old_meta.is_empty())
+        self.frozen.as_ref().is_some_and(|frozen| !frozen.notes.old_meta.is_empty())
     }
 
     pub fn end_loading(&mut self) {
-        if let Some(History(_, notes)) = self.frozen.as_deref_mut() {
+        if let Some(History { notes, .. }) = self.frozen.as_deref_mut() {
             discard(notes.old_meta.len(), std::mem::take(&mut notes.old_meta));
         }
     }
@@ -72,7 +76,7 @@ impl Views {
     /// For a view that has just been frozen. A cut copies blocks, so it takes those of the last cut like it where
     /// they are equal.
     pub fn share_cut(&self, view: &mut Frozen) {
-        let Some(History(views, Notes { watched, .. })) = self.frozen.as_deref() else { return };
+        let Some(History { views, notes: Notes { watched, .. }, .. }) = self.frozen.as_deref() else { return };
         let len = view.contents().ranking.len();
         let mut earlier = watched.iter().rev().filter_map(|id| views.get(id));
         if let Some(twin) = earlier.find(|other| other.contents().ranking.len() == len) {
@@ -82,7 +86,9 @@ impl Views {
 
     /// Notes that a view was frozen. Returns the earlier ones whose cut-off rows the board may have left behind since.
     pub fn watch(&mut self, id: &ViewId) -> Vec<ViewId> {
-        let Some(History(views, Notes { watched, .. })) = self.frozen.as_deref_mut() else { return Vec::new() };
+        let Some(History { views, notes: Notes { watched, .. }, .. }) = self.frozen.as_deref_mut() else {
+            return Vec::new();
+        };
         let may_keep_cut = |id: &ViewId| {
             views.get(id).is_some_and(|view| view.is_unfinished() || view.contents().ranking.rows().needs_sweep())
         };
@@ -95,7 +101,7 @@ impl Views {
 
     /// One small step towards a frozen view's final form. False once it has it.
     pub fn tidy_frozen(&mut self, id: &ViewId) -> bool {
-        let Some(History(views, _)) = self.frozen.as_deref_mut() else { return false };
+        let Some(History { views, .. }) = self.frozen.as_deref_mut() else { return false };
         if views.get(id).is_some_and(|view| view.is_undecided())
             && let Some((id, mut view)) = views.remove_entry(id)
         {
@@ -143,7 +149,7 @@ mod tests {
         let (expected, unshared) = (frozen_rows(&apart), apart.memory(true));
         drop(apart);
         for old in members() {
-            board.views.change_everywhere(&mut board.members, (old, None), |_, _| {}, |view| rename(view, old));
+            board.views.change_everywhere(&mut board.members, (old, None), |_, _| {}, |_, view| rename(view, old));
         }
         assert!(board.check().is_ok() && frozen_rows(&board) == expected);
         let after = board.memory(true);

@@ -66,6 +66,14 @@ impl Sums {
         });
     }
 
+    /// Each unit in which `from` has sums, with those of both members together.
+    pub fn merged(&self, from: Id, to: Id) -> impl Iterator<Item = (i32, Values)> {
+        self.units.iter().filter_map(move |(&ordinal, unit)| {
+            let own = unit.get(to).into_iter().flatten().chain(std::iter::repeat(0));
+            Some((ordinal, unit.get(from)?.zip(own).map(|(given, own)| given + own).collect()))
+        })
+    }
+
     /// Takes the member's sums before the unit `first` from its `values`. False if it has no later ones.
     pub(super) fn keep_from(&self, first: i32, id: Id, values: &mut Values) -> bool {
         for sums in self.units.range(..first).filter_map(|(_, unit)| unit.get(id)) {

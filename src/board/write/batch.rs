@@ -17,9 +17,12 @@ impl Editor<'_> {
         route: &Route,
     ) -> Result<usize> {
         if let Some(period) = route.missed.first() {
-            fail!("AT falls in '{}', which is frozen; name an open VIEW, or write the members singly", period.name());
+            fail!(
+                "AT falls in '{}', which is frozen; name an open VIEW, give AMEND if it is kept whole, or write the members singly",
+                period.name()
+            );
         }
-        if !self.surely_fits(members, changes, route) {
+        if !route.frozen.is_empty() || !self.surely_fits(members, changes, route) {
             // Whether a write overflows depends on those before it, so rehearse on a copy.
             let (mut copy, clock) = (self.board.clone(), Clock { now: self.now, stamp: self.stamp });
             Editor::new(&mut copy, &mut |_: &Effect| {}, clock).write_each(members, changes, rules, route)?;

@@ -1,7 +1,7 @@
 //! Recording a write's plan, carrying it out, and completing its receipt.
 
 use super::plan::Plan;
-use super::request::{Receipt, Write};
+use super::request::{Receipt, Status, Write};
 use super::{Editor, Log};
 use crate::board::apply::Moves;
 use crate::board::effect::{Effect, Scores};
@@ -52,6 +52,38 @@ impl Editor<'_> {
         });
     }
 
+    /// Before a member changes groups: the periods that have ended are to keep the ones that it has.
+    pub(super) fn pin_ended(&mut self) {
+        let ended = self.board.views.open().iter().filter(|open| open.span.to <= self.time && !open.parked);
+        let periods = ended.filter(|open| open.ranking.pinned().is_none()).filter_map(|open| open.id.period());
+        periods.collect::<Vec<_>>().into_iter().for_each(|period| self.commit(Effect::Pin { period }));
+    }
+
+    /// For a write with `IN`. Returns whether it goes to a period that has groups of its own.
+    #[inline(never)]
+    pub(super) fn pin_for(&mut self, write: &Write, plan: &Plan) -> bool {
+        if plan.details.as_ref().is_some_and(|(details, _)| !details.groups.is_empty()) {
+            self.pin_ended();
+        }
+        let mut views = write.route.views.iter().filter_map(|&view| self.board.views.get(view));
+        views.any(|open| open.ranking.pinned().is_some())
+    }
+
+    #[inline(never)]
+    pub(super) fn regroup_pinned(&mut self, write: &Write, status: Status) {
+        let member = write.member.name();
+        let Some(id) = self.board.members.names().find(member).filter(|_| status.is_written()) else { return };
+        for period in write.route.views.iter().filter_map(|view| view.period()) {
+            let ranking = self.board.views.get(OpenId::Period(period)).map(|open| &open.ranking);
+            let Some(pinned) = ranking.filter(|it| it.holds(id)).and_then(|it| it.pinned()) else { continue };
+            let mut groups = write.rules.groups.to_vec();
+            groups.retain(|&(dimension, value)| pinned.value(dimension.into(), id) != value);
+            if !groups.is_empty() {
+                self.commit(Effect::Regroup { member, period, groups });
+            }
+        }
+    }
+
     /// Does what `record_plan` recorded, in the same order.
     #[inline(always)]
     pub(super) fn commit_plan(
@@ -61,9 +93,9 @@ impl Editor<'_> {
         plan: &Plan,
         mut receipt: Option<&mut Receipt>,
     ) {
-        let view = write.route.views[0];
+        let view = write.route.lead();
         // Details show in `all` too, where a write to another view does not know the member's place.
-        self.touch_rows_from(if view == OpenId::All {
+        self.touch_rows_from(if view == Some(OpenId::All) {
             plan.old.filter(|old| old.tree == RANKED).map_or(usize::MAX, |old| old.index)
         } else {
             0
@@ -75,15 +107,17 @@ impl Editor<'_> {
             self.commit_sums(write, id.expect("a member with a row"), &plan.sums);
         }
         if let Some((details, deadline)) = &plan.details {
-            self.board.set_details(id.expect("a member that exists or gets a row"), details, *deadline);
+            // A write that goes only to frozen periods gives its member no row.
+            let id = id.unwrap_or_else(|| self.board.add(write.member.name()));
+            self.board.set_details(id, details, *deadline);
         }
         for &(topic, entry, slot) in &plan.remembered {
             self.board.members.map_mut(topic).put(entry, slot);
         }
         if self.board.settings.max_len > 0 {
             plan.moves.views.iter().for_each(|&view| self.enforce_max_len(view));
-            let is_evicted = || self.key_in(view, self.board.members.names().find(write.member.name())).is_none();
-            if let Some(receipt) = receipt.filter(|_| is_evicted()) {
+            let is_evicted = |view| self.key_in(view, self.board.members.names().find(write.member.name())).is_none();
+            if let Some(receipt) = receipt.filter(|_| view.is_some_and(is_evicted)) {
                 receipt.rank = None;
                 receipt.key.clear();
             }
@@ -109,11 +143,12 @@ impl Editor<'_> {
         let (member, watch) = (write.member.name(), self.watch(write.member.name()));
         let id = id.unwrap_or_else(|| self.board.add(member));
         let index = self.board.move_rows(id, moves);
-        let is_ranked = moves.views[0] == write.route.views[0] && !self.board.members.table().is_hidden(id);
+        let is_lead = Some(moves.views[0]) == write.route.lead();
+        let is_ranked = is_lead && !self.board.members.table().is_hidden(id);
         if is_ranked {
             self.touch_rows_from(index);
         }
-        if let Some(receipt) = receipt.filter(|_| moves.views[0] == write.route.views[0]) {
+        if let Some(receipt) = receipt.filter(|_| is_lead) {
             let ranking = &self.board.views.get(moves.views[0]).expect("an open view").ranking;
             let key = &moves.words[..ranking.rows().width()];
             receipt.key.clear();

@@ -4,12 +4,14 @@
 //! and every set, alone or in a batch, goes the same way: `route`, `prefetch`, `plan` and `commit`.
 
 mod alerts;
+mod amend;
 mod batch;
 mod changes;
 mod commit;
 mod plan;
 mod prefetch;
 mod removal;
+mod rename;
 mod request;
 mod rollover;
 mod route;
@@ -25,6 +27,7 @@ use plan::Plan;
 use prefetch::Places;
 pub use prefetch::WRITES_AHEAD;
 pub use removal::Removal;
+pub use rename::Join;
 pub use request::{Condition, Deadline, FieldChange, Receipt, Rules, Status, Write};
 pub use route::Route;
 pub use snapshot::Snapshot;
@@ -118,9 +121,9 @@ impl<'a> Editor<'a> {
     #[inline(always)]
     pub fn write(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
         self.fetch_one(write);
-        receipt.view = write.route.views[0];
+        receipt.view = write.route.lead().unwrap_or_default();
         if self.board.settings.schema.fades() {
-            receipt.instant = self.read_at(write.route.views[0]);
+            receipt.instant = self.read_at(receipt.view);
         }
         self.plan_and_commit(write, receipt, true)
     }
@@ -137,11 +140,19 @@ impl<'a> Editor<'a> {
         let id = self.unless_gone(write.member.name(), self.board.members.names().confirm(&write.member));
         let mut plan = Plan::default();
         let status = self.plan(write, id, &mut plan, receipt)?;
+        // Whether there is more to do than the plan's own effects.
+        let mut reaches_back = !write.route.frozen.is_empty();
         if status.is_written() {
             self.open_views_of(&plan.moves);
+            reaches_back |= !write.rules.groups.is_empty() && self.pin_for(write, &plan);
         }
         // Only a write that is alone tells of ranks.
-        let ranking = self.board.views.get(write.route.views[0]).filter(|_| is_alone).map(|open| &open.ranking);
+        let ranking = write
+            .route
+            .lead()
+            .filter(|_| is_alone)
+            .and_then(|view| self.board.views.get(view))
+            .map(|open| &open.ranking);
         let old = ranking.zip(plan.old).filter(|old| old.1.tree == RANKED);
         if status.is_written() {
             let mut places = Places::new();
@@ -153,7 +164,7 @@ impl<'a> Editor<'a> {
             if is_alone {
                 // Telling watchers and replicas takes about as long as the new places take to arrive. What
                 // `MAXLEN` will evict is not known yet.
-                let is_last = self.log.summary.changed && self.board.settings.max_len == 0;
+                let is_last = self.log.summary.changed && self.board.settings.max_len == 0 && !reaches_back;
                 if is_last {
                     self.log.stamp(self.time, self.stamp);
                     self.log.journal.signal();
@@ -170,6 +181,10 @@ impl<'a> Editor<'a> {
         receipt.rank = receipt.previous;
         if status.is_written() {
             self.commit_plan(write, id, &plan, is_alone.then_some(receipt));
+        }
+        if reaches_back {
+            self.regroup_pinned(write, status);
+            self.amend(write, if status.is_written() { &plan.amendments } else { &[] }, receipt);
         }
         Ok(status)
     }
@@ -259,8 +274,9 @@ impl<'a> Editor<'a> {
         Some(rows.key(rows.locate(id?)?))
     }
 
-    fn has_values(&self, view: OpenId, key: Option<&[u64]>, values: &[i64]) -> bool {
-        key.is_some_and(|key| self.board.schema_of(view).values(key).eq(values.iter().copied()))
+    /// For a key of any view, as weights do not move the values in it.
+    fn has_values(&self, key: Option<&[u64]>, values: &[i64]) -> bool {
+        key.is_some_and(|key| self.board.settings.schema.values(key).eq(values.iter().copied()))
     }
 
     /// Until when to remember an ID, or the version of a member that goes.

@@ -9,25 +9,29 @@ use crate::board::effect::Details;
 use crate::board::error::{Error, Quoted, Result, fail};
 use crate::board::members::{Entry, Fingerprint, Slot, Topic};
 use crate::board::settings::limits;
-use crate::board::views::{OpenId, Ranking};
+use crate::board::views::{OpenId, Ranking, Row, ViewId};
 use crate::calendar::SECOND;
 use crate::index::{Id, KeyRoom, Spot};
 use crate::score::{Field, MAX_FIELDS, Schema};
+
+type Numbers = ArrayVec<i64, { MAX_VIEWS * (MAX_FIELDS + 1) }>;
 
 #[derive(Default)]
 pub(super) struct Plan<'a> {
     /// Only the rows that change.
     pub(super) moves: Moves,
     /// The same rows, as the numbers of [`Scores`](crate::board::Scores).
-    pub(super) numbers: ArrayVec<i64, { MAX_VIEWS * (MAX_FIELDS + 1) }>,
+    pub(super) numbers: Numbers,
     /// For each window of the route, the member's sums in the write's unit, as the numbers of one score.
     pub(super) sums: ArrayVec<i64, { limits::WINDOWS * (MAX_FIELDS + 1) }>,
     /// The write's ID, and what it has then spent of each cap.
     pub(super) remembered: ArrayVec<(Topic, Entry, Option<Slot>), { 1 + MAX_FIELDS }>,
     /// Those that differ from the member's, and its new deadline, if any of that changes.
     pub(super) details: Option<(Details<'a>, Option<Option<i64>>)>,
-    /// The member's row in the route's first view.
+    /// The member's row in the route's first view, if that is open.
     pub(super) old: Option<Spot>,
+    /// The rows that change in frozen views.
+    pub(super) amendments: Vec<(ViewId, Row)>,
 }
 
 #[cold]
@@ -42,9 +46,41 @@ fn read_row(ranking: Option<&Ranking>, id: Option<Id>, seen: Option<u8>, key: &m
     rows.locate_at(id?, seen).inspect(|&spot| rows.read_key(spot, key))
 }
 
+/// Spells the key that `changes` make of `old`, and appends its values to `numbers`. Returns its tie time.
+#[inline(always)]
+pub(super) fn next_key(
+    write: &Write,
+    changes: &[FieldChange],
+    schema: &Schema,
+    old: Option<&[u64]>,
+    (mut time, instant): (i64, i64),
+    numbers: &mut Numbers,
+    push: impl FnMut(u64),
+) -> Result<i64> {
+    let (start, mut adds) = (numbers.len(), false);
+    for (index, (change, field)) in changes.iter().zip(schema.fields()).enumerate() {
+        let before = old.map_or(0, |old| schema.value(old, index));
+        adds |= matches!(change, FieldChange::Add(_));
+        numbers.push(change.applied(field, before, instant).ok_or_else(|| overflow(field, write.member.name()))?);
+    }
+    // A sum was reached only when the last of its parts had happened.
+    if adds && write.route.at.is_some() {
+        time = time.max(old.and_then(|old| schema.time(old)).unwrap_or(time));
+    }
+    if schema.spell_key(&numbers[start..], time, push).is_none() {
+        fail!("{} of member {} would overflow 64 bits", schema.computed_terms(), Quoted(write.member.name()));
+    }
+    Ok(time)
+}
+
+/// A row stays as it is if its score does, or with `BEST` gets no better.
+#[inline(always)]
+pub(super) fn is_taken(score: &[u64], old: Option<&[u64]>, best: bool) -> bool {
+    old.map(|old| score.iter().cmp(&old[..score.len()])).is_none_or(|order| order.is_lt() || (order.is_gt() && !best))
+}
+
 impl Plan<'_> {
-    /// Adds the row that `changes` make of the one with the key `old`, unless its score stays, or with `BEST`
-    /// gets no better.
+    /// Adds the row that `changes` make of the one with the key `old`, if that changes.
     #[inline(always)]
     fn add_move(
         &mut self,
@@ -52,26 +88,12 @@ impl Plan<'_> {
         changes: &[FieldChange],
         (view, schema): (OpenId, &Schema),
         old: Option<(Spot, &[u64])>,
-        (mut time, instant): (i64, i64),
+        times: (i64, i64),
     ) -> Result<()> {
-        let (numbers, words, mut adds) = (self.numbers.len(), self.moves.words.len(), false);
-        for (index, (change, field)) in changes.iter().zip(schema.fields()).enumerate() {
-            let before = old.map_or(0, |old| schema.value(old.1, index));
-            adds |= matches!(change, FieldChange::Add(_));
-            self.numbers
-                .push(change.applied(field, before, instant).ok_or_else(|| overflow(field, write.member.name()))?);
-        }
-        // A sum was reached only when the last of its parts had happened.
-        if adds && write.route.at.is_some() {
-            time = time.max(old.and_then(|old| schema.time(old.1)).unwrap_or(time));
-        }
-        if schema.spell_key(&self.numbers[numbers..], time, |word| self.moves.words.push(word)).is_none() {
-            fail!("{} of member {} would overflow 64 bits", schema.computed_terms(), Quoted(write.member.name()));
-        }
-        let score = &self.moves.words[words..][..schema.score_words()];
-        let order = old.map(|old| score.iter().cmp(&old.1[..score.len()]));
-        if order.is_none_or(|order| order.is_lt() || (order.is_gt() && !write.rules.best)) {
-            self.numbers.push(if schema.key_words() > score.len() { time } else { 0 });
+        let (numbers, words, key) = (self.numbers.len(), self.moves.words.len(), old.map(|old| old.1));
+        let time = next_key(write, changes, schema, key, times, &mut self.numbers, |word| self.moves.words.push(word))?;
+        if is_taken(&self.moves.words[words..][..schema.score_words()], key, write.rules.best) {
+            self.numbers.push(if schema.key_words() > schema.score_words() { time } else { 0 });
             self.moves.views.push(view);
             self.moves.old.push(old.map(|old| old.0));
         } else {
@@ -93,15 +115,16 @@ impl Editor<'_> {
         receipt: &mut Receipt,
     ) -> Result<Status> {
         let (rules, views, mut status) = (write.rules, &write.route.views, Status::Applied);
-        let ranking = self.board.views.get(views[0]).map(|open| &open.ranking);
-        let first = read_row(ranking, id, write.seen, &mut receipt.key);
-        plan.old = first;
-        if let Some(refusal) = self.refusal(write, id, first.map(|_| &receipt.key[..]), plan) {
+        let (lead, amends) = (write.route.lead(), !write.route.frozen.is_empty());
+        let ranking = lead.and_then(|view| self.board.views.get(view)).map(|open| &open.ranking);
+        plan.old = read_row(ranking, id, write.seen, &mut receipt.key);
+        let has_row = if lead.is_some() { plan.old.is_some() } else { self.read_frozen_row(write, receipt)? };
+        if let Some(refusal) = self.refusal(write, id, has_row.then(|| &receipt.key[..]), plan) {
             return Ok(refusal);
         }
         if !write.changes.is_empty() {
             let (mut allowed, mut changes, mut other) = (ArrayVec::new(), write.changes, KeyRoom::new());
-            if self.board.settings.capped && self.cut_to_caps(write, &mut allowed, plan) {
+            if self.board.settings.capped && !write.route.is_correction && self.cut_to_caps(write, &mut allowed, plan) {
                 if rules.no_partial {
                     return Ok(Status::Rejected);
                 }
@@ -114,7 +137,7 @@ impl Editor<'_> {
             for (position, &view) in views.iter().enumerate() {
                 let ranking = self.board.views.get(view).map(|open| &open.ranking);
                 let old = match position {
-                    0 => first.map(|spot| (spot, &receipt.key[..])),
+                    0 if lead.is_some() => plan.old.map(|spot| (spot, &receipt.key[..])),
                     _ => read_row(ranking, id, None, &mut other).map(|spot| (spot, &other[..])),
                 };
                 plan.add_move(
@@ -125,14 +148,20 @@ impl Editor<'_> {
                     (time, self.instant_of(write, view)),
                 )?;
             }
-            if rules.best && plan.moves.views.is_empty() {
+            let is_amended = amends && self.plan_amendments(write, changes, id, plan)?;
+            if rules.best && plan.moves.views.is_empty() && !is_amended {
                 return Ok(Status::Skipped);
             }
             if !write.route.units.is_empty() {
                 self.plan_sums(write, changes, id, plan)?;
             }
+        } else if amends {
+            self.require_room(id)?;
+            self.plan_amendments(write, &[], id, plan)?;
         }
-        self.plan_details(write, id, plan);
+        if !write.route.is_correction {
+            self.plan_details(write, id, plan);
+        }
         Ok(status)
     }
 
@@ -181,7 +210,7 @@ impl Editor<'_> {
             Deadline::After(duration) => Some(Some(self.now + duration)),
         };
         let is_new = |&(dimension, value): &(u8, &[u8])| {
-            id.map_or(&[][..], |id| table.group_value(dimension.into(), id)) != value
+            id.map_or(&[][..], |id| table.groups().value(dimension.into(), id)) != value
         };
         let meta = rules.meta.filter(|&meta| id.and_then(|id| table.meta(id)) != Some(meta));
         if deadline.is_some() || meta.is_some() || rules.version.is_some() || rules.groups.iter().any(is_new) {
@@ -207,8 +236,10 @@ impl Editor<'_> {
             return Some(Status::Stale);
         }
         let holds = rules.condition != if key.is_some() { Condition::IfAbsent } else { Condition::IfPresent }
-            && rules.if_equal.as_ref().is_none_or(|values| self.has_values(write.route.views[0], key, values))
-            && (!write.changes.is_empty() || id.is_some_and(|id| self.exists(id)));
+            && rules.if_equal.as_ref().is_none_or(|values| self.has_values(key, values))
+            && (!write.changes.is_empty()
+                || id.is_some_and(|id| !write.route.is_correction && self.exists(id))
+                || self.has_frozen_row(write));
         (!holds).then_some(Status::Skipped)
     }
 

@@ -6,7 +6,7 @@ use super::Editor;
 use crate::board::effect::{Details, Scores};
 use crate::board::fetch::GROUP;
 use crate::board::views::RANKED;
-use crate::board::{Effect, Fingerprint, OpenId, Result, ViewName, fail};
+use crate::board::{Effect, Fingerprint, OpenId, Result, ViewId, ViewName, fail};
 use crate::calendar::MILLISECOND;
 use crate::index::Id;
 use crate::score::Values;
@@ -25,16 +25,20 @@ pub struct Removal {
     pub view: ViewName,
     pub version: Option<u64>,
     pub if_equal: Option<Values>,
+    pub amend: bool,
 }
 
 impl Editor<'_> {
     /// Returns whether the member was in the view, or with no view named, in any open one.
     pub fn remove(&mut self, member: &[u8], removal: &Removal) -> Result<bool> {
+        if let Some(view) = self.amended(removal)? {
+            return Ok(self.strike(view, &[member], removal)? > 0);
+        }
         let view = self.open_id(&removal.view)?;
         let id = self.member(member);
         let row = self.key_in(view, id);
         if removal.version.is_some_and(|version| version <= self.stored_version(Fingerprint::new(member, &[]), id))
-            || removal.if_equal.as_ref().is_some_and(|values| !self.has_values(view, row.as_deref(), values))
+            || removal.if_equal.as_ref().is_some_and(|values| !self.has_values(row.as_deref(), values))
         {
             return Ok(false);
         }
@@ -63,8 +67,16 @@ impl Editor<'_> {
         Ok(row.is_some())
     }
 
-    /// Returns how many of the members were there. The only error is about the view, and comes first.
+    /// The frozen view that it is for.
+    fn amended(&self, removal: &Removal) -> Result<Option<ViewId>> {
+        if removal.amend { self.frozen_id(&removal.view) } else { Ok(None) }
+    }
+
+    /// Returns how many of the members were there. After an error, nothing has changed.
     pub fn remove_all(&mut self, members: &[&[u8]], removal: &Removal) -> Result<usize> {
+        if let Some(view) = self.amended(removal)? {
+            return self.strike(view, members, removal);
+        }
         let mut removed = 0;
         for members in members.chunks(GROUP) {
             if let Some(fetcher) = self.board.fetcher() {
@@ -118,25 +130,34 @@ impl Editor<'_> {
             || board.members.maps().any(|(topic, map)| map.knows(member, self.time - board.grace(topic)))
             || board.views.frozen().values().any(|view| view.holds(member));
         if known {
-            let watch = self.watch(member);
+            let (watch, changed) = (self.watch(member), self.frozen_with(member, |_| true));
             self.commit(Effect::Purge { member });
+            self.revise(changed);
             self.report(watch, member);
         }
         known
     }
 
-    /// Returns whether that changed anything.
-    pub fn hide(&mut self, member: &[u8], hidden: bool) -> Result<bool> {
+    /// In the open views, or `everywhere`. Returns whether that changed anything.
+    pub fn hide(&mut self, member: &[u8], hidden: bool, everywhere: bool) -> Result<bool> {
         let id = self.member(member);
-        if id.is_some_and(|id| self.board.members.table().is_hidden(id)) == hidden {
+        let changed = if everywhere { self.frozen_with(member, |row| row.hidden != hidden) } else { Vec::new() };
+        // A row that is not shown yet may have been hidden or shown since.
+        let is_unfinished = everywhere && self.board.views.frozen().values().any(|view| view.is_unfinished());
+        let is_news = id.is_some_and(|id| self.board.members.table().is_hidden(id)) != hidden || !changed.is_empty();
+        if !is_news && !is_unfinished {
             return Ok(false);
         }
         self.require_room(id)?;
         let watch = self.watch(member);
-        self.commit(Effect::Hide { member, hidden });
+        self.commit(match everywhere {
+            true => Effect::HideRows { member, hidden, view: None },
+            false => Effect::Hide { member, hidden },
+        });
+        self.revise(changed);
         self.report(watch, member);
         self.open_ids().into_iter().for_each(|view| self.enforce_max_len(view));
-        Ok(true)
+        Ok(is_news)
     }
 
     pub(super) fn open_ids(&self) -> Vec<OpenId> {

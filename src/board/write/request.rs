@@ -1,5 +1,7 @@
 //! What `RANK.INCR` and `RANK.SET` ask for, and what they are told.
 
+use std::sync::Arc;
+
 use arrayvec::ArrayVec;
 
 use super::route::Route;
@@ -7,7 +9,7 @@ use crate::board::members::Fingerprint;
 use crate::board::settings::{Settings, limits};
 use crate::board::views::OpenId;
 use crate::index::{Announced, KeyRoom};
-use crate::score::{Field, Values};
+use crate::score::{Field, Schema, Values};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FieldChange {
@@ -60,6 +62,7 @@ pub struct Rules<'a> {
     pub deadline: Deadline,
     pub no_partial: bool,
     pub best: bool,
+    pub amend: bool,
 }
 
 pub struct Write<'a> {
@@ -132,6 +135,8 @@ pub struct Receipt {
     /// The key of its row. Empty if it has none.
     pub key: KeyRoom,
     pub view: OpenId,
+    /// In place of that, for a frozen view.
+    pub schema: Option<Arc<Schema>>,
     /// When the key's fading fields are read.
     pub instant: i64,
     /// For a capped write, what each field gained.

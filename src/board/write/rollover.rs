@@ -15,10 +15,6 @@ use crate::calendar::{DAY, HOUR, Period, Span};
 const LEAP: i64 = 60 * DAY;
 const DOUBT: i64 = DAY + HOUR;
 
-fn label(span: Span) -> Label {
-    Label { from: Some(span.from), to: span.to, expires: None, as_of: None }
-}
-
 impl Editor<'_> {
     /// Follows the calendar up to now, and does a share of what the timer is late with. This comes before any other change.
     #[inline(always)]
@@ -94,7 +90,7 @@ impl Editor<'_> {
             let (span, target) = (self.board.span(period), ViewId::Auto(period));
             // One that exists was taken before a clock that had been set back came forward again.
             if span.from < span.to && !self.board.views.frozen().contains_key(&target) {
-                self.freeze(ViewId::All, target, label(span), span.to, series.top);
+                self.freeze(ViewId::All, target, span.into(), span.to, series.top);
             }
         }
     }
@@ -102,7 +98,7 @@ impl Editor<'_> {
     fn end_period(&mut self, series: &Series, period: Period, span: Span, parked: bool) {
         let (id, end) = (ViewId::Period(period), span.to + self.board.settings.late_micros());
         if self.has_rows(&id) && period >= self.board.oldest_kept(series, self.time) {
-            self.freeze(id.clone(), id, label(span), end.max(self.board.timeline.clock()), series.top);
+            self.freeze(id.clone(), id, span.into(), end.max(self.board.timeline.clock()), series.top);
         }
         if self.board.timeline.guard().doubt.is_some() && !parked {
             self.commit(Effect::Park { period, parked: true });
@@ -183,7 +179,7 @@ impl Editor<'_> {
             if is_undo && span.from > time + MAX_AHEAD {
                 if self.has_rows(&id) {
                     let target = self.misdated(&id);
-                    self.freeze(id, target, label(span), time, None);
+                    self.freeze(id, target, span.into(), time, None);
                 }
                 self.commit(Effect::Clear { view: OpenId::Period(period) });
             }

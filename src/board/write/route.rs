@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::Editor;
+use super::{Editor, Rules};
 use crate::board::apply::MAX_VIEWS;
 use crate::board::resolve::MAX_AHEAD;
 use crate::board::{Error, OpenId, Quoted, Result, ViewId, ViewName, fail, limits};
@@ -10,16 +10,27 @@ use crate::calendar::{Period, Window, print_instant};
 
 #[derive(Default)]
 pub struct Route {
-    /// The first is the one that conditions and the reply refer to.
     pub(super) views: ArrayVec<OpenId, MAX_VIEWS>,
     /// The frozen periods that the write's time falls in, shortest first.
     pub missed: Vec<Period>,
+    /// The frozen views that it amends.
+    pub(super) frozen: Vec<ViewId>,
+    /// Conditions and the reply refer to the first of those, and otherwise to the first open view.
+    pub(super) is_led_by_frozen: bool,
+    /// It names a frozen view, and leaves the live member alone.
+    pub(super) is_correction: bool,
     pub(super) at: Option<i64>,
     /// The windows are the last of `views`. This has the ordinal of the unit that the write falls in, for each.
     pub(super) units: ArrayVec<i32, { limits::WINDOWS }>,
 }
 
 impl Route {
+    /// The view that conditions and the reply refer to, unless that is frozen.
+    #[inline(always)]
+    pub(super) fn lead(&self) -> Option<OpenId> {
+        self.views.first().copied().filter(|_| !self.is_led_by_frozen)
+    }
+
     /// Each window that it goes to, and the unit there.
     #[inline(always)]
     pub(super) fn windows(&self) -> impl Iterator<Item = (Window, i32)> {
@@ -30,12 +41,18 @@ impl Route {
 
 impl Editor<'_> {
     #[inline(always)]
-    pub fn route(&self, view: &ViewName, at: Option<i64>) -> Result<Route> {
-        let mut route = Route { views: ArrayVec::new(), missed: Vec::new(), at, units: ArrayVec::new() };
+    pub fn route(&self, view: &ViewName, at: Option<i64>, rules: &Rules) -> Result<Route> {
+        let mut route = Route { at, ..Route::default() };
         if let Some(at) = at.filter(|at| at - self.time > MAX_AHEAD) {
             fail!("AT {} is over an hour ahead of the server's clock", print_instant(at));
         }
         if !matches!(view, ViewName::Default) {
+            if rules.amend
+                && let Some(frozen) = self.frozen_id(view)?
+            {
+                Self::refuse_live_options(rules)?;
+                return Ok(Route { frozen: vec![frozen], is_led_by_frozen: true, is_correction: true, ..route });
+            }
             match self.open_id(view)? {
                 OpenId::Window(window) => self.add_window(&mut route, window),
                 view => route.views.push(view),
@@ -48,13 +65,24 @@ impl Editor<'_> {
         for series in &self.board.settings.periods {
             let (period, span) = self.board.period_at(series.unit, at.unwrap_or(self.time));
             if self.board.is_over(span.to, self.time) {
-                route.missed.push(period)
+                self.add_frozen(&mut route, period, rules.amend)
             } else {
                 route.views.push(OpenId::Period(period))
             }
         }
         self.board.settings.windows.iter().for_each(|&window| self.add_window(&mut route, window));
-        if route.views.is_empty() { Err(self.no_view(&route)) } else { Ok(route) }
+        if route.views.is_empty() && route.frozen.is_empty() { Err(self.no_view(&route)) } else { Ok(route) }
+    }
+
+    #[inline(never)]
+    fn add_frozen(&self, route: &mut Route, period: Period, amend: bool) {
+        let view = ViewId::Period(period);
+        if amend && self.board.view_of(&view, self.time).is_ok() && !self.is_cut(&view) {
+            route.is_led_by_frozen |= route.views.is_empty();
+            route.frozen.push(view);
+        } else {
+            route.missed.push(period);
+        }
     }
 
     /// Unless the write is too old for it.
@@ -86,7 +114,9 @@ impl Editor<'_> {
         self.board.view_of(&id, self.time)?;
         match id.open_id().filter(|_| self.is_open(&id)) {
             Some(open) => Ok(open),
-            None => fail!("view {} is frozen and cannot be changed", Quoted(&id.name())),
+            None => {
+                fail!("view {} is frozen and cannot be changed; a write with AMEND can correct it", Quoted(&id.name()))
+            }
         }
     }
 
