@@ -131,8 +131,11 @@ impl Board {
     /// writers that cause them do a share, in proportion to their own work.
     #[inline(always)]
     pub fn keep_up(&mut self, effects: usize) {
+        if self.views.count_changes(effects) {
+            self.jobs.revisit(&mut self.views);
+        }
         if self.jobs.is_busy() {
-            self.jobs.keep_up(&mut self.members, &mut self.views, effects);
+            self.jobs.keep_up(&self.settings, &mut self.members, &mut self.views, effects);
         }
     }
 

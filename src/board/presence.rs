@@ -2,7 +2,7 @@
 
 use super::members::{Entry, Fingerprint, Members, Topic};
 use super::settings::limits;
-use super::views::{HIDDEN, RANKED, Views};
+use super::views::{HIDDEN, OpenView, RANKED, Views};
 use crate::index::Id;
 
 /// Whether the member has a row in an open view, or anything that stays without one.
@@ -21,9 +21,11 @@ pub fn release_if_bare(members: &mut Members, views: &mut Views, id: Id) {
 }
 
 pub fn set_group(members: &mut Members, views: &mut Views, id: Id, dimension: usize, value: &[u8]) {
-    members.table_mut().set_group((dimension, value), id, |transfer| {
-        views.open_mut().iter_mut().for_each(|open| open.regroup(transfer));
-    });
+    regroup(members, views.open_mut(), id, (dimension, value));
+}
+
+fn regroup(members: &mut Members, open: &mut [OpenView], id: Id, group: (usize, &[u8])) {
+    members.table_mut().set_group(group, id, |transfer| open.iter_mut().for_each(|open| open.regroup(transfer)));
 }
 
 pub fn hide(members: &mut Members, views: &mut Views, id: Id, hidden: bool) {
@@ -43,7 +45,7 @@ pub fn remember_version(members: &mut Members, key: Fingerprint, version: u64, u
 /// As [`Effect::Remove`](super::Effect::Remove).
 pub fn remove(members: &mut Members, views: &mut Views, id: Id, version: u64, until: i64) {
     views.open_mut().iter_mut().for_each(|open| open.remove(members.table(), id));
-    clear_details(members, views, id, version, until);
+    clear_details(members, views.open_mut(), id, version, until);
     if !members.table().is_hidden(id) {
         members.table_mut().release(id);
     }
@@ -51,17 +53,18 @@ pub fn remove(members: &mut Members, views: &mut Views, id: Id, version: u64, un
 
 /// Removes a member that a trim left in no view, or only in parked ones. Its rows there are history, and stay.
 pub fn evict(members: &mut Members, views: &mut Views, id: Id, until: i64) {
-    clear_details(members, views, id, 0, until);
+    clear_details(members, views.open_mut(), id, 0, until);
     release_if_bare(members, views, id);
 }
 
-fn clear_details(members: &mut Members, views: &mut Views, id: Id, version: u64, until: i64) {
+/// The `open` views follow the member out of its groups.
+pub fn clear_details(members: &mut Members, open: &mut [OpenView], id: Id, version: u64, until: i64) {
     let version = version.max(members.table().version(id));
     if version > 0 {
         remember_version(members, Fingerprint::new(members.names().get(id), &[]), version, until);
     }
     if members.table().may_have_details() {
-        (0..limits::GROUPS).for_each(|dimension| set_group(members, views, id, dimension, &[]));
+        (0..limits::GROUPS).for_each(|dimension| regroup(members, open, id, (dimension, &[])));
         members.table_mut().set_meta(id, None);
         members.table_mut().set_version(id, 0);
     }

@@ -146,7 +146,7 @@ fn costs(board: &Board) -> [usize; 3] {
 fn equal_snapshots_add_next_to_nothing_to_a_save_or_a_digest() {
     let bare = filled(20_000);
     let alone = costs(&bare);
-    // A digest takes the rows that the first cut view lacks away from the sum of all.
+    // A digest reads the rows of the first cut view once more.
     for (top, most) in [(None, 1.05), (Some(500), 1.2), (Some(8_000), 2.0)] {
         let mut board = bare.clone();
         (0..200).for_each(|number| take_snapshot(&mut board, number, top));

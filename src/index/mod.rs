@@ -16,9 +16,9 @@ mod texts;
 
 pub use column::Column;
 pub use copies::Copies;
-#[cfg(test)]
-pub use forest::ROWS_READ;
 pub use forest::{Forest, Home, Place, Probe, Runs, Spot, Tie};
+#[cfg(test)]
+pub use forest::{ROWS_READ, SEARCHES};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
 pub use names::{Announced, Names, Sought};

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use testkit::{Server, json, wait_until};
+use testkit::{Server, bytes_of, json, wait_until};
 
 use crate::support::*;
 
@@ -61,4 +61,21 @@ fn only_the_calendar_counts_as_freezing_views() {
     assert_eq!(counter(&mut client, "frozen_views"), 0);
     set_clock(&mut client, "2026-03-03T12:00:00Z");
     assert_eq!(counter(&mut client, "frozen_views"), 2);
+}
+
+/// A replica gives up on a silent primary, and what is compressed away never reaches it.
+#[test]
+fn a_save_writes_about_a_byte_for_each_overdue_member_that_leaves_a_snapshot() {
+    let server = Server::builder().config("rdbcompression yes").start();
+    let mut client = server.client();
+    let fill = format!("RANK.MINCR b 10000 {}", (0..10_000).map(|n| format!("{n} 1 ")).collect::<String>());
+    let mut lines = vec!["RANK.CREATE b MEMBERTTL 1", &fill, "DEBUG SLEEP 1.1", "DUMP b"];
+    lines.extend(["RANK.SNAPSHOT b s TOP 1", "RANK.SNAPSHOT b t TOP 1", "RANK.SNAPSHOT b u TOP 1", "DUMP b"]);
+    let replies = atomically(&mut client, &lines);
+    let (alone, with_snapshots) = (bytes_of(&replies[3]), bytes_of(&replies[7]));
+    let added = with_snapshots.len() - alone.len();
+    assert!((27_000..36_000).contains(&added), "{added} bytes");
+    assert_eq!(restore(&mut client, "c", &with_snapshots), "OK");
+    assert_eq!(client.ok("RANK.COUNT c VIEW u"), 0);
+    assert_healthy(&mut client);
 }

@@ -174,8 +174,8 @@ fn measure_tops(members: u64, percents: &[u64]) {
             let (mut server, bytes) = with_snapshots(members, rest, changes, &format!("TOP {top}"));
             let name = format!("ten of TOP {top} of {members}, {changes} changes apart, {:.9}", rest(1));
             println!("{name}: {bytes} bytes, whole {whole}");
-            // While nothing changes a whole snapshot is free. Equal cuts pay once for a path of blocks, or their few rows.
-            let allowed = if changes == 0 { whole + whole / 8 + 30_000 } else { whole };
+            // While nothing changes a whole snapshot is free. Equal cuts pay once for the blocks that they copy.
+            let allowed = if changes == 0 { whole + (30_000 + 4 * members).min(300_000) } else { whole };
             assert!(bytes <= allowed, "{name}: {bytes} bytes against {whole}");
             assert_reloads_as_small(&mut server, NOON, &name);
         }

@@ -49,7 +49,7 @@ impl Board {
                 self.timeline.set_guard(guard);
             }
             Effect::Rewind => {
-                self.jobs.finish_evictions(&mut self.members, &mut self.views);
+                self.jobs.clear_evicted(&mut self.members, self.views.open_mut(), |_| {});
                 self.members.forget_all();
             }
             Effect::Scores { member, views, scores } => members::scores(self, member, views, scores)?,

@@ -39,9 +39,9 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
         Effect::Freeze { source, target, label, at, top } => {
             let mut view = copy_for(board, target, Some(source), label)?;
             view.complete(board.views.writable(source).map(|_| board.members.deadlines()), *at, *top);
-            board.views.share_cut(&mut view);
+            board.views.share_cut(target, &mut view);
             install(board, target, view);
-            board.views.watch(target).into_iter().for_each(|earlier| board.jobs.add(Job::Revisit(earlier)));
+            board.jobs.revisit(&mut board.views);
         }
         Effect::Restore { target, base, label, total, is_cut } => {
             ensure(i64::try_from(*total).is_ok(), "a total is out of range")?;
@@ -49,7 +49,10 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             view.restore(*total, *is_cut);
             install(board, target, view);
         }
-        Effect::Drop { view } => board.views.set_frozen(view, None),
+        Effect::Drop { view } => {
+            board.views.set_frozen(view, None);
+            board.jobs.revisit(&mut board.views);
+        }
         Effect::Rename { view, to } => {
             check_frozen_id(&board.settings, to)?;
             let moved = board.views.take_frozen(view).ok_or("a renamed view is missing")?;

@@ -66,7 +66,8 @@ fn likeness(view: &Frozen, base: &Contents) -> Option<usize> {
     let (rows, theirs) = (ranking.rows(), base.ranking.rows());
     let names = if view.needs_rebuild() { rows.total() } else { table.names().len() };
     let rows_fit = theirs.total() <= rows.total() * 2 && rows.total() <= theirs.total() * 2;
-    let table_fits = base.table.names().len() <= names * 2 && theirs.total() <= rows.total() * SMALL_CUT;
+    let is_cut_of = theirs.total() <= rows.total() * SMALL_CUT || view.keeps_cut();
+    let table_fits = base.table.names().len() <= names * 2 && is_cut_of;
     let samples = if rows_fit || table_fits { ranking.len().min(64) } else { 0 };
     let (mut known, mut placed, mut equal) = (0, 0, 0);
     for spot in (0..samples).map(|step| rows.spot_at(RANKED, step * ranking.len() / samples)) {

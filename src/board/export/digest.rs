@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::num::Wrapping;
 
 use super::difference::{rows_in, runs};
-use super::{each_frozen, export_changes, export_maps, export_members, export_open, restore, revise};
+use super::{
+    each_frozen, export_changes, export_details, export_maps, export_open, export_start, restore, revise, settled,
+};
 use crate::board::Board;
 use crate::board::effect::{Effect, Scores};
 use crate::board::views::{Contents, HIDDEN, RANKED, ViewId};
@@ -31,7 +33,9 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
     freeing_in_place(|| {
         let mut add = |effect: &Effect, rows: Sum| sum += hash(effect, rows.0);
         let mut journal = |effect: &Effect| add(effect, Sum::default());
-        let board = export_members(board, &mut journal);
+        let board = settled(board, |_| {});
+        export_start(&board, &mut journal);
+        export_details(&board.members, &mut journal);
         export_maps(&board, &mut journal);
         board.views.open().iter().for_each(|open| export_open(&board, open, &mut journal));
         export_changes(&board, &mut journal);
@@ -42,13 +46,14 @@ pub fn digest(board: &Board, hash: &dyn Fn(&Effect, u128) -> u128) -> u128 {
             sums.insert(ViewId::from(open.id), rows);
         }
         each_frozen(&board, &mut |_: &Effect| {}, |id, view, base, _| {
-            let rows = base.map_or_else(
-                || whole(view.contents()),
-                |(base_id, base)| {
-                    let [new, old] = runs(view.contents(), base);
+            let len = |runs: &[Runs; 2]| runs.iter().flatten().map(|run| run.1.len()).sum::<usize>();
+            let changes = base.map(|base| (base, runs(view.contents(), &base.1)));
+            let rows = match changes.filter(|changes| len(&changes.1) < view.contents().ranking.rows().total()) {
+                Some(((base_id, base), [new, old])) => {
                     sums.get(base_id).copied().unwrap_or_default() - sum_of(base, &old) + sum_of(view.contents(), &new)
-                },
-            );
+                }
+                None => whole(view.contents()),
+            };
             add(&restore(id, view, None), rows);
             add(&revise(id, view), Sum::default());
             add(&Effect::Formula { view: id.clone(), formula: view.contents().ranking.formula() }, Sum::default());

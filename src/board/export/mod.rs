@@ -3,19 +3,21 @@
 mod base;
 mod difference;
 mod digest;
+mod padding;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use base::{Base, Bases};
 pub use digest::digest;
+use padding::Padding;
 
 use super::Board;
 use super::effect::{Effect, Journal, Scores};
 use super::members::{MemberTable, Members};
 use super::settings::{Definition, limits};
 use super::timeline::Guard;
-use super::views::{Frozen, OpenView, ViewId};
+use super::views::{Frozen, OpenView, STEP_ROWS, ViewId};
 use crate::index::freeing_in_place;
 
 /// An effect ends at so many rows, which fill twenty leaves, or so many bytes.
@@ -26,7 +28,10 @@ const BATCH_BYTES: usize = 64 << 10;
 pub fn export(board: &Board, journal: &mut dyn Journal) {
     // Saving runs in a forked child.
     freeing_in_place(|| {
-        let board = export_members(board, journal);
+        export_start(board, journal);
+        let mut padding = Padding::default();
+        let board = settled(board, |rows| padding.after_reading(rows, journal));
+        export_details(&board.members, journal);
         for open in board.views.open() {
             export_open(&board, open, journal);
             export_rows(open, board.members.table(), journal);
@@ -53,34 +58,32 @@ pub fn export(board: &Board, journal: &mut dyn Journal) {
     });
 }
 
-/// The settings, the time, the sources and what members have apart from their rows. Returns the board to go on with.
-fn export_members<'a>(board: &'a Board, journal: &mut dyn Journal) -> Cow<'a, Board> {
+/// The settings, the time and the sources.
+fn export_start(board: &Board, journal: &mut dyn Journal) {
     let (timeline, guard) = (&board.timeline, board.timeline.guard());
     journal.record(&Effect::Create { definition: Box::new(Definition::clone(&board.settings)) });
     journal.record(&Effect::Clock { time: timeline.clock(), stamp: timeline.stamp() });
     if guard != Guard::default() {
         journal.record(&Effect::Guard { guard });
     }
-    let board = settled(board);
     // Before any row, so that a salvaged board does not seem to be at the start of its sources.
     board.sources.iter().for_each(|(name, position)| journal.record(&Effect::Source { name, position }));
     if board.views.revision() > 0 {
         journal.record(&Effect::Revise { views: Vec::new(), revision: board.views.revision() });
     }
-    export_details(&board.members, journal);
-    board
 }
 
-/// The board with no eviction still waiting.
-fn settled(board: &Board) -> Cow<'_, Board> {
+/// The board with no eviction still waiting. It is fit only to be told, as its groups' trees do not follow.
+fn settled(board: &Board, progress: impl FnMut(usize)) -> Cow<'_, Board> {
     if !board.jobs.has_evictions() {
         return Cow::Borrowed(board);
     }
     let mut board = board.clone();
-    board.jobs.finish_evictions(&mut board.members, &mut board.views);
+    board.jobs.clear_evicted(&mut board.members, &mut [], progress);
     Cow::Owned(board)
 }
 
+/// What members have apart from their rows.
 fn export_details(members: &Members, journal: &mut dyn Journal) {
     let table = members.table();
     for id in table.names().ids().take_while(|_| members.may_outlast_rows()) {
@@ -210,14 +213,13 @@ fn each_frozen(
     }
     let mut views: Vec<_> = board.views.frozen().iter().collect();
     views.sort_by_key(|(_, view)| Reverse(view.label().to));
-    let mut bases = Bases::new(board);
+    let (mut bases, mut padding) = (Bases::new(board), Padding::default());
     for (id, view) in views {
         // One at a time, so that the output never waits for them all.
         let mut view = Cow::Borrowed(&**view);
         while view.is_unfinished() {
             view.to_mut().remove_overdue();
-            // This changes nothing, as the view is still to come, but a replica that hears nothing gives up.
-            journal.record(&Effect::Drop { view: id.clone() });
+            padding.after_removing(STEP_ROWS, journal);
         }
         visit(id, &view, bases.best_for(id, &view), journal);
         // As a base, that name would mean the open view.

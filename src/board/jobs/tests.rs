@@ -1,11 +1,11 @@
 //! With a timer that gets no time at all, writers alone must keep every backlog bounded.
 
 use crate::board::{
-    Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Loader, Receipt, Rules, Series, Settings,
+    Board, Clock, Deadline, Definition, Editor, Effect, FieldChange, Loader, Receipt, Removal, Rules, Series, Settings,
     Snapshot, Topic, ViewId, ViewName, Write, export, frozen_rows,
 };
 use crate::calendar::{DAY, HOUR, MILLISECOND, SECOND, Unit};
-use crate::index::Announced;
+use crate::index::{Announced, ROWS_READ, SEARCHES};
 
 /// A primary and its replica.
 struct Pair {
@@ -168,12 +168,12 @@ fn snapshots_that_keep_being_replaced_hold_up_no_other_job() {
     let mut pair = Pair::new(Definition::default());
     pair.batch(0..20_000);
     for _ in 0..100 {
-        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(1_000)));
+        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(140)));
     }
     pair.snapshot("small", "all", Some(10));
     assert_eq!(pair.most(|board| board.jobs.len()), 3);
     for _ in 0..10 {
-        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(1_000)));
+        ["a", "b"].into_iter().for_each(|name| pair.snapshot(name, "all", Some(140)));
         pair.boards.iter_mut().for_each(|board| _ = board.work());
     }
     assert_eq!(pair.most(|board| board.jobs.len()), 2);
@@ -280,11 +280,11 @@ fn a_save_keeps_writing_while_overdue_members_leave_each_snapshot() {
         loader.apply(effect).unwrap();
         match effect {
             Effect::Restore { .. } => before_each.push(std::mem::take(&mut told)),
-            Effect::Details { .. } => {}
-            _ => told += 1,
+            Effect::Drop { view } => told += view.name().len(),
+            _ => {}
         }
     });
-    assert!(before_each.len() == 3 && before_each.iter().all(|&told| told >= 3_000 / 64), "{before_each:?}");
+    assert!(before_each.len() == 3 && before_each.iter().all(|&told| told >= 2_500), "{before_each:?}");
     assert_eq!(frozen_rows(&loader.finish().unwrap()), frozen_rows(&pair.boards[0]));
 }
 
@@ -363,4 +363,147 @@ fn a_lower_maxlen_takes_memory_in_proportion_to_the_open_views() {
     };
     let (at_once, one_by_one) = (run(false), run(true));
     assert!(at_once.0 < 2.5 && at_once.1 == one_by_one.1, "{} times, against {}", at_once.0, one_by_one.0);
+}
+
+fn hourly(late_hours: i64) -> Definition {
+    let periods = vec![Series { unit: Unit::Hour, keep: 10_000, top: None }];
+    Definition { periods, has_all: false, late: late_hours as u64 * 3_600, ..Definition::default() }
+}
+
+/// So many open hours, with so many members of their own each.
+fn open_hours(hours: i64, each: i64, rules: &Rules) -> Pair {
+    let mut pair = Pair::new(hourly(hours));
+    for hour in 0..hours {
+        pair.now += HOUR;
+        (hour * each..(hour + 1) * each).for_each(|member| pair.write(member, member, rules));
+    }
+    pair
+}
+
+fn alter(pair: &mut Pair, definition: Definition) {
+    pair.edit(|editor| editor.alter(&Settings::new(definition).unwrap()).unwrap());
+}
+
+/// How often `work` looks for a member in a view, on each of the two boards.
+fn searches(work: impl FnOnce()) -> usize {
+    SEARCHES.set(0);
+    work();
+    SEARCHES.get() / 2
+}
+
+#[test]
+fn a_writers_share_does_not_grow_with_the_open_views() {
+    for hours in [64, 400] {
+        let mut pair = open_hours(hours, 10, &Rules::default());
+        alter(&mut pair, hourly(hours / 2));
+        let before = pair.most(|board| board.members.names().len());
+        let batch = searches(|| pair.batch(-200..0));
+        let singles = searches(|| (0..20).for_each(|n| pair.write(-2_000 - n, 1, &Rules::default())));
+        assert!(batch <= 200 * 130 && singles <= 20 * 3_200, "{hours} hours: {batch} and {singles}");
+        assert!(pair.most(|board| board.members.names().len()) < before);
+        pair.assert_agrees();
+    }
+}
+
+#[test]
+fn among_many_open_views_a_backlog_stays_within_the_size_of_the_board() {
+    for meta in [None, Some(&b"evicts"[..])] {
+        let mut pair = open_hours(300, 1, &Rules { meta, ..Rules::default() });
+        pair.batch(0..5_000);
+        for round in 50..80 {
+            pair.batch(round * 100..round * 100 + 100);
+            pair.trim(5_000);
+            // The five that began it, as many as the open views are large, and the latest.
+            assert!(pair.most(|board| board.jobs.len()) <= 5 + 4 + 1, "round {round}");
+        }
+        pair.assert_agrees();
+    }
+}
+
+#[test]
+fn a_save_finishes_evictions_without_searching_every_view_for_each_row() {
+    const ROWS: usize = 60 * 100;
+    let mut pair = open_hours(60, 100, &Rules { meta: Some(b"m"), version: Some(1), ..Rules::default() });
+    let mut one_view = Pair { boards: pair.boards.clone(), now: pair.now };
+    one_view.trim(10);
+    alter(&mut pair, Definition { max_len: 10, ..hourly(60) });
+    for (mut pair, kept) in [(pair, 60 * 10), (one_view, ROWS - 90)] {
+        let (mut padding, mut details, mut loader) = (0, 0, Loader::new(None));
+        export(&pair.boards[0], &mut |effect: &Effect| loader.apply(effect).unwrap());
+        SEARCHES.set(0);
+        ROWS_READ.set(0);
+        export(&pair.boards[0], &mut |effect: &Effect| match effect {
+            Effect::Drop { view } if details == 0 => padding += view.name().len(),
+            Effect::Details { .. } => details += 1,
+            _ => {}
+        });
+        let work = SEARCHES.get() + ROWS_READ.get();
+        assert!(details == kept && work <= 2 * ROWS && padding >= ROWS / 16, "{details}, {work}, {padding}");
+        pair.assert_agrees();
+        pair.boards[1] = loader.finish().unwrap();
+        pair.assert_agrees();
+    }
+}
+
+#[test]
+fn a_clock_that_steps_back_finishes_evictions_without_searching_every_view_for_each_row() {
+    let mut pair = open_hours(60, 100, &Rules { meta: Some(b"m"), ..Rules::default() });
+    alter(&mut pair, Definition { max_len: 10, ..hourly(60) });
+    while pair.boards[0].work() {}
+    pair.now -= 2 * DAY;
+    let searches = searches(|| pair.edit(|_| {}));
+    assert!(searches <= 60 * 100 && !pair.boards[1].jobs.has_evictions(), "{searches}");
+    pair.assert_agrees();
+}
+
+#[test]
+fn a_removal_looks_in_each_open_view_a_few_times_and_for_an_unknown_member_in_none() {
+    const HOURS: usize = 8_760;
+    let mut pair = open_hours(HOURS as i64, 1, &Rules::default());
+    let names: Vec<_> = (0..HOURS).step_by(HOURS / 20).map(|member| member.to_string()).collect();
+    let names: Vec<_> = names.iter().map(String::as_bytes).collect();
+    let mut remove = |expected| {
+        searches(|| assert_eq!(pair.edit(|editor| editor.remove_all(&names, &Removal::default())).unwrap(), expected))
+    };
+    let (known, unknown) = (remove(20), remove(0));
+    assert!((20 * HOURS..=20 * HOURS * 2).contains(&known) && unknown == 0, "{known} and {unknown}");
+}
+
+/// Whether each of the snapshots has only its own members, once the cleanup is done.
+fn are_rebuilt(board: &mut Board) -> Vec<bool> {
+    while board.work() {}
+    let cut = board.views.frozen().values().filter(|view| view.contents().ranking.len() < 4_000);
+    cut.map(|view| view.contents().table.names().len() < 4_000).collect()
+}
+
+#[test]
+fn any_number_of_small_cuts_share_the_board_until_it_leaves_them_behind() {
+    let changes: [fn(&mut Pair); 4] = [
+        |pair| (0..3_000).for_each(|n| pair.write(n * 7_919 % 50_000, 1, &Rules::default())),
+        |pair| pair.trim(5),
+        |pair| {
+            _ = pair.edit(|editor| {
+                editor.snapshot(&Snapshot { name: b"end", top: Some(1), reset: true, ..Snapshot::default() })
+            })
+        },
+        |pair| {
+            pair.snapshot("whole", "all", None);
+            pair.trim(5);
+            assert_eq!(are_rebuilt(&mut pair.boards[0]), [false; 9]);
+            pair.edit(|editor| editor.drop_view(&ViewName::parse(b"whole").unwrap())).unwrap();
+        },
+    ];
+    let mut pair = Pair::new(Definition::default());
+    pair.batch(0..50_000);
+    (0..9).for_each(|number| pair.snapshot(&number.to_string(), "all", Some(3_000)));
+    let mut loader = Loader::new(None);
+    export(&pair.boards[0], &mut |effect: &Effect| loader.apply(effect).unwrap());
+    pair.boards[1] = loader.finish().unwrap();
+    assert_eq!(pair.boards.each_mut().map(are_rebuilt), [[false; 9]; 2]);
+    for change in changes {
+        let mut pair = Pair { boards: pair.boards.clone(), now: pair.now };
+        change(&mut pair);
+        assert_eq!(pair.boards.each_mut().map(|board| are_rebuilt(board)[..9].to_vec()), [[true; 9]; 2]);
+        pair.assert_agrees();
+    }
 }

@@ -16,8 +16,7 @@ use crate::index::{Copies, Id, Key, Shared, discard, heap_fields};
 /// Rows in one step of background work.
 pub const STEP_ROWS: usize = 48;
 
-/// A cut that keeps less than one member in so many is rebuilt without waiting for the board to change. The copy
-/// is small beside the board, and the view might otherwise come to hold all of it.
+/// A cut that keeps less than one member in so many is rebuilt as soon as its own leaves take what a copy would.
 pub const SMALL_CUT: usize = 16;
 
 #[derive(Clone)]
@@ -33,8 +32,8 @@ pub struct Frozen {
     overdue: Option<Box<Overdue>>,
     /// On its way to replacing the contents.
     rebuilt: Option<Box<Rebuild>>,
-    /// For a view that was loaded: where to look next for an id without a row. Such a view is never
-    /// rebuilt, since it shares what the save chose for it.
+    /// For a view that was loaded: where to look next for an id without a row. Such a view shares what
+    /// the save chose for it, and is rebuilt only if it is a small cut that has been left behind.
     spare: Option<Id>,
     /// Whether the rows that a cut took were found to be its own, and so worth freeing.
     owns_cut: bool,
@@ -220,24 +219,35 @@ impl Frozen {
         Copies::default().share(&mut self.contents.ranking, &twin.contents.ranking);
     }
 
+    /// Whether it still has the rows that a cut took.
+    pub fn keeps_cut(&self) -> bool {
+        self.contents.ranking.rows().needs_sweep()
+    }
+
+    pub(super) fn is_small(&self) -> bool {
+        self.contents.ranking.rows().total() * SMALL_CUT < self.contents.table.names().len()
+    }
+
     /// Whether its table is to give way to one with only its own members.
     pub fn needs_rebuild(&self) -> bool {
         let (rows, names) = (self.contents.ranking.rows().total(), self.contents.table.names().len());
+        if self.spare.is_some() {
+            return self.owns_cut && self.is_small();
+        }
         // A row with a name of its own takes up to about four times the memory of one without.
-        let is_sparse = if self.owns_cut { rows * 4 < names } else { rows * SMALL_CUT < names };
-        self.spare.is_none() && (is_sparse || rows.max(self.total as usize) * 2 < names)
+        let is_sparse = if self.owns_cut { rows * 4 < names } else { self.is_small() && !self.keeps_cut() };
+        is_sparse || rows.max(self.total as usize) * 2 < names
     }
 
     /// Whether its next step depends on what the board's other views hold.
     pub(super) fn is_undecided(&self) -> bool {
-        let keeps_cut = !self.owns_cut && self.contents.ranking.rows().needs_sweep();
+        let keeps_cut = !self.owns_cut && self.keeps_cut();
         !self.is_unfinished() && self.rebuilt.is_none() && (keeps_cut || self.needs_rebuild())
     }
 
     /// Settles whether to free the rows that a cut took, and what a rebuild starts from.
     pub(super) fn decide<'a>(&mut self, open: &'a [OpenView], others: impl Iterator<Item = &'a Self> + Clone) {
-        let rankings = open.iter().map(|open| &open.ranking).chain(others.clone().map(|view| &view.contents.ranking));
-        self.owns_cut |= !self.needs_rebuild() && self.contents.ranking.rows().owns_cut(rankings.map(Ranking::rows));
+        self.owns_cut |= !self.needs_rebuild() && self.is_left_behind(open, others.clone());
         if self.needs_rebuild() {
             let fits = |other: &&Self| !other.needs_rebuild() && Rebuild::fits(&self.contents, &other.contents);
             let nearest = others.filter(fits).min_by_key(|other| other.label.to.abs_diff(self.label.to));

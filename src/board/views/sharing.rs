@@ -1,21 +1,41 @@
 //! The changes in which views would lose the memory that they share, if each were on its own.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::ops::Bound;
 
-use super::{Frozen, History, ViewId, Views};
+use super::{Frozen, History, OpenView, Ranking, ViewId, Views};
 use crate::board::effect::FrozenRow;
 use crate::board::members::{MemberTable, Members};
 use crate::index::{Copies, Id, Key, Shared, discard};
 
-/// So many of the latest cut views are looked at again: one for each series, and a few snapshots.
-const WATCHED: usize = 8;
+/// So many cut views are looked at again at a time, or are candidates for sharing a cut: one for each series, and a
+/// few snapshots.
+const FEW_CUTS: usize = 8;
+/// They are looked at after so many changes, and more for each open view that they are compared with.
+const CHANGES: usize = 2_048;
+const CHANGES_PER_VIEW: usize = 64;
 /// A view is compared with so many on each side of it, in the order of their names.
 const NEIGHBOURS: usize = 16;
+/// A copy of so many rows, with their names, takes about the memory of a leaf.
+const COPIED_ROWS: usize = 16;
+/// A cut copies a path, which takes about as much as so many leaves. It also splits a leaf, and for each row that this
+/// moves it copies a block of the column from ids to leaves: a leaf's worth for so many members, up to a limit.
+const PATH_LEAVES: usize = 8;
+const COLUMN_MEMBERS: usize = 256;
+const COLUMN_LEAVES: usize = 128;
+/// No more leaves are counted in one step.
+const MAX_LEAVES: usize = 1 << 14;
 
 #[derive(Clone, Default)]
 pub(super) struct Notes {
-    /// The latest views that have rows behind a cut, oldest first.
-    watched: Vec<ViewId>,
+    /// The latest views that were frozen with rows behind a cut, oldest first.
+    latest: Vec<ViewId>,
+    /// The views that keep such rows because others share them, and some that have gone.
+    watched: BTreeSet<ViewId>,
+    /// The one of them that was looked at last, and the board's changes since.
+    turn: Option<ViewId>,
+    changes: usize,
     /// While views are being loaded: by its hash, the metadata that the board's own table no longer has.
     old_meta: foldhash::HashMap<u64, Shared<u8>>,
 }
@@ -75,28 +95,55 @@ impl Views {
 
     /// For a view that has just been frozen. A cut copies blocks, so it takes those of the last cut like it where
     /// they are equal.
-    pub fn share_cut(&self, view: &mut Frozen) {
-        let Some(History { views, notes: Notes { watched, .. }, .. }) = self.frozen.as_deref() else { return };
+    pub fn share_cut(&mut self, id: &ViewId, view: &mut Frozen) {
+        if !view.keeps_cut() {
+            return;
+        }
+        let History { views, notes: Notes { latest, .. }, .. } = &mut **self.frozen.get_or_insert_default();
         let len = view.contents().ranking.len();
-        let mut earlier = watched.iter().rev().filter_map(|id| views.get(id));
-        if let Some(twin) = earlier.find(|other| other.contents().ranking.len() == len) {
+        let mut earlier = latest.iter().rev().filter_map(|id| views.get(id));
+        if let Some(twin) = earlier.find(|other| other.keeps_cut() && other.contents().ranking.len() == len) {
             view.share_with(twin);
         }
+        latest.retain(|earlier| earlier != id);
+        latest.push(id.clone());
+        latest.drain(..latest.len().saturating_sub(FEW_CUTS));
     }
 
-    /// Notes that a view was frozen. Returns the earlier ones whose cut-off rows the board may have left behind since.
-    pub fn watch(&mut self, id: &ViewId) -> Vec<ViewId> {
+    /// For a view whose cleanup is done. Returns whether it was watched, and has now let go of its cut-off rows.
+    /// Others may well be able to do the same.
+    pub fn watch(&mut self, id: &ViewId) -> bool {
         let Some(History { views, notes: Notes { watched, .. }, .. }) = self.frozen.as_deref_mut() else {
+            return false;
+        };
+        if views.get(id).is_some_and(|view| view.keeps_cut()) {
+            watched.insert(id.clone());
+            return false;
+        }
+        watched.remove(id)
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.frozen.as_ref().is_some_and(|frozen| !frozen.notes.watched.is_empty())
+    }
+
+    /// Returns whether the board has changed enough for another look at its cut views.
+    #[inline(always)]
+    pub fn count_changes(&mut self, effects: usize) -> bool {
+        let Some(History { notes, .. }) = self.frozen.as_deref_mut() else { return false };
+        notes.changes += effects;
+        !notes.watched.is_empty() && notes.changes >= CHANGES + CHANGES_PER_VIEW * self.open.len()
+    }
+
+    /// The few watched views whose turn it is.
+    pub fn next_watched(&mut self) -> Vec<ViewId> {
+        let Some(History { notes: Notes { watched, turn, changes, .. }, .. }) = self.frozen.as_deref_mut() else {
             return Vec::new();
         };
-        let may_keep_cut = |id: &ViewId| {
-            views.get(id).is_some_and(|view| view.is_unfinished() || view.contents().ranking.rows().needs_sweep())
-        };
-        watched.retain(|earlier| earlier != id && may_keep_cut(earlier));
-        let earlier = watched.clone();
-        watched.extend(may_keep_cut(id).then(|| id.clone()));
-        watched.drain(..watched.len().saturating_sub(WATCHED));
-        earlier
+        let later = watched.range((turn.as_ref().map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+        let next: Vec<_> = later.chain(watched.iter()).take(watched.len().min(FEW_CUTS)).cloned().collect();
+        (*turn, *changes) = (next.last().cloned(), 0);
+        next
     }
 
     /// One small step towards a frozen view's final form. False once it has it.
@@ -110,6 +157,24 @@ impl Views {
             views.insert(id, view);
         }
         views.get_mut(id).is_some_and(|view| view.tidy())
+    }
+}
+
+impl Frozen {
+    /// Whether so little of what its cut took is shared that it would be smaller without.
+    pub(super) fn is_left_behind<'a>(&self, open: &'a [OpenView], others: impl Iterator<Item = &'a Self>) -> bool {
+        // Small cuts must not keep a whole board alive between them.
+        let others =
+            others.filter(|other| !(self.is_small() && other.keeps_cut())).map(|other| &other.contents.ranking);
+        let (rows, others) = (self.contents.ranking.rows(), open.iter().map(|open| &open.ranking).chain(others));
+        if !self.is_small() {
+            return rows.owns_cut(others.map(Ranking::rows));
+        }
+        let cut = PATH_LEAVES + (self.contents.table.names().len() / COLUMN_MEMBERS).min(COLUMN_LEAVES);
+        let leaves = (rows.total() / COPIED_ROWS).saturating_sub(cut).min(MAX_LEAVES);
+        others
+            .filter(|other| other.len() as u64 >= self.total() / 2)
+            .all(|other| rows.has_own_leaves(other.rows(), leaves))
     }
 }
 

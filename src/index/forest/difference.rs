@@ -24,6 +24,13 @@ impl Forest {
         !cut.is_empty() && others.all(|other| shared(other) * 4 < cut.len())
     }
 
+    /// Whether at least so many of its leaves, cut off or not, are not shared with `other`.
+    pub fn has_own_leaves(&self, other: &Self, count: usize) -> bool {
+        let is_own =
+            |&leaf: &u32| self.leaves.get(leaf).is_some_and(|rows| rows.len() > 0) && !self.shares_rows(other, leaf);
+        self.leaves.differences(&other.leaves).filter(is_own).take(count).count() == count
+    }
+
     fn shares_rows(&self, other: &Self, leaf: u32) -> bool {
         self.leaves.get(leaf).zip(other.leaves.get(leaf)).is_some_and(|(ours, theirs)| ours.shares_rows(theirs))
     }

@@ -45,6 +45,8 @@ const BRANCH_CHILDREN: usize = 63;
 thread_local! {
     /// How many rows this thread has iterated over, by which tests count work.
     pub static ROWS_READ: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+    /// How often it has looked for an id in a forest.
+    pub static SEARCHES: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
 
 /// A place between two rows.

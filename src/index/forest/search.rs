@@ -72,6 +72,8 @@ impl Forest {
         fn in_only_leaf(forest: &Forest, id: Id) -> Option<u32> {
             (forest.tracked && forest.rows > 0 && forest.leaves.at(0).position_of(id).is_some()).then_some(0)
         }
+        #[cfg(test)]
+        super::SEARCHES.set(super::SEARCHES.get() + 1);
         match &self.upper {
             Some(upper) => Some(upper.homes.get(id)? - 1),
             None => in_only_leaf(self, id),
