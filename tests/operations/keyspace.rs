@@ -30,7 +30,8 @@ fn copies_carry_everything_and_go_their_own_way() {
     client.ok_all(keys.iter().map(|key| format!("COPY {key} {key} DB 1")));
     for key in &keys {
         client.ok(format!("RANK.PURGE {key} ann"));
-        client.ok(format!("RANK.TRIM {key} 1"));
+        // A board with totals or a window takes no trim.
+        client.run(format!("RANK.TRIM {key} 1"));
     }
     client.ok_all(["FLUSHDB", "SELECT 1"]);
     assert_answers(&mut client, &present);
