@@ -21,6 +21,8 @@ pub enum Expect {
     /// A tie time. One from the server's clock is known only by its window, and must never change.
     Time(i64),
     Position(Box<Place>),
+    /// The number of this change to a board's frozen views. It never changes, and is above those of the earlier ones.
+    Revision(i64, Vec<i64>),
     List(Vec<Expect>),
     /// A map with at least these names. One that is missing counts as nil.
     Map(Vec<(String, Expect)>),
@@ -47,6 +49,7 @@ pub fn unordered(items: Vec<Expect>) -> Expect {
 #[derive(Default)]
 pub struct Judge {
     times: HashMap<i64, i64>,
+    revisions: HashMap<i64, i64>,
     positions: HashMap<String, BTreeMap<String, Place>>,
     /// Positions not yet passed on to the model.
     pub learned: Vec<(String, Place)>,
@@ -92,6 +95,10 @@ impl Judge {
             (Expect::Float(value), Value::String(text)) => text.parse() == Ok(*value),
             (Expect::Time(time), Value::String(text)) => self.time_fits(*time, text),
             (Expect::Position(place), Value::String(token)) => self.position_fits(place, token),
+            (Expect::Revision(change, earlier), _) => got.as_i64().is_some_and(|real| {
+                let floor = earlier.iter().filter_map(|change| self.revisions.get(change)).max();
+                real > *floor.unwrap_or(&0) && *self.revisions.entry(*change).or_insert(real) == real
+            }),
             (Expect::List(items), Value::Array(values)) => {
                 items.len() == values.len() && items.iter().zip(values).all(|(i, v)| self.fits(i, v))
             }

@@ -14,7 +14,8 @@ use crate::timeline::DRIFT;
 pub type Verdict<T = ()> = Result<T, String>;
 
 /// The commands whose alerts are checked.
-const ALERTING: [&str; 11] = ["FEED", "INCR", "SET", "MINCR", "MSET", "REM", "MREM", "PURGE", "HIDE", "UNHIDE", "TRIM"];
+const ALERTING: [&str; 12] =
+    ["FEED", "INCR", "SET", "MINCR", "MSET", "REM", "MREM", "PURGE", "HIDE", "UNHIDE", "TRIM", "RENAME"];
 
 #[derive(Clone)]
 pub enum Step {
@@ -215,6 +216,9 @@ impl Session {
         let pushes = self.listener.take_pushes().into_iter().filter(|push| push[2] == channel);
         let alerts: Vec<Value> = pushes.map(|push| serde_json::from_str(push[3].as_str().unwrap()).unwrap()).collect();
         let board = &self.model.boards[&command.0[1]];
+        if command.name() == "RANK.RENAME" {
+            return self.judge.compare(&Expect::List(Vec::new()), &alerts.into());
+        }
         if !command.name().starts_with("RANK.M") && command.name() != "RANK.FEED" {
             let lifted = matches!(command.name(), "RANK.INCR" | "RANK.SET").then(|| command.0[2].as_str());
             return self.judge.compare(&board.alerts(before, lifted), &alerts.into());

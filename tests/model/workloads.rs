@@ -7,7 +7,7 @@ use testkit::Value;
 use crate::command::{COMMANDS, Command};
 use crate::expect::Expect;
 use crate::generate::{Generator, Size};
-use crate::naive::{Model, ViewId};
+use crate::naive::{Board, Model, ViewId};
 use crate::session::{Session, Step};
 use crate::{report, seeds};
 
@@ -103,6 +103,43 @@ fn features(model: &Model, command: &Command) -> Vec<&'static str> {
     found.into_iter().filter(|(_, found)| *found).map(|(feature, _)| feature).collect()
 }
 
+/// What a command that led from `before` to `after` without an error has to do with corrections.
+fn corrections(before: &Board, after: &Board, command: &Command) -> Vec<&'static str> {
+    let has = |word: &str| command.0.iter().skip(3).any(|it| it.eq_ignore_ascii_case(word));
+    let is = |name: &str| command.name() == format!("RANK.{name}");
+    let member = command.0.get(2).map_or("", String::as_str);
+    let revision = |board: &Board, id: &ViewId| board.views.get(id).and_then(|view| view.revision);
+    let mut found = Vec::new();
+    for id in after.views.keys() {
+        let (revised, writes) = (revision(after, id) > revision(before, id), is("INCR") || is("SET"));
+        let (old, new) = (before.record(id, member), after.record(id, member));
+        let joined = is("RENAME") && old.is_some() && before.entry(id, &command.0[3]).is_some();
+        let groups = |board: &Board| board.entry(id, member).and_then(|entry| entry.groups.clone());
+        let present = after.people.profiles.get(member).map(|profile| profile.groups.clone());
+        found.extend([
+            ("an amended row", revised && writes && old.is_some()),
+            ("an amended empty view", revised && writes && before.is_empty(id)),
+            ("an amended TOP", revised && writes && after.has_top(id)),
+            ("an amendment by kept weights", revised && writes && *after.order_of(id) != after.settings.order),
+            ("a new hidden row", revised && writes && old.is_none() && new.is_some_and(|row| row.hidden)),
+            ("catching up", revised && writes && !has("VIEW")),
+            ("an amending batch", revised && (is("MINCR") || is("MSET"))),
+            ("an amending feed", revised && is("FEED")),
+            ("an amending removal", revised && is("REM")),
+            ("hiding in one view", revised && is("HIDE") && has("VIEW")),
+            ("unhiding in all views", revised && is("UNHIDE") && has("ALLVIEWS")),
+            ("a plain rename", revised && is("RENAME") && command.0.len() == 4),
+            ("a frozen sum", joined && revised && has("SUM")),
+            ("a frozen best", joined && revised && has("BEST")),
+            ("a join in a window", joined && matches!(id, ViewId::Window(_))),
+            ("a join in an ended period", joined && groups(before).is_some()),
+            ("a late IN", writes && groups(before).zip(groups(after)).is_some_and(|(old, new)| old != new)),
+            ("groups left as they ended", writes && groups(after).is_some() && groups(after) != present),
+        ]);
+    }
+    found.into_iter().filter(|(_, found)| *found).map(|(feature, _)| feature).collect()
+}
+
 fn units_in_windows(model: &Model) -> usize {
     let views = model.boards.values().flat_map(|board| &board.views).filter(|(id, _)| matches!(id, ViewId::Window(_)));
     views.flat_map(|(_, view)| view.scores.values()).map(|row| row.units.len()).sum()
@@ -120,13 +157,16 @@ fn workloads_reach_every_command_and_status() {
             for command in &commands {
                 all += 1;
                 let units = units_in_windows(&model);
+                let before = command.0.get(1).and_then(|key| model.boards.get(key)).cloned();
                 let Some(reply) = model.apply(command).filter(|reply| !matches!(reply, Expect::Error(_))) else {
                     wasted += 1;
                     continue;
                 };
                 *seen.entry(command.name().into()).or_default() += 1;
                 let slid = command.0[1] == "CLOCK" && (1..units).contains(&units_in_windows(&model));
-                for feature in features(&model, command).into_iter().chain(slid.then_some("a slide")) {
+                let boards = before.as_ref().and_then(|before| Some((before, model.boards.get(&command.0[1])?)));
+                let corrected = boards.into_iter().flat_map(|(before, after)| corrections(before, after, command));
+                for feature in features(&model, command).into_iter().chain(corrected).chain(slid.then_some("a slide")) {
                     *seen.entry(feature.into()).or_default() += 1;
                 }
                 if let Expect::Map(entries) = reply
@@ -142,7 +182,7 @@ fn workloads_reach_every_command_and_status() {
     assert!(wasted * 4 < all, "{wasted} of {all} commands were errors or not sent");
     let commands = COMMANDS.split_whitespace().map(|name| format!("RANK.{name}"));
     let statuses = ["duplicate", "stale", "skipped", "rejected", "capped", "applied"];
-    let formulas = [
+    let features = [
         "a write to a window",
         "a read of a window of several units",
         "a read of a window's groups",
@@ -154,8 +194,26 @@ fn workloads_reach_every_command_and_status() {
         "a read in a rebuild",
         "a read by new weights",
         "a read by kept weights",
+        "an amended row",
+        "an amended empty view",
+        "an amended TOP",
+        "an amendment by kept weights",
+        "a new hidden row",
+        "catching up",
+        "an amending batch",
+        "an amending feed",
+        "an amending removal",
+        "hiding in one view",
+        "unhiding in all views",
+        "a plain rename",
+        "a frozen sum",
+        "a frozen best",
+        "a join in a window",
+        "a join in an ended period",
+        "a late IN",
+        "groups left as they ended",
     ];
-    for wanted in commands.chain(statuses.into_iter().chain(formulas).map(String::from)) {
+    for wanted in commands.chain(statuses.into_iter().chain(features).map(String::from)) {
         assert!(seen.contains_key(&wanted), "never {wanted}: {seen:?}");
     }
 }

@@ -82,6 +82,10 @@ impl Run {
         let mut writes = vec![Command::new("RANK.REM k").arg(member()), Command::new("RANK.HIDE k").arg(member())];
         writes.push(self.increments((0..MEMBERS).step_by(101)).arg("AT").arg(end / 1000));
         writes.push(Command::new("RANK.SET k m0 IN team").arg(format!("v{}", self.generator.rng.u32(0..3))));
+        // Both of a joined pair stay in the window, so a slide does not choose their tie time.
+        let [first, second, third] = [0, 1, 2].map(|nth| 9 * self.generator.rng.usize(3..MEMBERS / 9) + 3 * nth);
+        writes.push(Command::new(format!("RANK.RENAME k m{first} m{second} SUM")));
+        writes.push(Command::new(format!("RANK.RENAME k m{third} m{first}")));
         let mut commands: Vec<_> = [start].into_iter().chain(writes).collect();
         for command in &commands {
             self.log += &format!("{command}\n");

@@ -1,5 +1,6 @@
 //! Seeded workloads. The generator looks at the model, so that most commands hit something.
 
+mod corrections;
 mod formulas;
 mod reads;
 mod settings;
@@ -203,6 +204,7 @@ impl Generator {
                 3 => Command::new("COPY").arg(SHARDS[0]).words("spare REPLACE"),
                 4 | 5 => self.on(SHARDS[0], model, Self::snapshot),
                 6 => self.on(SHARDS[0], model, Self::trim),
+                7 => self.on(SHARDS[0], model, Self::rename),
                 _ => self.command(model),
             });
         }
@@ -255,7 +257,14 @@ pub fn audit(model: &Model) -> Vec<Command> {
     for (key, board) in model.boards.iter().filter(|(_, board)| !board.is_sorted_set()) {
         let read = |name: &str| Command::new(name).arg(key);
         reads.extend(["RANK.DEBUG CHECK", "RANK.VIEWS", "RANK.INFO"].map(read));
-        for view in board.listed().keys() {
+        // An emptied period is not listed, but has a revision.
+        for id in board.frozen_views().iter().filter(|id| board.is_empty(id)) {
+            reads.push(read("RANK.VIEWS").arg("VIEW").arg(id.name()));
+        }
+        for (view, id) in board.listed() {
+            if let Some(member) = board.people_of(&id).hidden.first() {
+                reads.push(read("RANK.GET").arg(member).words(format!("VIEW {view} WITHHIDDEN WITHMETA")));
+            }
             reads.push(read("RANK.TOP").words(format!("10000 VIEW {view} {EXTRAS}")));
             reads.push(read("RANK.SCAN").words(format!("0 HIDDEN VIEW {view} WITHMETA WITHVERSION")));
             for group in &board.settings.groups {
@@ -273,7 +282,7 @@ pub fn audit(model: &Model) -> Vec<Command> {
                 read("RANK.PAGE").arg("OF").arg(member).arg(1),
                 read("RANK.AMONG").arg(1).arg(member),
                 read("RANK.BYSCORE").words(format!("-inf +inf LIMIT {row} 1")),
-                read("RANK.HISTORY").arg(member),
+                read("RANK.HISTORY").arg(member).arg("WITHHIDDEN"),
                 read("RANK.TOPSHARDS 1").words(format!("1 OFFSET {row}")),
                 read("RANK.NEARSHARDS 1").arg(member).arg(0),
             ]);

@@ -25,13 +25,15 @@ impl Generator {
             }
             12..20 => {
                 let position = self.position(target, "POSITION").filter(|_| self.percent(40));
-                let place = position.map_or_else(|| self.likely_values(target, &member), |words| words.0.join(" "));
+                let place =
+                    position.map_or_else(|| self.likely_values(target, None, &member), |words| words.0.join(" "));
                 return self.finish(target.command("PLACE").words(place), options);
             }
             20..23 => return self.scan_hidden(target, options),
             23..26 => target.command("SCAN").words(format!("0 COUNT {}", self.pick(&[1, 10, 5000]))),
             26..29 => target.command("SAMPLE").arg(self.amount()),
-            29..39 => target.command("GET").arg(member),
+            29..33 => return self.get_hidden(target, options),
+            33..39 => target.command("GET").arg(member),
             39..54 => self.top_rows(target, &mut options),
             54..62 => self.window(target.command("NEAR").arg(member), &mut options),
             62..65 => target.command("PAGE").arg("OF").arg(member).arg(1 + self.amount()),
@@ -72,7 +74,7 @@ impl Generator {
                 let bounds = if self.percent(60) { self.bounds(target) } else { String::new() };
                 return self.finish(target.command("COUNT").words(bounds), options);
             }
-            1 => target.command("GET").arg(value),
+            1 => target.command("GET").arg(value).words(if self.percent(5) { "WITHHIDDEN" } else { "" }),
             2 => self.window(target.command("NEAR").arg(value), &mut options),
             3 => target.command("PAGE").arg("OF").arg(value).arg(self.rng.u32(1..4)),
             4 => target.command("PAGE").arg(self.rng.u32(1..3)).arg(self.rng.u32(1..4)),
@@ -97,9 +99,13 @@ impl Generator {
     fn overview(&mut self, target: &Target, member: &str) -> Command {
         match self.rng.u32(0..5) {
             0 => target.command("INFO"),
-            1 | 2 => target.command("VIEWS"),
+            1 => target.command("VIEWS"),
+            2 => target.command("VIEWS").arg("VIEW").arg(self.view(target)),
             _ => {
-                target.command("HISTORY").arg(member).words(self.pick(&["", "", "MATCH day*", "MATCH all", "MATCH s*"]))
+                let options =
+                    [self.pick(&["", "", "MATCH day*", "MATCH all", "MATCH s*"]), self.pick(&["", "WITHHIDDEN"])];
+                let options = options.into_iter().filter(|option| !option.is_empty()).map(Command::new);
+                self.finish(target.command("HISTORY").arg(member), options.collect())
             }
         }
     }
@@ -152,6 +158,16 @@ impl Generator {
         options.retain(|option| option.name() != "IN");
         options.extend(EXTRAS[..PROFILE_EXTRAS].iter().filter(|_| self.percent(40)).map(Command::new));
         self.finish(target.command("SCAN").words("0 HIDDEN"), options)
+    }
+
+    fn get_hidden(&mut self, target: &Target, mut options: Vec<Command>) -> Command {
+        let view = options.iter().find(|option| option.name() == "VIEW").map(|option| option.0[1].as_str());
+        let hidden =
+            target.board.resolve(view).ok().and_then(|id| self.rng.choice(&target.board.people_of(&id).hidden));
+        let member = hidden.filter(|_| self.percent(80)).cloned().unwrap_or_else(|| self.member(target));
+        options.extend(EXTRAS[..PROFILE_EXTRAS].iter().filter(|_| self.percent(40)).map(Command::new));
+        options.push(Command::new("WITHHIDDEN"));
+        self.finish(target.command("GET").arg(member), options)
     }
 
     /// `min max`, sometimes finer than the field, open, or the wrong way round.

@@ -5,7 +5,7 @@ use jiff::tz::Offset;
 
 use super::{GROUPS, Generator, SHARDS, SNAPSHOTS, Size, Target};
 use crate::command::Command;
-use crate::naive::{Kind, Number, Unit};
+use crate::naive::{Kind, Number, Unit, ViewId};
 use crate::timeline::{DAY, DRIFT, HOUR, MINUTE, TICK, in_window, rfc3339, tick_of};
 
 /// Short and long names, shared prefixes, bytes that are not UTF-8, and words that look like syntax.
@@ -13,6 +13,7 @@ fn name(id: usize) -> String {
     match (id, id % 7) {
         (3, _) => String::new(),
         (6, _) => "VIEW".into(),
+        (12, _) => "AMEND".into(),
         (_, 0) => format!("a-player-with-a-long-name-{id}"),
         (_, 1) => format!("\u{ff}{id}\0"),
         (_, 2) => format!("<\u{c3}\u{a9}\"{id}\\\n"),
@@ -69,10 +70,10 @@ impl Generator {
         target.board.settings.order.fields.iter().map(|field| self.number(field.kind)).collect()
     }
 
-    /// Most often the member's present values.
-    pub(super) fn likely_values(&mut self, target: &Target, member: &str) -> String {
+    /// Most often the member's present values in that view, or in the default one.
+    pub(super) fn likely_values(&mut self, target: &Target, view: Option<&ViewId>, member: &str) -> String {
         let order = &target.board.settings.order;
-        match target.board.entry(&target.board.default_view(), member) {
+        match target.board.entry(view.unwrap_or(&target.board.default_view()), member) {
             Some(entry) if self.percent(70) => {
                 let values = order.fields.iter().zip(order.values(&entry.score));
                 values.map(|(field, value)| field.kind.print(value)).collect()

@@ -13,24 +13,23 @@ impl Target<'_> {
 
 impl Generator {
     pub(super) fn change(&mut self, target: &Target) -> Command {
-        match self.rng.u32(0..100) {
+        match self.rng.u32(0..107) {
             0..22 => self.incr(target),
             22..29 => self.feed(target),
             29 => target.command("SOURCE").arg(self.pick(&SOURCES)),
             30..53 => self.set(target),
             53..59 => self.edit(target),
             59..67 => {
-                let members: Vec<_> = (0..self.rng.usize(1..9)).map(|_| self.member(target)).collect();
-                self.batch(target, &members)
+                let count = self.rng.usize(1..9);
+                let (frozen, members) = self.subjects(target, count);
+                self.batch(target, frozen.as_ref(), &members)
             }
             67..74 => self.rem(target),
             74..76 => self.mrem(target),
             76..78 => target.command("PURGE").arg(self.member(target)),
-            78..81 => target.command("HIDE").arg(self.member(target)),
-            81..86 => {
-                let hidden = self.rng.choice(&target.board.people.hidden).cloned();
-                target.command("UNHIDE").arg(hidden.unwrap_or_else(|| self.member(target)))
-            }
+            78..82 => self.hiding(target, true),
+            82..86 | 100..103 => self.hiding(target, false),
+            103.. => self.rename(target),
             86..88 => self.trim(target),
             88..93 => self.snapshot(target),
             93..96 => target.command("DROP").arg(self.view(target)),
@@ -76,10 +75,11 @@ impl Generator {
     }
 
     fn incr(&mut self, target: &Target) -> Command {
-        let member = self.member(target);
+        let (frozen, member) = self.subject(target);
         let (command, left_out) = self.some_values(target, target.command("INCR").arg(&member), false);
-        let mut options = self.write_options(target, &member);
+        let mut options = self.write_options(target, frozen.as_ref(), &member);
         options.extend(self.destination(target));
+        self.amend(frozen.as_ref(), &mut options);
         // Without a field left out this sets one that is added to, which is an error.
         let set = self.rng.choice(left_out).or(self.percent(2).then_some(0));
         let confined = options.iter().any(|option| option.name() == "VIEW");
@@ -92,10 +92,11 @@ impl Generator {
     }
 
     fn set(&mut self, target: &Target) -> Command {
-        let member = self.member(target);
-        let mut options = self.write_options(target, &member);
+        let (frozen, member) = self.subject(target);
+        let mut options = self.write_options(target, frozen.as_ref(), &member);
         options.extend(self.destination(target));
-        if !self.spare_windows(target, &mut options) {
+        self.amend(frozen.as_ref(), &mut options);
+        if frozen.is_none() && !self.spare_windows(target, &mut options) {
             return self.incr(target);
         }
         let aim = self.aim(&options);
@@ -132,13 +133,12 @@ impl Generator {
 
     /// `RANK.SET` without values.
     fn edit(&mut self, target: &Target) -> Command {
-        let member = self.member(target);
-        let mut options = self.write_options(target, &member);
+        let (frozen, member) = self.subject(target);
+        let mut options = self.write_options(target, frozen.as_ref(), &member);
+        options.extend(self.destination(target));
+        self.amend(frozen.as_ref(), &mut options);
         if !options.iter().any(|option| ["META", "IN", "EX", "PX", "PERSIST"].contains(&option.name())) {
             options.push(Command::new("META").arg(self.meta()));
-        }
-        if self.percent(10) {
-            options.push(self.open_view(target));
         }
         self.finish(target.command("SET").arg(member), options)
     }
@@ -154,12 +154,12 @@ impl Generator {
         Command::new("VERSION").arg((stored.max(departed) + self.rng.i64(-1..4)).max(1))
     }
 
-    fn write_options(&mut self, target: &Target, member: &str) -> Vec<Command> {
+    fn write_options(&mut self, target: &Target, frozen: Option<&ViewId>, member: &str) -> Vec<Command> {
         let mut options = self.profile_options(target);
         match self.rng.u32(0..100) {
             0..5 => options.push(Command::new("NX")),
             5..11 => options.push(Command::new("XX")),
-            11..18 => options.push(Command::new("IFEQ").words(self.likely_values(target, member))),
+            11..18 => options.push(Command::new("IFEQ").words(self.likely_values(target, frozen, member))),
             _ => {}
         }
         options.extend(self.percent(18).then(|| self.version(target, member)));
@@ -192,18 +192,23 @@ impl Generator {
         options
     }
 
-    fn batch(&mut self, target: &Target, members: &[String]) -> Command {
+    fn batch(&mut self, target: &Target, frozen: Option<&ViewId>, members: &[String]) -> Command {
         let mut options = if self.wild || self.percent(30) { self.destination(target) } else { Vec::new() };
-        let name = if self.percent(50) && self.spare_windows(target, &mut options) { "MSET" } else { "MINCR" };
+        let name = if self.percent(50) && (frozen.is_some() || self.spare_windows(target, &mut options)) {
+            "MSET"
+        } else {
+            "MINCR"
+        };
         let mut command = target.command(name).arg(members.len());
         for member in members {
             command = command.arg(member).words(self.numbers(target).join(" "));
         }
+        let condition = if name == "MSET" && self.wild { self.pick(&["XX", "NX"]) } else { "XX" };
+        options.extend([condition, "KEEPTTL", "NOMKBOARD"].into_iter().filter(|_| self.percent(10)).map(Command::new));
+        self.amend(frozen, &mut options);
         if name == "MSET" {
             options.extend(self.aim(&options));
         }
-        let condition = if name == "MSET" && self.wild { self.pick(&["XX", "NX"]) } else { "XX" };
-        options.extend([condition, "KEEPTTL", "NOMKBOARD"].into_iter().filter(|_| self.percent(10)).map(Command::new));
         self.finish(command, options)
     }
 
@@ -212,7 +217,7 @@ impl Generator {
         self.wild = false;
         let mut members: Vec<_> = (0..self.members).map(|number| self.own_member(target, number)).collect();
         self.rng.shuffle(&mut members);
-        let mut commands = vec![target.command("ALTER").words("MAXLEN 0"), self.batch(target, &members)];
+        let mut commands = vec![target.command("ALTER").words("MAXLEN 0"), self.batch(target, None, &members)];
         for member in &members[..self.pick(&[0, 30, 150, 400])] {
             let mut options = self.profile_options(target);
             options.extend(self.percent(30).then(|| self.version(target, member)));
@@ -224,13 +229,15 @@ impl Generator {
     }
 
     fn rem(&mut self, target: &Target) -> Command {
-        let member = self.member(target);
+        let (frozen, member) = self.subject(target);
         let options = [
             self.percent(35).then(|| self.open_view(target)),
             self.percent(30).then(|| self.version(target, &member)),
-            self.percent(15).then(|| Command::new("IFEQ").words(self.likely_values(target, &member))),
+            self.percent(15).then(|| Command::new("IFEQ").words(self.likely_values(target, frozen.as_ref(), &member))),
         ];
-        self.finish(target.command("REM").arg(member), options.into_iter().flatten().collect())
+        let mut options = options.into_iter().flatten().collect();
+        self.amend(frozen.as_ref(), &mut options);
+        self.finish(target.command("REM").arg(member), options)
     }
 
     /// `n member ...`, with up to `most` of them.
@@ -240,8 +247,11 @@ impl Generator {
     }
 
     fn mrem(&mut self, target: &Target) -> Command {
-        let command = self.members(target, target.command("MREM"), 2 + self.members / 3);
-        self.maybe_in_view(target, command)
+        let count = self.rng.usize(1..=2 + self.members / 3);
+        let (frozen, members) = self.subjects(target, count);
+        let mut options = Vec::from_iter(self.percent(35).then(|| self.open_view(target)));
+        self.amend(frozen.as_ref(), &mut options);
+        self.finish(members.iter().fold(target.command("MREM").arg(count), Command::arg), options)
     }
 
     fn maybe_in_view(&mut self, target: &Target, command: Command) -> Command {

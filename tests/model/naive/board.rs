@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::calendar::{Period, Unit};
 use super::formula::{Formula, Peaks};
+use super::frozen::Record;
 use super::number::Number;
 use super::order::Entry;
 use super::settings::Settings;
@@ -56,6 +57,11 @@ pub struct View {
     pub formula: Option<Formula>,
     /// How many rows a `TOP` took off.
     pub cut: usize,
+    pub has_top: bool,
+    /// When a named snapshot was taken.
+    pub taken: i64,
+    /// The last change to its rows since it was frozen.
+    pub revision: Option<i64>,
     pub expires: Option<i64>,
     /// Where the rows stand for groups: how many members each has.
     pub counts: BTreeMap<String, usize>,
@@ -79,6 +85,8 @@ pub struct Board {
     pub sources: BTreeMap<String, String>,
     /// Of all that the open views ever held.
     pub peaks: Peaks,
+    /// The changes to frozen views, by their stamps.
+    pub revisions: BTreeSet<i64>,
 }
 
 enum Event {
@@ -100,6 +108,7 @@ impl Board {
             spent: BTreeMap::new(),
             sources: BTreeMap::new(),
             peaks: Peaks::default(),
+            revisions: BTreeSet::new(),
         }
     }
 
@@ -121,6 +130,10 @@ impl Board {
             ViewId::Period(period) => period.end > self.closed,
             ViewId::Auto(_) | ViewId::Named(_) => false,
         }
+    }
+
+    pub fn has_ended(&self, id: &ViewId) -> bool {
+        matches!(id, ViewId::Period(period) if period.end <= self.now)
     }
 
     pub fn open_views(&self) -> Vec<ViewId> {
@@ -193,7 +206,7 @@ impl Board {
         Some(self.resolve(name)?).filter(|id| self.is_open(id)).ok_or(Error)
     }
 
-    fn keeps(&self, id: &ViewId) -> bool {
+    pub fn keeps(&self, id: &ViewId) -> bool {
         let (period, retentions) = match id {
             ViewId::All => return true,
             ViewId::Window(window) => return self.settings.windows.contains(window),
@@ -222,20 +235,22 @@ impl Board {
     }
 
     pub fn frozen_copy(&self, id: &ViewId, top: Option<usize>) -> View {
-        let mut view = self.views.get(id).map(|view| View::clone(view)).unwrap_or_default();
-        let (people, mut cut) = (self.people_of(id), 0);
-        if let Some(top) = top {
-            let beyond = self.beyond(id, top);
-            cut = beyond.len();
-            for member in beyond.iter().chain(&people.hidden) {
-                view.scores.remove(member);
+        let beyond: BTreeSet<_> = top.into_iter().flat_map(|top| self.beyond(id, top)).collect();
+        let (mut scores, mut people) = (BTreeMap::new(), People::default());
+        for member in self.views.get(id).into_iter().flat_map(|view| view.scores.keys()) {
+            let Record { entry, profile, hidden } = self.record(id, member).unwrap();
+            if top.is_none() || !(hidden || beyond.contains(member)) {
+                scores.insert(member.clone(), Entry { score: entry.score, time: entry.time, ..Entry::default() });
+                people.profiles.insert(member.clone(), profile);
+                people.hidden.extend(hidden.then(|| member.clone()));
             }
         }
         let mut formula = self.formula_of(id);
         if top.is_some() {
             formula.totals.clear();
         }
-        View { people: Some(people.clone()), formula: Some(formula), cut, expires: None, ..view }
+        let (cut, has_top) = (beyond.len(), top.is_some() || (self.has_top(id) && !self.is_blank(id)));
+        View { scores, people: Some(people), formula: Some(formula), cut, has_top, ..View::default() }
     }
 
     /// Takes a member out of the open views at `time`, and forgets all but its version.
@@ -279,8 +294,21 @@ impl Board {
         (self.ids, self.departed, self.spent) = Default::default();
     }
 
+    /// Gives each row of the periods that end by `time` the groups that its member has now.
+    fn end_periods(&mut self, time: i64) {
+        for (id, view) in &mut self.views {
+            if matches!(id, ViewId::Period(period) if period.end > self.now && period.end <= time) {
+                for (member, entry) in &mut Rc::make_mut(view).scores {
+                    entry.groups =
+                        Some(self.people.profiles.get(member).map(|it| it.groups.clone()).unwrap_or_default());
+                }
+            }
+        }
+    }
+
     /// Does all that falls due up to `time`, in order.
     pub fn advance(&mut self, time: i64) {
+        self.end_periods(time);
         for (_, event) in self.events_until(time) {
             match event {
                 Event::Expire(member) => self.remove(&member, time),

@@ -57,8 +57,7 @@ impl Board {
 
     /// Whether either of two sets of weights might hold in this view.
     pub fn has_unsure_weights(&self, id: &ViewId) -> bool {
-        let empty = self.views.get(id).is_none_or(|view| view.scores.is_empty());
-        self.settings.order.changes > 0 && (self.is_emptied(id) || (empty && !self.is_open(id)))
+        self.settings.order.changes > 0 && (self.is_emptied(id) || (self.is_empty(id) && !self.is_open(id)))
     }
 
     pub fn alter(&mut self, args: &Args) -> Answer<()> {
@@ -100,8 +99,9 @@ impl Board {
             return;
         };
         for id in self.open_views() {
+            let has_ended = self.has_ended(&id);
             let view = Rc::make_mut(self.views.get_mut(&id).unwrap());
-            if !matches!(&id, ViewId::Period(period) if period.end <= self.now) {
+            if !has_ended {
                 for entry in view.scores.values_mut() {
                     entry.score = next.order.stopped_score(&next.order.values(&entry.score)).0;
                 }

@@ -10,7 +10,7 @@ use crate::expect::{Expect, NIL, is, map};
 use crate::timeline::{SECOND, rfc3339};
 
 impl Board {
-    pub fn snapshot(&mut self, name: &str, args: &Args) -> Answer<Expect> {
+    pub fn snapshot(&mut self, name: &str, args: &Args, stamp: i64) -> Answer<Expect> {
         let id = self.identify(name)?;
         let source = self.resolve(args.text("VIEW"))?;
         let taken = self.views.contains_key(&id) && !args.has("REPLACE");
@@ -18,6 +18,7 @@ impl Board {
             return Err(Error);
         }
         let mut copy = self.frozen_copy(&source, args.count("TOP"));
+        copy.taken = stamp;
         copy.expires = args.int("EX").map(|seconds| self.now + seconds * SECOND);
         self.views.insert(id.clone(), copy.into());
         if args.has("RESET") {
@@ -48,7 +49,7 @@ impl Board {
         all.map(|id| (id.name(), id)).collect()
     }
 
-    pub fn describe_views(&self) -> Expect {
+    pub fn describe_views(&self, only: Option<&str>) -> Answer<Expect> {
         let describe = |(name, id): (String, ViewId)| {
             let members = Ranking::of(self, &id).rows.len();
             let (from, to) = match &id {
@@ -57,7 +58,7 @@ impl Board {
                 ViewId::Window(window) => {
                     (is(rfc3339(self.window_start(*window))), is(rfc3339(self.current(window.unit).end)))
                 }
-                ViewId::Named(_) => (NIL, Expect::Any),
+                ViewId::Named(_) => (NIL, Expect::Time(self.end_of(&id))),
             };
             map([
                 ("name", is(name)),
@@ -66,18 +67,22 @@ impl Board {
                 ("total", is(members + self.views.get(&id).map_or(0, |view| view.cut))),
                 ("from", from),
                 ("to", to),
+                ("revision", self.revision(&id)),
             ])
         };
-        Expect::List(self.listed().into_iter().map(describe).collect())
+        let only = only.map(|name| self.resolve(Some(name))).transpose()?;
+        let views = only.map_or_else(|| self.listed(), |id| [(id.name(), id)].into());
+        Ok(Expect::List(views.into_iter().map(describe).collect()))
     }
 
-    /// `pattern` is a name, or a prefix and `*`.
-    pub fn history(&self, member: &str, pattern: &str) -> Expect {
+    /// A pattern is a name, or a prefix and `*`.
+    pub fn history(&self, member: &str, args: &Args) -> Expect {
+        let pattern = args.text("MATCH").unwrap_or("*");
         let matches = |name: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
         let rows = self.listed().into_iter().filter(|(name, _)| matches(name)).filter_map(|(name, id)| {
             let score = self.order_of(&id).expect(&self.entry(&id, member)?.score, false);
-            let rank = Ranking::of(self, &id).rank_of(member, self.settings.ties)?;
-            Some(Expect::List(vec![is(name), is(rank), score]))
+            let rank = Ranking::of(self, &id).rank_of(member, self.settings.ties);
+            (rank.is_some() || args.has("WITHHIDDEN")).then(|| Expect::List(vec![is(name), is(rank), score]))
         });
         Expect::List(rows.collect())
     }

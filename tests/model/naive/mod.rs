@@ -9,19 +9,21 @@ mod board;
 mod calendar;
 mod feed;
 mod formula;
+mod frozen;
 mod history;
 mod number;
 mod order;
 mod ranking;
 mod read;
 mod removal;
+mod rename;
 mod rows;
 mod settings;
 mod totals;
 mod window;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use args::{Args, count, counted};
 pub use board::Board;
@@ -53,7 +55,7 @@ type Answer<T> = Result<T, Refusal>;
 pub struct Model {
     pub boards: BTreeMap<String, Board>,
     pub now: i64,
-    /// The latest tie time taken from the clock.
+    /// The latest time taken from the clock. It also numbers the changes to frozen views.
     stamp: i64,
     /// How things stood before the clock last leapt.
     before_leap: Option<Box<Model>>,
@@ -77,6 +79,7 @@ impl Model {
                 name @ ("GET" | "TOP" | "NEAR" | "PAGE" | "AMONG" | "BYSCORE" | "SAMPLE" | "SCAN" | "COUNT" | "PLACE"
                 | "TOPSHARDS" | "NEARSHARDS"),
             ) => self.read(name, words),
+            Some("RENAME") if words[1] == words[2] => Ok(Expect::Error("")),
             // A batch's framing is checked before its key.
             Some("FEED") if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => Ok(Expect::Error("")),
             Some(_) if self.boards.get(&words[0]).is_some_and(Board::is_sorted_set) => Err(WrongType),
@@ -169,6 +172,7 @@ impl Model {
             _ if words.iter().any(|word| word.eq_ignore_ascii_case("NOMKBOARD")) => return Err(Error),
             "ALTER" | "INFO" | "HIDE" | "SNAPSHOT" | "FEED" | "SOURCE" => return Err(Error),
             "UNHIDE" => return Err(Unspecified),
+            "VIEWS" if !words.is_empty() => return Err(Unspecified),
             "DROP" | "TRIM" | "MREM" | "PURGE" => (is(0), false),
             // Options that no plain board takes may or may not trouble a removal from nothing.
             "REM" => board.run(name, words, &mut self.stamp).map_err(|_| Unspecified)?,
@@ -194,9 +198,9 @@ impl Model {
 impl Board {
     /// The reply, and whether the command would make a missing key.
     fn run(&mut self, name: &str, words: &[String], stamp: &mut i64) -> Answer<(Expect, bool)> {
+        *stamp += 1;
         match name {
             "INCR" | "SET" => {
-                *stamp += 1;
                 let args = &Args::new(&words[1..]);
                 self.write(&Write {
                     increment: name == "INCR",
@@ -214,21 +218,22 @@ impl Board {
             }
             "REM" => {
                 let args = Args::new(&words[1..]);
-                let outcome = self.rem(&words[0], &args)?;
+                let outcome = self.rem(&words[0], &args, *stamp)?;
                 Ok((is(u8::from(outcome == Some(true))), outcome.is_some() && args.has("VERSION")))
             }
             "FEED" => Ok((self.feed(words, stamp)?, false)),
-            _ => Ok((self.manage(name, words)?, false)),
+            _ => Ok((self.manage(name, words, *stamp)?, false)),
         }
     }
 
-    fn manage(&mut self, name: &str, words: &[String]) -> Answer<Expect> {
+    fn manage(&mut self, name: &str, words: &[String], stamp: i64) -> Answer<Expect> {
         let options = || Args::new(&words[1..]);
         Ok(match name {
             "MREM" => {
                 let (members, options) = counted(words, 1).unwrap();
                 let (args, mut copy) = (Args::new(options), self.clone());
-                let outcomes: Answer<Vec<_>> = members.iter().map(|member| copy.rem(member, &args)).collect();
+                let distinct: BTreeSet<_> = members.iter().collect();
+                let outcomes: Answer<Vec<_>> = distinct.iter().map(|member| copy.rem(member, &args, stamp)).collect();
                 let removed = outcomes?.into_iter().filter(|outcome| *outcome == Some(true)).count();
                 *self = copy;
                 is(removed)
@@ -242,15 +247,15 @@ impl Board {
                 ViewId::Window(_) => return Err(Error),
                 view => is(self.trim(&view, count(&words[0]))),
             },
-            "PURGE" => self.purge(&words[0]),
-            "HIDE" => is(u8::from(self.people.hidden.insert(words[0].clone()))),
-            "UNHIDE" => is(u8::from(self.unhide(&words[0]))),
-            "SNAPSHOT" => self.snapshot(&words[0], &options())?,
+            "PURGE" => self.purge(&words[0], stamp),
+            "HIDE" | "UNHIDE" => is(u8::from(self.hide(&words[0], name == "HIDE", &options(), stamp)?)),
+            "RENAME" => is(u8::from(self.rename(&words[0], &words[1], &Args::new(&words[2..]), stamp)?)),
+            "SNAPSHOT" => self.snapshot(&words[0], &options(), stamp)?,
             "DROP" => self.drop_view(&words[0])?,
             "INFO" => self.settings.info(self.standings().len(), &self.sources),
             "SOURCE" => is(self.position(&words[0])),
-            "VIEWS" => self.describe_views(),
-            "HISTORY" => self.history(&words[0], options().text("MATCH").unwrap_or("*")),
+            "VIEWS" => self.describe_views(Args::new(words).text("VIEW"))?,
+            "HISTORY" => self.history(&words[0], &options()),
             _ => panic!("the model lacks RANK.{name}"),
         })
     }

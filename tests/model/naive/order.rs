@@ -37,6 +37,8 @@ pub struct Entry {
     pub time: i64,
     /// In a window: the sums of the increments in each unit, by its start. So they go when the row does.
     pub units: BTreeMap<i64, Vec<Number>>,
+    /// In a period that has ended and is still open: the row's own groups.
+    pub groups: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

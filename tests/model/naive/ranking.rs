@@ -18,7 +18,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn group(&self, name: &str) -> Option<&'a str> {
-        self.profile?.groups.get(name).map(String::as_str)
+        self.entry.groups.as_ref().or(self.profile.map(|profile| &profile.groups))?.get(name).map(String::as_str)
     }
 }
 

@@ -44,7 +44,11 @@ impl Model {
         }
         let place = place.map(|token| self.place(token, &reader)).transpose()?;
         let reply = match name {
-            "GET" => reader.rows(reader.ranking.find(&fixed[0])).pop().unwrap_or(NIL),
+            "GET" => reader
+                .rows(reader.ranking.find(&fixed[0]))
+                .pop()
+                .or_else(|| reader.hidden_row(&fixed[0]))
+                .unwrap_or(NIL),
             "TOP" => Expect::List(reader.rows(reader.top(place))),
             "NEAR" => reader.near(&fixed[0]).map_or(NIL, |window| Expect::List(reader.rows(window))),
             "PAGE" => reader.page(fixed.get(1)),

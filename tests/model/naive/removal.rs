@@ -1,10 +1,9 @@
 //! The ways out of a ranking: removal, trimming, hiding and purging.
 
-use std::rc::Rc;
-
-use super::Answer;
 use super::args::Args;
 use super::board::{Board, ViewId};
+use super::frozen::Record;
+use super::{Answer, Refusal::Error};
 use crate::expect::{Expect, is};
 
 impl Board {
@@ -27,18 +26,22 @@ impl Board {
     pub fn enforce_max_len(&mut self, views: &[ViewId]) {
         if self.settings.max_len > 0 {
             for view in views {
-                self.trim(view, self.settings.max_len);
+                if self.is_open(view) {
+                    self.trim(view, self.settings.max_len);
+                }
             }
         }
     }
 
     /// Whether the member was there, or `None` if a condition stopped the command.
-    pub fn rem(&mut self, member: &str, args: &Args) -> Answer<Option<bool>> {
-        let view = self.resolve_open(args.text("VIEW"))?;
+    pub fn rem(&mut self, member: &str, args: &Args, stamp: i64) -> Answer<Option<bool>> {
+        let view = self.resolve_writable(member, args)?;
         if !self.conditions_hold(&view, member, args)? || self.is_stale(member, args) {
             return Ok(None);
         }
-        let present = if args.has("VIEW") {
+        let present = if !self.is_open(&view) {
+            self.revise(&view, member, None, stamp)
+        } else if args.has("VIEW") {
             self.take(&view, member)
         } else {
             let present = self.in_open_view(member);
@@ -57,18 +60,35 @@ impl Board {
         Ok(Some(present))
     }
 
-    pub fn unhide(&mut self, member: &str) -> bool {
-        let changed = self.people.hidden.remove(member);
-        self.enforce_max_len(&self.open_views());
-        changed
+    /// Hides or unhides, and tells whether that changed anything.
+    pub fn hide(&mut self, member: &str, hidden: bool, args: &Args, stamp: i64) -> Answer<bool> {
+        let (mut changed, mut frozen) = (false, Vec::new());
+        if args.has("VIEW") {
+            frozen.push(Some(self.resolve(args.text("VIEW"))?).filter(|id| !self.is_open(id)).ok_or(Error)?);
+        } else if hidden {
+            changed = self.people.hidden.insert(member.into());
+        } else {
+            changed = self.people.hidden.remove(member);
+            self.enforce_max_len(&self.open_views());
+        }
+        if args.has("ALLVIEWS") {
+            frozen = self.frozen_views();
+        }
+        for id in frozen {
+            let record = self.record(&id, member).map(|record| Record { hidden, ..record });
+            changed |= self.revise(&id, member, record, stamp);
+        }
+        Ok(changed)
     }
 
-    pub fn purge(&mut self, member: &str) -> Expect {
+    pub fn purge(&mut self, member: &str, stamp: i64) -> Expect {
         let mut found = self.knows(member) | self.people.hidden.remove(member);
         self.people.profiles.remove(member);
-        for view in self.views.values_mut().filter(|view| view.scores.contains_key(member)) {
-            Rc::make_mut(view).scores.remove(member);
-            found = true;
+        for id in self.open_views() {
+            self.scores_mut(&id).remove(member);
+        }
+        for id in self.frozen_views() {
+            found |= self.revise(&id, member, None, stamp);
         }
         found |= self.departed.remove(member).is_some_and(|(_, until)| until > self.now);
         found |= self.ids.extract_if(.., |(owner, _), _| owner == member).count() > 0;

@@ -139,14 +139,24 @@ impl<'a> Reader<'a> {
         let Some((board, view)) = self.sources.first() else {
             return Vec::new();
         };
-        let (people, open) = (board.people_of(view), board.is_open(view));
-        let listed = people.hidden.iter().filter(|member| open || board.entry(view, member).is_some());
-        let rows = listed.map(|member| {
-            let entry = board.entry(view, member);
-            let score = entry.map_or(NIL, |entry| board.order_of(view).expect(&entry.score, self.args.has("JSON")));
-            self.shape(NIL, member, score, |extra| self.profile_extra(extra, people.profiles.get(member), open))
-        });
-        rows.collect()
+        let hidden = board.people_of(view).hidden.iter();
+        let listed = hidden.filter(|member| board.is_open(view) || board.entry(view, member).is_some());
+        listed.map(|member| self.unranked(member)).collect()
+    }
+
+    /// What `WITHHIDDEN` shows of a member that has no rank.
+    pub fn hidden_row(&self, member: &str) -> Option<Expect> {
+        let (board, view) = self.sources.first().filter(|_| self.args.has("WITHHIDDEN"))?;
+        let record = board.record(view, member).filter(|record| record.hidden)?;
+        let is_within = self.args.values("IN").is_none_or(|pair| record.profile.groups.get(&pair[0]) == Some(&pair[1]));
+        is_within.then(|| self.unranked(member))
+    }
+
+    fn unranked(&self, member: &str) -> Expect {
+        let (board, view) = &self.sources[0];
+        let (entry, profile) = (board.entry(view, member), board.people_of(view).profiles.get(member));
+        let score = entry.map_or(NIL, |entry| board.order_of(view).expect(&entry.score, self.args.has("JSON")));
+        self.shape(NIL, member, score, |extra| self.profile_extra(extra, profile, board.is_open(view)))
     }
 
     fn shape(&self, rank: Expect, member: &str, score: Expect, extra: impl Fn(&str) -> Option<Expect>) -> Expect {
@@ -179,7 +189,9 @@ impl<'a> Reader<'a> {
             "WITHTIME" if order.timed() => Expect::Time(row.entry.time),
             "WITHTIME" => NIL,
             "WITHPERCENT" => {
-                let hundredths = (10_000 * self.ranking.rank(at, Ties::Shared)).div_ceil(self.ranking.rows.len());
+                let cuts = self.sources.iter().filter_map(|(board, id)| Some(board.views.get(id)?.cut));
+                let total = self.ranking.rows.len() + if self.args.has("IN") { 0 } else { cuts.sum() };
+                let hundredths = (10_000 * self.ranking.rank(at, Ties::Shared)).div_ceil(total);
                 is(format!("{}.{:02}", hundredths / 100, hundredths % 100))
             }
             "WITHGROUPS" => {

@@ -13,8 +13,18 @@ use super::settings::Ties;
 use super::{Answer, Refusal::Error, Refusal::Unspecified};
 
 const READS: [&str; 7] = ["GET", "TOP", "NEAR", "PAGE", "AMONG", "BYSCORE", "COUNT"];
-const FOR_MEMBERS: [&str; 9] =
-    ["IN", "AFTER", "BEFORE", "WITHMETA", "WITHTIME", "WITHVERSION", "WITHTTL", "WITHGROUPS", "WITHPOSITION"];
+const FOR_MEMBERS: [&str; 10] = [
+    "IN",
+    "AFTER",
+    "BEFORE",
+    "WITHMETA",
+    "WITHTIME",
+    "WITHVERSION",
+    "WITHTTL",
+    "WITHGROUPS",
+    "WITHPOSITION",
+    "WITHHIDDEN",
+];
 
 /// What the read `name` looks at in place of `boards`, if it has a `BY`.
 pub fn of_groups(name: &str, boards: &[&Board], args: &Args) -> Answer<Option<Board>> {

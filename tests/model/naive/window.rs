@@ -6,12 +6,32 @@ use std::rc::Rc;
 use super::board::{Board, ViewId};
 use super::calendar::Unit;
 use super::number::Number;
+use super::order::Order;
 use super::{Answer, Refusal::Error, Refusal::Unspecified};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Window {
     pub length: usize,
     pub unit: Unit,
+}
+
+impl Window {
+    /// Adds to a member's sums for the unit that begins at `start`.
+    pub fn add(
+        self,
+        order: &Order,
+        units: &mut BTreeMap<i64, Vec<Number>>,
+        start: i64,
+        amounts: &[Number],
+    ) -> Answer<()> {
+        let sums = order.sum(units.get(&start).into_iter().chain([&amounts.to_vec()]));
+        let limit = ((1_u64 << 63) / (self.length as u64 + 2)) as i64;
+        if sums.iter().any(|sum| sum.within(-limit, limit) != *sum) {
+            return Err(Error);
+        }
+        units.insert(start, sums);
+        Ok(())
+    }
 }
 
 impl Board {
@@ -34,12 +54,7 @@ impl Board {
             return Err(Unspecified);
         }
         let mut units = self.entry(&ViewId::Window(window), member).map(|old| old.units.clone()).unwrap_or_default();
-        let sums = self.settings.order.sum(units.get(&start).into_iter().chain([&amounts]));
-        let limit = ((1_u64 << 63) / (window.length as u64 + 2)) as i64;
-        if sums.iter().any(|sum| sum.within(-limit, limit) != *sum) {
-            return Err(Error);
-        }
-        units.insert(start, sums);
+        window.add(&self.settings.order, &mut units, start, &amounts)?;
         Ok(units)
     }
 

@@ -1,8 +1,11 @@
 //! `RANK.INCR`, `RANK.SET` and their batches.
 
+use std::collections::BTreeMap;
+
 use super::args::{Args, counted};
-use super::board::{Board, ViewId};
+use super::board::{Board, Profile, ViewId};
 use super::calendar::Period;
+use super::frozen::Record;
 use super::number::Number;
 use super::order::Entry;
 use super::ranking::Ranking;
@@ -33,6 +36,8 @@ struct Route {
     /// The first is the one that conditions and the reply refer to.
     views: Vec<ViewId>,
     missed: Vec<String>,
+    /// Whether it goes to one frozen view, and leaves the member alone.
+    retouches: bool,
 }
 
 struct Outcome {
@@ -48,10 +53,21 @@ impl Outcome {
 
 type Spending = Vec<((String, usize, Period), Number)>;
 
+impl Profile {
+    fn take_options(&mut self, args: &Args) {
+        if let Some(meta) = args.text("META") {
+            self.meta = Some(meta.into());
+        }
+        self.groups.extend(args.all("IN").map(|pair| (pair[0].clone(), pair[1].clone())));
+        self.groups.retain(|_, value| !value.is_empty());
+        self.version = args.int("VERSION").unwrap_or(self.version);
+    }
+}
+
 impl Board {
     /// The reply, and whether anything was written.
     pub fn write(&mut self, write: &Write) -> Answer<(Expect, bool)> {
-        let route = self.route(write.args)?;
+        let route = self.route(write.member, write.args)?;
         let view = &route.views[0];
         let rank = |board: &Board| is(Ranking::of(board, view).rank_of(write.member, board.settings.ties));
         let previous = rank(self);
@@ -82,9 +98,9 @@ impl Board {
         if !args.plain.is_empty() {
             return Err(Error);
         }
-        let route = Some(self.route(args)?).filter(|route| route.missed.is_empty()).ok_or(Error)?;
         let mut written = 0;
         for row in rows.chunks(width) {
+            let route = Some(self.route(&row[0], args)?).filter(|route| route.missed.is_empty()).ok_or(Error)?;
             *stamps += 1;
             let write = Write { increment, member: &row[0], values: &row[1..], args, stamp: *stamps };
             written += usize::from(self.attempt(&write, &route)?.written());
@@ -92,23 +108,25 @@ impl Board {
         Ok(written)
     }
 
-    fn route(&self, args: &Args) -> Answer<Route> {
+    fn route(&self, member: &str, args: &Args) -> Answer<Route> {
         let time = |text: &str| match text.parse::<i64>() {
             Ok(millis) => (millis >= 100_000_000_000).then_some(millis * 1000),
             Err(_) => parse_rfc3339(text),
         };
         let at = args.text("AT").map(|text| time(text).filter(|at| *at <= self.now + HOUR).ok_or(Error));
-        let mut route = Route { at: at.transpose()?, views: Vec::new(), missed: Vec::new() };
+        let mut route = Route { at: at.transpose()?, views: Vec::new(), missed: Vec::new(), retouches: false };
         let time = route.at.unwrap_or(self.now);
         let takes = |id: &ViewId| !matches!(id, ViewId::Window(window) if time < self.window_start(*window));
         if args.has("VIEW") {
-            route.views.push(Some(self.resolve_open(args.text("VIEW"))?).filter(takes).ok_or(Error)?);
+            route.views.push(Some(self.resolve_writable(member, args)?).filter(takes).ok_or(Error)?);
+            route.retouches = !self.is_open(&route.views[0]);
             return Ok(route);
         }
         route.views.extend((!self.settings.no_all).then_some(ViewId::All));
         for unit in self.settings.periods.keys() {
             let id = ViewId::Period(self.settings.calendar.period(*unit, time));
-            if self.is_open(&id) { route.views.push(id) } else { route.missed.push(id.name()) }
+            let amends = args.has("AMEND") && self.keeps(&id) && !self.has_top(&id);
+            if self.is_open(&id) || amends { route.views.push(id) } else { route.missed.push(id.name()) }
         }
         route.views.extend(self.settings.windows.iter().copied().map(ViewId::Window).filter(takes));
         if route.views.is_empty() { Err(Error) } else { Ok(route) }
@@ -170,34 +188,56 @@ impl Board {
         if self.is_stale(member, args) {
             return refused("stale");
         }
-        if !holds || !(scoring || self.knows(member)) {
+        let has_row = route.views.iter().any(|view| self.entry(view, member).is_some());
+        if !holds || !(scoring || has_row || (self.knows(member) && !route.retouches)) {
             return refused("skipped");
         }
-        let (capped, spending) = self.cap(member, route.at.unwrap_or(self.now), &mut changes);
+        let (capped, spending) = match route.retouches {
+            true => (false, Vec::new()),
+            false => self.cap(member, route.at.unwrap_or(self.now), &mut changes),
+        };
         if capped && args.has("NOPARTIAL") {
             return refused("rejected");
         }
-        if scoring {
-            let entries = self.new_entries(write, route, &changes)?;
-            if entries.is_empty() {
-                return refused("skipped");
-            }
-            for (view, entry) in entries {
-                self.peaks.note(&self.settings.order, &entry.score);
-                self.scores_mut(view).insert(member.into(), entry);
-            }
+        let mut entries = if scoring { self.new_entries(write, route, &changes)? } else { BTreeMap::new() };
+        if scoring && entries.is_empty() {
+            return refused("skipped");
         }
         self.spent.extend(spending);
         if let Some(id) = id.filter(|_| self.settings.dedup > 0) {
             self.ids.insert(id, self.now + self.settings.dedup);
         }
-        self.update_profile(member, args, scoring);
+        if !route.retouches {
+            self.update_profile(member, args, scoring);
+        }
+        for view in &route.views {
+            if let Some(entry) = entries.remove(view).or_else(|| self.entry(view, member).cloned()) {
+                self.store(write, route, view, entry);
+            }
+        }
         self.enforce_max_len(&route.views);
         Ok(if capped {
             Outcome { status: "capped", added: self.added(&changes) }
         } else {
             Outcome { status: "applied", added: NIL }
         })
+    }
+
+    /// Puts the row into a view that the write goes to, once the member has taken the write's options.
+    fn store(&mut self, write: &Write, route: &Route, view: &ViewId, mut entry: Entry) {
+        let mut record = self.record(view, write.member).unwrap_or_else(|| self.newcomer(write.member, entry.clone()));
+        record.profile.take_options(write.args);
+        if self.is_open(view) {
+            self.peaks.note(&self.settings.order, &entry.score);
+            entry.groups = self.has_ended(view).then_some(record.profile.groups);
+            self.scores_mut(view).insert(write.member.into(), entry);
+            return;
+        }
+        if route.retouches {
+            let own = self.entry(view, write.member).map(|old| old.time);
+            entry.time = route.at.or(own).unwrap_or_else(|| self.end_of(view));
+        }
+        self.revise(view, write.member, Some(Record { entry, ..record }), write.stamp);
     }
 
     /// Cuts `changes` to the allowances. Tells whether that cut anything, and the new sums spent.
@@ -236,14 +276,20 @@ impl Board {
         if gains.len() == 1 { gains.remove(0) } else { Expect::List(gains) }
     }
 
-    fn new_entries<'r>(&self, write: &Write, route: &'r Route, changes: &[Change]) -> Answer<Vec<(&'r ViewId, Entry)>> {
+    fn new_entries<'r>(
+        &self,
+        write: &Write,
+        route: &'r Route,
+        changes: &[Change],
+    ) -> Answer<BTreeMap<&'r ViewId, Entry>> {
         let zeros: Vec<_> = self.settings.order.fields.iter().map(|field| field.kind.zero()).collect();
-        let mut entries = Vec::new();
+        let mut entries = BTreeMap::new();
         for view in &route.views {
-            if self.is_emptied(view) {
+            if self.is_emptied(view) && self.is_open(view) {
                 return Err(Unspecified);
             }
-            let (order, old) = (self.order_of(view), self.entry(view, write.member));
+            let order = if self.is_empty(view) { &self.settings.order } else { self.order_of(view) };
+            let old = self.entry(view, write.member);
             let before = old.map_or(zeros.clone(), |old| order.values(&old.score));
             let values = before.iter().zip(changes).map(|(value, change)| match *change {
                 Change::Keep => *value,
@@ -268,19 +314,14 @@ impl Board {
                 entry.units =
                     self.units_after(*window, write.member, route.at.unwrap_or(self.now), amounts.collect())?;
             }
-            entries.push((view, entry));
+            entries.insert(view, entry);
         }
         Ok(entries)
     }
 
     fn update_profile(&mut self, member: &str, args: &Args, scoring: bool) {
         let profile = self.people.profiles.entry(member.into()).or_default();
-        if let Some(meta) = args.text("META") {
-            profile.meta = Some(meta.into());
-        }
-        profile.groups.extend(args.all("IN").map(|pair| (pair[0].clone(), pair[1].clone())));
-        profile.groups.retain(|_, value| !value.is_empty());
-        profile.version = args.int("VERSION").unwrap_or(profile.version);
+        profile.take_options(args);
         let own = args.int("EX").map(|seconds| seconds * SECOND).or(args.int("PX").map(|millis| millis * 1000));
         let standard = Some(self.settings.member_ttl).filter(|ttl| *ttl > 0 && scoring && !args.has("KEEPTTL"));
         if args.has("PERSIST") {
