@@ -10,16 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from redis.cluster import RedisCluster
+from redis.exceptions import ResponseError
 
 from leaderboard import Row
 
 Command = tuple[str | int, ...]
-
-# A bare write would create a lost shard afresh, and so hide the loss.
-INCREMENT = """#!lua
-if redis.call('EXISTS', KEYS[1]) == 0 then return false end
-redis.setresp(3)
-return redis.call('RANK.INCR', KEYS[1], unpack(ARGV))"""
 
 # Where WITHPOSITION puts the token that sorts rows of different shards.
 POSITION = 3
@@ -63,9 +58,13 @@ class ShardedBoard:
         """Gives the new score. The ID makes a retry count once."""
         key = self.key_of(member)
         event = event or uuid.uuid4().hex
-        reply = self.cluster.execute_command("EVAL", INCREMENT, 1, key, member, points, "ID", event)
-        if reply is None:
-            raise ShardError(f"shard {key} is missing")
+        try:
+            # Without NOMKBOARD, a write would create a lost shard afresh, and so hide the loss.
+            [reply] = self._pipeline([("RANK.INCR", key, member, points, "ID", event, "NOMKBOARD")])
+        except ResponseError as error:
+            if "no such board" in str(error):
+                raise ShardError(f"shard {key} is missing") from error
+            raise
         return int(reply["score"])
 
     def count(self) -> int:

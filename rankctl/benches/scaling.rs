@@ -12,6 +12,16 @@ use std::time::{Duration, Instant};
 use testkit::Server;
 
 const BATCH: usize = 1_000;
+/// How `write_all` kept from making a lost shard afresh before there was `NOMKBOARD`.
+const GUARD: &str = "#!lua
+if redis.call('EXISTS', KEYS[1]) == 0 then return false end
+local replies, at = {}, 1
+while at <= #ARGV do
+  local last = at + tonumber(ARGV[at])
+  replies[#replies + 1] = redis.pcall(unpack(ARGV, at + 1, last))
+  at = last + 1
+end
+return replies";
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
@@ -125,16 +135,39 @@ fn write() {
             send((0..batch).map(|_| member(random.usize(..MEMBERS))).collect());
         }
         let each = |amount: f64| amount / writes as f64;
+        let micros = each(cpu(servers) - before.0) * 1e6;
         println!(
-            "  {what}: {:.1} µs of the primary, {:.0} bytes kept, {:.0} bytes replicated",
-            each(cpu(servers) - before.0) * 1e6,
+            "  {what}: {micros:.1} µs of the primary, {:.0} bytes kept, {:.0} bytes replicated",
             each(used() - before.1),
             each(sent() - before.2),
         );
+        micros
     };
     let by_library = |members: Vec<String>| {
         let writes: Vec<_> = members.iter().map(|member| Write::incr(member, [1])).collect();
         board.write_all(&writes).into_iter().for_each(|result| _ = result.unwrap());
+    };
+    let by_script = |members: Vec<String>| {
+        let mut shares = vec![Vec::new(); board.keys().len()];
+        members.iter().for_each(|member| shares[board.shard_of(member)].push(member));
+        let mut calls = Vec::new();
+        for (key, share) in board.keys().iter().zip(shares) {
+            let event = |member| (6, "RANK.INCR", key, member, 1, "ID", fastrand::u128(..).to_be_bytes().to_vec());
+            calls.extend(
+                share.chunks(64).map(|part| Call::script(GUARD, &[key], Vec::from_iter(part.iter().map(event)))),
+            );
+        }
+        board.client().pipeline(&calls).into_iter().for_each(|result| _ = result.unwrap());
+    };
+    let by_feed = |members: Vec<String>| {
+        let writes: Vec<_> = members.iter().map(|member| Write::incr(member, [1])).collect();
+        board.feed(&writes).into_iter().for_each(|result| _ = result.unwrap());
+    };
+    let feeder = std::cell::RefCell::new(board.feeder::<u64>("log").unwrap());
+    let by_feeder = |members: Vec<String>| {
+        let from = feeder.borrow().position();
+        let events: Vec<_> = (from + 1..).zip(members.iter().map(|member| Write::incr(member, [1]))).collect();
+        assert_eq!(feeder.borrow_mut().send(from, from + events.len() as u64, &events), Ok(Default::default()));
     };
     let bare = |members: Vec<String>, with_id: bool| {
         let call = |member: &String| {
@@ -148,8 +181,12 @@ fn write() {
     measure("warming up", WRITES, BATCH, &|members| bare(members, false));
     measure("RANK.INCR, batches of 1000", WRITES, BATCH, &|members| bare(members, false));
     measure("the same with an ID", WRITES, BATCH, &|members| bare(members, true));
-    measure("the library, batches of 1000", WRITES, BATCH, &by_library);
-    measure("the library, one at a time", WRITES / 10, 1, &by_library);
+    let script = measure("the same through a script", WRITES, BATCH, &by_script);
+    let library = measure("write_all, batches of 1000", WRITES, BATCH, &by_library);
+    println!("  write_all costs {:.0}% of the script", 100.0 * library / script);
+    measure("feed, batches of 1000", WRITES, BATCH, &by_feed);
+    measure("a feeder, batches of 1000", WRITES, BATCH, &by_feeder);
+    measure("write, one at a time", WRITES / 10, 1, &by_library);
 }
 
 fn read() {

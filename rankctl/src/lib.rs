@@ -1,4 +1,4 @@
-//! A client for Rankboard boards: one key or many shards, on a server, Sentinel or Cluster.
+//! A blocking client for Rankboard boards: one key or many shards, on a server, Sentinel or Cluster.
 //!
 //! ```no_run
 //! use rankctl::{Client, Definition, Query, Shards, Write};
@@ -12,8 +12,8 @@
 //! # Ok::<(), rankctl::Error>(())
 //! ```
 //!
-//! `client` finds the node for a key, pipelines and retries. `board` knows the `RANK.*` commands
-//! and merges shards. `docs/scaling.md` says what holds while writes are in flight.
+//! It is a thin layer on the async [`rankboard_client`], whose other types it shares.
+//! `docs/scaling.md` says what holds while writes are in flight.
 //!
 //! The tool is [`run`]. Its layers import only downwards: `tool` picks one of the `jobs`, which use `sql` and
 //! `files`, and all of them take options and print through `cli`.
@@ -22,10 +22,7 @@
 // `Row` is non-exhaustive, so the jobs fill it in as any other user of the client must.
 #![allow(clippy::field_reassign_with_default)]
 
-mod board;
-mod client;
-mod error;
-mod reply;
+mod blocking;
 
 mod cli;
 mod files;
@@ -33,12 +30,6 @@ mod jobs;
 mod sql;
 mod tool;
 
-pub use board::{
-    Board, Definition, Extra, Field, FieldType, Info, Outcome, Period, Query, Row, Rows, Schema, Shards, Snapshot,
-    SnapshotReport, Status, TieBreak, Ties, Unit, View, Window, Write,
-};
-pub use client::{Call, Client};
-pub use error::{Error, Result};
-/// The crate whose commands and values a raw [`Call`] uses.
-pub use redis;
+pub use blocking::{Board, Client, Feeder, Rows};
+pub use rankboard_client::*;
 pub use tool::run;

@@ -62,6 +62,8 @@ fn acl_users_get_by_with_the_documented_rights() {
     // Redirects alone lead to every node.
     cluster.on_all("ACL SETUSER reader -cluster|slots");
     read(&url("reader:secret"));
+    let partial = Client::connect(&url("reader:secret")).unwrap().primaries().unwrap_err().to_string();
+    assert!(partial.contains("CLUSTER SLOTS"), "{partial}");
     cluster.on_all("CONFIG SET requirepass secret");
     assert!(matches!(Client::connect(&cluster.url()), Err(Error::Login(_))));
     read(&url(":secret"));
@@ -72,12 +74,18 @@ struct Certificates(TempDir);
 
 impl Certificates {
     fn new() -> Self {
+        Self::naming("IP:127.0.0.1")
+    }
+
+    fn naming(name: &str) -> Self {
         let dir = TempDir::new().unwrap();
         let common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
         for own in [
             "-subj /CN=authority -keyout ca.key -out ca.pem",
-            "-subj /CN=node -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
-             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1",
+            &format!(
+                "-subj /CN=node -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+             -addext basicConstraints=CA:FALSE -addext subjectAltName={name}"
+            ),
         ] {
             let words = common.split(' ').chain(own.split_whitespace());
             let output = Command::new("openssl").args(words).current_dir(&dir).output().expect("openssl");
@@ -117,6 +125,38 @@ fn a_cluster_over_mutual_tls() {
         let error = Client::connect(&wrong).unwrap_err();
         assert!(matches!(&error, Error::Login(why) if why.contains("certificate")), "{error}");
     }
+}
+
+#[test]
+fn nodes_known_by_address_may_prove_their_announced_name_or_that_of_the_url() {
+    for (names, announced, is_trusted) in
+        [("localhost", "", true), ("node.test", "node.test", true), ("node.test", "", false)]
+    {
+        let (certificates, ports) = (Certificates::naming("DNS:localhost"), [(); 3].map(|()| Port::reserve()));
+        let others = Certificates::naming(&format!("DNS:{names}"));
+        let authorities = [&certificates, &others].map(|own| std::fs::read(own.0.path().join("ca.pem")).unwrap());
+        for own in [&certificates, &others] {
+            std::fs::write(own.0.path().join("ca.pem"), authorities.concat()).unwrap();
+        }
+        let more = format!("tls-cluster yes\ncluster-announce-hostname \"{announced}\"");
+        let setup = |(own, port): (&Certificates, _)| Server::builder().config(own.config(port) + &more);
+        let _cluster = Cluster::of([&certificates, &others, &others].into_iter().zip(&ports).map(setup).collect());
+        let client = Client::connect(&format!("rediss://localhost:{}?{}", ports[0].number(), certificates.options()));
+        match client.unwrap().create("lb", SIXTEEN, &rankctl::Definition::new()) {
+            Ok(_) => assert!(is_trusted),
+            Err(error) => {
+                assert!(!is_trusted && matches!(&error, Error::Login(why) if why.contains("certificate")), "{error}")
+            }
+        }
+    }
+}
+
+#[test]
+fn a_lone_server_is_its_own_primary_to_a_user_who_may_not_ask_for_slots() {
+    let server = Server::start();
+    server.client().ok("ACL SETUSER watcher on >secret +info");
+    let address = format!("127.0.0.1:{}", server.port());
+    assert_eq!(Client::connect(&format!("redis://watcher:secret@{address}")).unwrap().primaries(), Ok(vec![address]));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Sixteen shards on three primaries answer as one board that holds everything.
 
 use crate::rig::{self, Cluster, Load, SIXTEEN, lines};
-use rankctl::{Board, Client, Error, Extra, Query, Row, Shards, Snapshot, Ties, Write};
+use rankctl::{Board, Client, Cursor, Error, Extra, Query, Row, Shards, Snapshot, Ties, Write};
 use std::thread;
 use testkit::{Server, wait_until};
 
@@ -107,6 +107,68 @@ fn tops_pages_ranks_and_windows_match_with_heavy_ties() {
         twins.agree("a large page".into(), |board| board.page(777, 10_000, &Query::new()));
         twins.agree("past the end".into(), |board| board.page(1 << 62, 10, &Query::new()));
     }
+}
+
+#[test]
+fn every_other_read_matches_too() {
+    let (cluster, server) = (Cluster::start(), Server::start());
+    let mut twins = Twins::new(&cluster, &server, "FIELD a FIELD b ASC");
+    twins.agree("snapshot".into(), |board| board.snapshot(&Snapshot::new("then")));
+    twins.play();
+    let dressed = Query::new().with(Extra::Percent).since("then").with(Extra::Position);
+    for query in [dressed.clone(), dressed.ties(Ties::Shared).within("city", "Lima")] {
+        let all = twins.agree("top".into(), |board| board.top(300, &query));
+        assert!(all[0].percent.is_some() && all.iter().any(|row| row.since.is_some()));
+        assert_eq!(twins.sharded.rows(&query).take(300).map(Result::unwrap).collect::<Vec<_>>(), all);
+        let last = twins.whole.page(twins.whole.count(&query).unwrap() - 2, 1, &query).unwrap().remove(0);
+        for row in [&all[1], &all[250], &last] {
+            let (member, position) = (&row.member, row.position.as_deref().unwrap());
+            twins.agree("after".into(), |board| board.after(position, 7, &query));
+            twins.agree("before".into(), |board| board.before(position, 7, &query));
+            twins.agree("filled".into(), |board| board.near_filled(member, 3, 4, &query));
+            twins.agree("page of".into(), |board| board.page_of(member, 9, &query));
+            twins.agree("place".into(), |board| board.place(&row.score, &query));
+            twins.agree("place of".into(), |board| board.place_of(position, &query));
+            assert!(!twins.agree("history".into(), |board| board.history(member, None)).is_empty());
+        }
+        let friends: Vec<_> = (0..60).map(|n| format!("m{}", n % 50)).collect();
+        assert!(twins.agree("among".into(), |board| board.among(&friends, &query)).len() > 5);
+        twins.agree("relative".into(), |board| board.among_relative(&friends, &query));
+        twins.agree("nobody".into(), |board| board.among(&friends[..0], &query));
+        twins.agree("numbered".into(), |board| board.numbered_page(12, 10, &query));
+        twins.agree("past the end".into(), |board| board.numbered_page(9_999, 10, &query));
+        assert!(twins.agree("between".into(), |board| board.count_between("(0", "2", &query)) > 50);
+        twins.agree("by score".into(), |board| board.by_score("(0", "2", 30, 20, &query));
+
+        let (next, scanned) = twins.sharded.scan(Cursor::default(), 10, &query).unwrap();
+        let sample = twins.sharded.sample(40, &query).unwrap();
+        assert!(next.is_some() && !scanned.is_empty());
+        assert_eq!(sample.iter().map(|row| &row.member).collect::<std::collections::HashSet<_>>().len(), 40);
+        for row in sample.into_iter().chain(scanned) {
+            assert_eq!(twins.whole.get(&row.member, &query).unwrap(), Some(row));
+        }
+    }
+    let (mut cursor, mut seen) = (Some(Cursor::default()), std::collections::HashSet::new());
+    while let Some(at) = cursor {
+        let rows;
+        (cursor, rows) = twins.sharded.scan(at, 500, &Query::new()).unwrap();
+        seen.extend(rows.into_iter().map(|row| row.member));
+    }
+    assert_eq!(Ok(seen.len() as u64), twins.whole.count(&Query::new()));
+    assert!(matches!(twins.sharded.sample(usize::MAX, &Query::new()), Err(Error::Server(_))));
+}
+
+#[test]
+fn the_server_merges_keys_in_one_slot_as_the_client_does() {
+    let server = Server::start();
+    let (board, query) = (rig::create(&server.url(), Shards::Count(2), ""), Query::new().with(Extra::Percent));
+    rig::add_members(&board, 20);
+    let (client, keys) = (board.client(), ["lb:0", "lb:1"]);
+    assert_eq!(client.top_of_keys(&keys, 3, 5, false, &query).unwrap(), board.page(3, 5, &query).unwrap());
+    assert_eq!(
+        client.near_in_keys(&keys, "m0", (2, 2), true, &query).unwrap(),
+        board.near_filled("m0", 2, 2, &query).unwrap()
+    );
 }
 
 #[test]

@@ -69,6 +69,11 @@ fn a_lost_shard_fails_every_read_and_no_write_brings_it_back() {
     let (query, missing) = (Query::new(), Some(Error::MissingShard(key.clone())));
     assert_eq!(board.write(&Write::incr("ann", [1])).err(), missing);
     assert_eq!(board.write(&Write::remove("ann").version(2)).err(), missing);
+    assert_eq!(board.feed(&[Write::incr("ann", [1])]).remove(0).err(), missing);
+    assert_eq!(board.write_bulk(&rankctl::Bulk::incr([("ann", [1])])).into_iter().find_map(Result::err), missing);
+    assert_eq!(board.feeder::<u64>("log").err(), missing);
+    assert_eq!(board.purge("ann").err(), missing);
+    assert_eq!(board.trim(1, None).err(), missing);
     assert_eq!(board.count(&query).err(), missing);
     assert_eq!(board.top(3, &query).err(), missing);
     assert_eq!(board.page(100, 3, &query).err(), missing);

@@ -24,6 +24,10 @@ impl Sentinel {
         sentinel
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn address(&self) -> String {
         format!("127.0.0.1:{}", self.port.number())
     }

@@ -243,6 +243,8 @@ pub struct Schema {
     pub ties: Ties,
     /// The names of the groups.
     pub groups: Vec<String>,
+    /// The groups that are ranked themselves.
+    pub totals: Vec<String>,
     /// The periods.
     pub periods: Vec<Period>,
     /// The automatic snapshots.
@@ -297,6 +299,7 @@ impl Schema {
             tiebreak: TieBreak::Member,
             ties: Ties::Unique,
             groups: Vec::new(),
+            totals: Vec::new(),
             periods: Vec::new(),
             autosnaps: Vec::new(),
             windows: Vec::new(),
@@ -334,6 +337,10 @@ pub struct Info {
     pub memory: u64,
     /// The first shard's schema.
     pub schema: Schema,
+    /// Whether any shard is still changing over to new weights or totals.
+    pub rebuilding: bool,
+    /// Whether the module knows sources, which came with `NOMKBOARD`.
+    pub(super) feeds: bool,
 }
 
 impl Info {
@@ -344,6 +351,7 @@ impl Info {
             tiebreak: keyword(map.take("tiebreak"))?,
             ties: keyword(map.take("ties"))?,
             groups: reply::list_of(map.take("group"), reply::text)?,
+            totals: reply::optional(map.take("totals"), |list| reply::list_of(list, reply::text))?.unwrap_or_default(),
             periods: reply::list_of(map.take("period"), Period::read)?,
             autosnaps: reply::list_of(map.take("autosnap"), Period::read)?,
             windows: reply::optional(map.take("rolling"), |list| reply::list_of(list, Window::read))?
@@ -357,7 +365,13 @@ impl Info {
             maxlen: map.get("maxlen")?,
             create: reply::list_of(map.take("create"), reply::text)?,
         };
-        Ok(Self { members: map.get("members")?, memory: map.get("memory")?, schema })
+        Ok(Self {
+            members: map.get("members")?,
+            memory: map.get("memory")?,
+            schema,
+            rebuilding: map.get::<Option<bool>>("rebuilding")?.unwrap_or(false),
+            feeds: map.take("sources") != Value::Nil,
+        })
     }
 }
 

@@ -21,6 +21,10 @@ pub enum Extra {
     Groups,
     /// [`Row::position`]
     Position,
+    /// [`Row::percent`]
+    Percent,
+    /// [`Row::count`], in a query [`by`](Query::by) a group
+    Count,
 }
 
 impl Extra {
@@ -32,6 +36,8 @@ impl Extra {
             Self::Ttl => "WITHTTL",
             Self::Groups => "WITHGROUPS",
             Self::Position => "WITHPOSITION",
+            Self::Percent => "WITHPERCENT",
+            Self::Count => "WITHCOUNT",
         }
     }
 }
@@ -40,7 +46,7 @@ impl Extra {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {
-    /// The rank on the whole board, from 1.
+    /// The rank on the whole board, from 1. A hidden member has 0.
     pub rank: u64,
     /// The member.
     pub member: Vec<u8>,
@@ -59,6 +65,12 @@ pub struct Row {
     pub groups: Vec<(String, Vec<u8>)>,
     /// A token that compares bytewise in rank order.
     pub position: Option<String>,
+    /// The x of "in the top x%".
+    pub percent: Option<String>,
+    /// The rank in the view that [`Query::since`] names, if the member has one there.
+    pub since: Option<u64>,
+    /// How many ranked members the group has.
+    pub count: Option<u64>,
 }
 
 /// Which ranking to read, and what to fetch with its rows.
@@ -66,9 +78,12 @@ pub struct Row {
 #[must_use]
 pub struct Query {
     pub(super) view: Option<String>,
-    group: Option<(String, Vec<u8>)>,
+    pub(super) group: Option<(String, Vec<u8>)>,
+    pub(super) by: Option<String>,
+    pub(super) since: Option<String>,
     pub(super) ties: Option<Ties>,
     pub(super) extras: Vec<Extra>,
+    pub(super) from_replicas: bool,
 }
 
 impl Query {
@@ -89,6 +104,19 @@ impl Query {
         self
     }
 
+    /// Ranks the values of a group that has `TOTALS`, in place of the members. Over shards, every
+    /// read fetches all the groups of every shard, of which there may be 100,000.
+    pub fn by(mut self, group: impl Into<String>) -> Self {
+        self.by = Some(group.into());
+        self
+    }
+
+    /// Fetches each row's rank in another view too, as [`Row::since`].
+    pub fn since(mut self, view: impl Into<String>) -> Self {
+        self.since = Some(view.into());
+        self
+    }
+
     /// Numbers equal scores in this way.
     pub fn ties(mut self, ties: Ties) -> Self {
         self.ties = Some(ties);
@@ -103,6 +131,18 @@ impl Query {
         self
     }
 
+    /// Reads from replicas, under Sentinel and Cluster. They may be behind their primaries. Where
+    /// none answers, the primary does.
+    pub fn from_replicas(mut self) -> Self {
+        self.from_replicas = true;
+        self
+    }
+
+    /// The same ranking, with positions and nothing else.
+    pub(super) fn bare(&self) -> Self {
+        Self { extras: vec![Extra::Position], since: None, ..self.clone() }
+    }
+
     /// Ends a command that has no rows.
     pub(super) fn scope(&self, command: &mut Cmd) -> Cmd {
         if let Some(view) = &self.view {
@@ -111,7 +151,7 @@ impl Query {
         if let Some((group, value)) = &self.group {
             command.arg("IN").arg(group).arg(value);
         }
-        command.take()
+        command.arg(self.by.as_ref().map(|group| ("BY", group))).take()
     }
 
     /// Ends a command that has rows.
@@ -122,7 +162,7 @@ impl Query {
         for extra in &self.extras {
             command.arg(extra.word());
         }
-        self.scope(command)
+        self.scope(command.arg(self.since.as_ref().map(|view| ("SINCE", view))))
     }
 
     pub(super) fn read_rows(&self, value: Value) -> Result<Vec<Row>> {
@@ -132,7 +172,7 @@ impl Query {
     pub(super) fn read_row(&self, value: Value) -> Result<Row> {
         let mut items = Items::new(value)?;
         let mut row = Row {
-            rank: reply::parse(items.take()?)?,
+            rank: reply::parse::<Option<u64>>(items.take()?)?.unwrap_or(0),
             member: reply::parse(items.take()?)?,
             score: reply::score(items.take()?)?,
             ..Row::default()
@@ -146,7 +186,12 @@ impl Query {
                 Extra::Ttl => row.ttl_ms = reply::parse::<i64>(value)?.try_into().ok(),
                 Extra::Groups => row.groups = reply::list_of(value, read_group)?,
                 Extra::Position => row.position = reply::parse(value)?,
+                Extra::Percent => row.percent = reply::parse(value)?,
+                Extra::Count => row.count = reply::parse(value)?,
             }
+        }
+        if self.since.is_some() {
+            row.since = reply::parse(items.take()?)?;
         }
         Ok(row)
     }

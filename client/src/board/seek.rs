@@ -15,8 +15,8 @@ const GUESSES: u32 = 6;
 
 impl Merge<'_> {
     /// A row at most `slack` rows before the one at `offset`, and how many before it is.
-    pub fn seek(&mut self, offset: u64, slack: u64) -> Result<Option<(Row, usize)>> {
-        let mut ranges: Vec<_> = self.counts()?.into_iter().map(|count| 0..count).collect();
+    pub async fn seek(&mut self, offset: u64, slack: u64) -> Result<Option<(Row, usize)>> {
+        let mut ranges: Vec<_> = self.counts().await?.into_iter().map(|count| 0..count).collect();
         if offset >= ranges.iter().map(width).sum() {
             return Ok(None);
         }
@@ -31,10 +31,10 @@ impl Merge<'_> {
             };
             // Only writes between the steps can use up the ranges; the last pivot is then as
             // near as can be told.
-            let Some((pivot, sampled_at)) = self.pivot(&ranges, share)? else {
+            let Some((pivot, sampled_at)) = self.pivot(&ranges, share).await? else {
                 break;
             };
-            let places = self.numbers(|key, query| place_command(key, &pivot, query))?;
+            let places = self.numbers(|key, query| place_command(key, &pivot, query)).await?;
             let ahead: u64 = places.iter().map(|place| place.saturating_sub(1)).sum();
             if ahead <= offset && offset - ahead <= slack {
                 return Ok(Some((pivot, (offset - ahead) as usize)));
@@ -47,17 +47,19 @@ impl Merge<'_> {
     }
 
     /// The median of the samples, each weighing as much as its range, and its offset in its shard.
-    fn pivot(&mut self, ranges: &[Range<u64>], share: f64) -> Result<Option<(Row, u64)>> {
+    async fn pivot(&mut self, ranges: &[Range<u64>], share: f64) -> Result<Option<(Row, u64)>> {
         let offset_in = |range: &Range<u64>| {
             let step = (width(range) as f64 * share) as u64;
             range.start + step.min(width(range) - 1)
         };
-        let replies = self.round(|shard, key, query| {
-            let range = Some(&ranges[shard]).filter(|range| !range.is_empty());
-            let sample =
-                |range| query.finish(redis::cmd("RANK.TOP").arg(key).arg(1).arg("OFFSET").arg(offset_in(range)));
-            range.map(sample).into_iter().collect()
-        })?;
+        let replies = self
+            .round(|shard, key, query| {
+                let range = Some(&ranges[shard]).filter(|range| !range.is_empty());
+                let sample =
+                    |range| query.finish(redis::cmd("RANK.TOP").arg(key).arg(1).arg("OFFSET").arg(offset_in(range)));
+                range.map(sample).into_iter().collect()
+            })
+            .await?;
         let mut samples = Vec::new();
         for (shard, mut replies) in replies {
             let row = self.read_rows(shard, replies.take()?)?.pop();

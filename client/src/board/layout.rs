@@ -47,12 +47,13 @@ impl Client {
     /// Opens an existing board, or a plain sorted set for reading.
     ///
     /// Gives [`Error::NoBoard`] if nothing exists, and another error if `shards` does not match.
-    pub fn open(&self, name: &str, shards: Shards) -> Result<Board> {
+    pub async fn open(&self, name: &str, shards: Shards) -> Result<Board> {
         let keys = shards.keys(name)?;
-        let found = self.survey(name, shards, &keys)?;
+        let found = self.survey(name, shards, &keys).await?;
         if found.iter().all(|found| matches!(found, Found::Nothing)) {
             return Err(Error::NoBoard(name.into()));
         }
+        let feeds = found.iter().all(|found| matches!(found, Found::Board(info) if info.feeds));
         let mut first: Option<Schema> = None;
         for (key, found) in keys.iter().zip(found) {
             let schema = match found {
@@ -73,14 +74,15 @@ impl Client {
             schema: first.ok_or_else(|| Error::NoBoard(name.into()))?,
             keys,
             confirm: None,
+            feeds,
         })
     }
 
     /// Creates every shard of a board and opens it. Repeating this is harmless, and completes an
     /// interrupted creation. It never adds shards to a finished board or replaces a lost one.
-    pub fn create(&self, name: &str, shards: Shards, definition: &Definition) -> Result<Board> {
+    pub async fn create(&self, name: &str, shards: Shards, definition: &Definition) -> Result<Board> {
         let keys = shards.keys(name)?;
-        let found = self.survey(name, shards, &keys)?;
+        let found = self.survey(name, shards, &keys).await?;
         let in_use = found.iter().enumerate().any(|(shard, found)| match found {
             Found::Board(info) => shard == 0 || info.members > 0,
             _ => false,
@@ -95,13 +97,13 @@ impl Client {
             Call::new(key, &command).repeatable()
         };
         let rest: Vec<_> = keys[1..].iter().map(create).collect();
-        self.pipeline(&rest).into_iter().try_for_each(|r| r.map(drop))?;
-        self.call(create(&keys[0]))?;
-        self.open(name, shards)
+        self.pipeline(&rest).await.into_iter().try_for_each(|r| r.map(drop))?;
+        self.call(create(&keys[0])).await?;
+        self.open(name, shards).await
     }
 
     /// Looks at a board's keys, and at those that would exist under another shard count.
-    fn survey(&self, name: &str, shards: Shards, keys: &[String]) -> Result<Vec<Found>> {
+    async fn survey(&self, name: &str, shards: Shards, keys: &[String]) -> Result<Vec<Found>> {
         let (beyond, rival) = match shards {
             Shards::None => (Vec::new(), format!("{name}:0")),
             Shards::Count(count) => (shard_keys(name, count..count + LOOK_AHEAD), name.into()),
@@ -110,7 +112,8 @@ impl Client {
         // TYPE goes first, so that a board which is being created just now is not taken for a broken one.
         let own = keys.iter().flat_map(|key| [ask("TYPE", key), ask("RANK.INFO", key)]);
         let others = beyond.iter().chain([&rival]).map(|key| ask("TYPE", key));
-        let mut replies = self.pipeline(&own.chain(others).collect::<Vec<_>>()).into_iter();
+        let calls: Vec<_> = own.chain(others).collect();
+        let mut replies = self.pipeline(&calls).await.into_iter();
 
         let mut found = Vec::new();
         while found.len() < keys.len()

@@ -26,6 +26,9 @@ pub enum Error {
     /// The server does not know the `RANK.*` commands.
     #[error("the server does not have the Rankboard module; start it with --loadmodule librankboard.so")]
     NoModule,
+    /// The server's module is from before this command or option.
+    #[error("the server's Rankboard module is too old for {0}; upgrade it on every node")]
+    OldModule(String),
     /// Nothing exists under this name.
     #[error("there is no board named '{0}'")]
     NoBoard(String),
@@ -46,12 +49,34 @@ pub enum Error {
     Reply(String),
 }
 
+/// They are sent only to a board that was opened, so a server that lacks them has some module.
+const LATER_COMMANDS: [&str; 3] = ["RANK.FEED", "RANK.SOURCE", "RANK.RENAME"];
+
 impl From<redis::ServerError> for Error {
     fn from(error: redis::ServerError) -> Self {
         let details = error.details().unwrap_or_default();
+        let unknown = |command: &&str| details.starts_with(&format!("unknown command '{command}'"));
+        if let Some(command) = LATER_COMMANDS.into_iter().find(unknown) {
+            return Self::OldModule(command.into());
+        }
         if details.starts_with("unknown command 'RANK.") {
             return Self::NoModule;
         }
         Self::Server(format!("{} {details}", error.code()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Error;
+
+    #[test]
+    fn an_old_module_is_told_from_none() {
+        let error = |command: &str| {
+            let reply = format!("-ERR unknown command '{command}', with args beginning with: 'lb'\r\n");
+            crate::reply::checked(redis::parse_redis_value(reply.as_bytes()).unwrap()).unwrap_err()
+        };
+        assert_eq!(error("RANK.FEED"), Error::OldModule("RANK.FEED".into()));
+        assert_eq!(error("RANK.INFO"), Error::NoModule);
     }
 }

@@ -1,8 +1,8 @@
-//! The arguments of `RANK.CREATE`.
+//! The arguments of `RANK.CREATE` and `RANK.ALTER`.
 
 use super::{Field, FieldType, TieBreak, Ties, Unit};
 
-/// What a new board is to be like. The server checks it. With nothing added, the board has one
+/// What a new board is to be like, or what is to change in one. The server checks it. With nothing added, the board has one
 /// integer field named `score`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -54,6 +54,11 @@ impl Definition {
     /// Adds a group.
     pub fn group(self, name: &str) -> Self {
         self.words(["GROUP", name])
+    }
+
+    /// Adds a group that is also ranked itself, for [`Query::by`](crate::Query::by).
+    pub fn group_with_totals(self, name: &str) -> Self {
+        self.words(["GROUP", name, "TOTALS"])
     }
 
     /// Adds a period, of which `keep` past ones stay readable.

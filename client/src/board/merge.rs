@@ -15,7 +15,7 @@ pub struct Merge<'a> {
     /// What the shards are asked: the caller's query, with positions.
     pub query: Query,
     pub ties: Ties,
-    wants_positions: bool,
+    pub wants_positions: bool,
     /// How the first position seen ends, which stands for the weights if they were ever changed.
     formula: OnceLock<String>,
 }
@@ -39,7 +39,18 @@ impl<'a> Merge<'a> {
     /// A relative view name is replaced by its date in the first round, at no extra round: each
     /// shard says what the name meant before and after its commands. Only if they disagree, at
     /// the turn of a period, is the round repeated with the earliest date, which all have reached.
-    pub fn round(&mut self, build: impl Fn(usize, &str, &Query) -> Vec<Cmd>) -> Result<Vec<(usize, Items)>> {
+    pub async fn round(&mut self, build: impl Fn(usize, &str, &Query) -> Vec<Cmd>) -> Result<Vec<(usize, Items)>> {
+        loop {
+            if let Some(replies) = self.try_round(&build).await? {
+                return Ok(replies);
+            }
+        }
+    }
+
+    async fn try_round(
+        &mut self,
+        build: &impl Fn(usize, &str, &Query) -> Vec<Cmd>,
+    ) -> Result<Option<Vec<(usize, Items)>>> {
         let relative = self.query.view.clone().filter(|view| is_relative(view));
         let mut requests = Vec::new();
         for (shard, key) in self.board.keys.iter().enumerate() {
@@ -54,7 +65,7 @@ impl<'a> Merge<'a> {
             requests.push((shard, commands));
         }
         let shards: Vec<_> = requests.iter().map(|(shard, _)| *shard).collect();
-        let mut replies = self.board.round(requests)?;
+        let mut replies = self.board.round(requests, self.query.from_replicas).await?;
         if replies.iter().any(|replies| replies.has_error(FOREIGN_POSITION)) {
             return Err(self.mixed_weights());
         }
@@ -66,28 +77,24 @@ impl<'a> Merge<'a> {
             }
             self.query.view = names.pop_first();
             if !names.is_empty() {
-                return self.round(build);
+                return Ok(None);
             }
         }
-        Ok(shards.into_iter().zip(replies).collect())
+        Ok(Some(shards.into_iter().zip(replies).collect()))
     }
 
     /// One number from each shard.
-    pub fn numbers(&mut self, command: impl Fn(&str, &Query) -> Cmd) -> Result<Vec<u64>> {
-        let replies = self.round(|_, key, query| vec![command(key, query)])?;
+    pub async fn numbers(&mut self, command: impl Fn(&str, &Query) -> Cmd) -> Result<Vec<u64>> {
+        let replies = self.round(|_, key, query| vec![command(key, query)]).await?;
         replies.into_iter().map(|(_, mut r)| reply::parse(r.take()?)).collect()
     }
 
-    pub fn counts(&mut self) -> Result<Vec<u64>> {
-        self.numbers(|key, query| query.scope(redis::cmd("RANK.COUNT").arg(key)))
+    pub async fn counts(&mut self) -> Result<Vec<u64>> {
+        self.numbers(|key, query| query.scope(redis::cmd("RANK.COUNT").arg(key))).await
     }
 
-    pub fn top(&mut self, count: usize) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        for (shard, mut replies) in self.round(|_, key, query| vec![top_command(key, count, None, query)])? {
-            rows.extend(self.read_rows(shard, replies.take()?)?);
-        }
-        sort(&mut rows);
+    pub async fn top(&mut self, count: usize) -> Result<Vec<Row>> {
+        let mut rows = self.gather(|_, key, query| vec![top_command(key, count, None, query)]).await?;
         rows.truncate(count);
         let mut numbering = Numbering::from_top(self.ties);
         rows.iter_mut().for_each(|row| numbering.assign(row));
@@ -123,12 +130,6 @@ impl<'a> Merge<'a> {
              try again once every shard has finished the same RANK.ALTER",
             self.board.name
         ))
-    }
-
-    /// Takes away what only the merge needed.
-    pub fn tidy(&self, mut row: Row) -> Row {
-        row.position.take_if(|_| !self.wants_positions);
-        row
     }
 }
 

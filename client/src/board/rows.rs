@@ -3,18 +3,18 @@
 use super::Row;
 use super::merge::{Merge, Numbering, position, sort, top_command};
 use crate::{Error, Result};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 /// Rows fetched in a round, over all shards: about a millisecond of a server's time.
 const SLICE: usize = 1_000;
 const SMALLEST_FETCH: usize = 16;
 
-/// An iterator over all rows, from [`Board::rows`](crate::Board::rows). It ends after an error.
+/// A walk through all rows, from [`Board::rows`](crate::Board::rows). It ends after an error.
 pub struct Rows<'a> {
     merge: Merge<'a>,
     numbering: Numbering,
     shards: Vec<Cursor>,
     fetch: usize,
-    ready: std::vec::IntoIter<Row>,
 }
 
 #[derive(Clone, Default)]
@@ -33,18 +33,20 @@ impl<'a> Rows<'a> {
             merge,
             shards: vec![Cursor::default(); shards],
             fetch: SMALLEST_FETCH.max(SLICE / shards),
-            ready: Vec::new().into_iter(),
         }
     }
 
-    fn refill(&mut self) -> Result<()> {
+    async fn fetch(&mut self) -> Result<Vec<Row>> {
         let (shards, fetch) = (&self.shards, self.fetch);
-        let replies = self.merge.round(|shard, key, query| {
-            let cursor = &shards[shard];
-            let side = cursor.last.as_deref().map(|last| ("AFTER", last));
-            let wanted = !cursor.ended && cursor.held.len() < fetch;
-            Vec::from_iter(wanted.then(|| top_command(key, fetch, side, query)))
-        })?;
+        let replies = self
+            .merge
+            .round(|shard, key, query| {
+                let cursor = &shards[shard];
+                let side = cursor.last.as_deref().map(|last| ("AFTER", last));
+                let wanted = !cursor.ended && cursor.held.len() < fetch;
+                Vec::from_iter(wanted.then(|| top_command(key, fetch, side, query)))
+            })
+            .await?;
         for (shard, mut replies) in replies {
             let rows = self.merge.read_rows(shard, replies.take()?)?;
             let cursor = &mut self.shards[shard];
@@ -60,25 +62,16 @@ impl<'a> Rows<'a> {
             ready.extend(cursor.held.drain(..safe));
         }
         sort(&mut ready);
-        self.ready = ready.into_iter();
-        Ok(())
+        ready.iter_mut().for_each(|row| self.numbering.assign(row));
+        self.merge.finish(ready, true).await
     }
-}
 
-impl Iterator for Rows<'_> {
-    type Item = Result<Row>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Some(mut row) = self.ready.next() {
-                self.numbering.assign(&mut row);
-                return Some(Ok(self.merge.tidy(row)));
-            }
-            if self.shards.iter().all(|cursor| cursor.ended) {
-                return None;
-            }
-            match self.refill() {
-                Ok(()) => {}
+    /// The next rows, at least one, or `None` at the end.
+    pub async fn next_slice(&mut self) -> Option<Result<Vec<Row>>> {
+        while self.shards.iter().any(|cursor| !cursor.ended) {
+            match self.fetch().await {
+                Ok(rows) if rows.is_empty() => {}
+                Ok(rows) => return Some(Ok(rows)),
                 // The server may be set to allow fewer rows than a slice has.
                 Err(Error::Server(why)) if self.fetch > 1 && why.contains("rank.max-rows") => self.fetch /= 2,
                 Err(error) => {
@@ -87,5 +80,12 @@ impl Iterator for Rows<'_> {
                 }
             }
         }
+        None
+    }
+
+    /// The same rows as a stream, one at a time.
+    pub fn into_stream(self) -> impl Stream<Item = Result<Row>> + Send + Unpin + 'a {
+        let slices = stream::unfold(self, |mut rows| async { Some((rows.next_slice().await?, rows)) });
+        Box::pin(slices.map_ok(|rows| stream::iter(rows).map(Ok)).try_flatten())
     }
 }

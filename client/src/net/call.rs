@@ -1,7 +1,7 @@
 //! The unit that is routed, redirected and retried.
 
-use crate::reply;
-use redis::{Cmd, Connection, RedisResult, ToRedisArgs, Value};
+use crate::{Error, Result, reply};
+use redis::{Cmd, ToRedisArgs, Value};
 use std::time::Duration;
 
 pub const SLOTS: usize = 16_384;
@@ -10,9 +10,9 @@ pub const SLOTS: usize = 16_384;
 #[derive(Clone, Debug)]
 pub struct Call {
     pub(super) slot: usize,
-    packed: Vec<u8>,
-    /// How many replies come before the one that matters: those to `MULTI` and the queueing.
-    preamble: usize,
+    /// The reply that matters is the last one's.
+    pub(super) commands: Vec<Cmd>,
+    pub(super) on_replica: bool,
     /// For how long it may be sent again when its reply was lost.
     pub(super) repeatable_for: Duration,
 }
@@ -21,22 +21,12 @@ impl Call {
     /// One command. It follows redirects, but a lost reply is an error unless it is
     /// [`repeatable`](Self::repeatable).
     pub fn new(key: impl AsRef<[u8]>, command: &Cmd) -> Self {
-        Self {
-            slot: slot(key.as_ref()),
-            packed: command.get_packed_command(),
-            preamble: 0,
-            repeatable_for: Duration::ZERO,
-        }
+        Self::of(key, vec![command.clone()])
     }
 
     /// Commands within `MULTI` and `EXEC`. The reply is an array, which may hold errors.
     pub fn transaction(key: impl AsRef<[u8]>, commands: &[Cmd]) -> Self {
-        let mut call = Self::new(key, &redis::cmd("MULTI"));
-        for command in commands.iter().chain([&redis::cmd("EXEC")]) {
-            command.write_packed_command(&mut call.packed);
-        }
-        call.preamble = commands.len() + 1;
-        call
+        Self::of(key, [&[redis::cmd("MULTI")], commands, &[redis::cmd("EXEC")]].concat())
     }
 
     /// A Lua script, routed by its first key. All keys must share a slot.
@@ -52,30 +42,29 @@ impl Call {
         self.repeatable_for(Duration::MAX)
     }
 
+    /// Declares that it only reads, and may be answered by a replica, which can be behind. It is
+    /// then [`repeatable`](Self::repeatable), and goes to the primary if no replica answers.
+    #[must_use]
+    pub fn on_replica(mut self) -> Self {
+        self.on_replica = true;
+        self.repeatable()
+    }
+
     pub(crate) fn repeatable_for(mut self, time: Duration) -> Self {
         self.repeatable_for = time;
         self
     }
 
-    pub(super) fn pack(&self, asking: bool, out: &mut Vec<u8>) {
-        if asking {
-            redis::cmd("ASKING").write_packed_command(out);
-        }
-        out.extend_from_slice(&self.packed);
+    pub(crate) fn of(key: impl AsRef<[u8]>, commands: Vec<Cmd>) -> Self {
+        Self { slot: slot(key.as_ref()), commands, on_replica: false, repeatable_for: Duration::ZERO }
     }
+}
 
-    /// Reads all its replies. The first error wins, since `EXECABORT` hides the cause.
-    pub(super) fn receive(&self, asking: bool, connection: &mut Connection) -> RedisResult<Value> {
-        let mut refusal = None;
-        for _ in 0..self.preamble + usize::from(asking) {
-            let value = connection.recv_response()?;
-            if matches!(value, Value::ServerError(_)) {
-                refusal.get_or_insert(value);
-            }
-        }
-        let last = connection.recv_response()?;
-        Ok(refusal.unwrap_or(last))
-    }
+pub fn words(command: &Cmd) -> impl Iterator<Item = &[u8]> + Clone {
+    command.args_iter().filter_map(|arg| match arg {
+        redis::Arg::Simple(bytes) => Some(bytes),
+        _ => None,
+    })
 }
 
 /// What `WAIT` is to confirm after a batch of calls.
@@ -92,11 +81,18 @@ impl Confirm {
         redis::cmd("WAIT").arg(self.replicas).arg(milliseconds).take()
     }
 
-    pub(super) fn check(self, reply: Value) -> crate::Result<()> {
-        if reply::parse::<usize>(reply)? < self.replicas {
-            return Err(crate::Error::Unconfirmed);
+    pub(super) fn check(self, reply: Value) -> Result<()> {
+        let confirmed: usize = reply::parse(reply).map_err(Self::failure)?;
+        if confirmed < self.replicas { Err(Error::Unconfirmed) } else { Ok(()) }
+    }
+
+    /// Whatever stops a confirmation, the write is there. Only a missing right is named, since
+    /// no repeat would mend it.
+    pub(super) fn failure(error: Error) -> Error {
+        match error {
+            Error::Server(why) if why.starts_with("NOPERM") => Error::Server(why),
+            _ => Error::Unconfirmed,
         }
-        Ok(())
     }
 }
 

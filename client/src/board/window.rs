@@ -5,7 +5,7 @@
 
 use super::merge::{Merge, Numbering, place_command, position, sort, standing, top_command};
 use super::{Query, Row, Ties};
-use crate::{Error, Result, reply};
+use crate::{Result, reply};
 use redis::Cmd;
 
 /// One shard's rows before the anchor.
@@ -34,41 +34,42 @@ impl Ahead {
 
 impl Merge<'_> {
     /// A member's row in its own shard.
-    pub fn locate(&mut self, member: &[u8]) -> Result<Option<Row>> {
-        if self.ties == Ties::Dense {
-            let why = "dense ranks cannot be added across shards: ask for shared or unique ties";
-            return Err(Error::Invalid(why.into()));
-        }
+    pub async fn locate(&mut self, member: &[u8]) -> Result<Option<Row>> {
+        self.refuse_dense()?;
         let home = self.board.shard_of(member);
-        let mut replies = self.round(|shard, key, query| {
-            // The others are asked too, so that all have a say in what a relative view name means.
-            let count = || query.scope(redis::cmd("RANK.COUNT").arg(key));
-            match shard == home {
-                true => vec![get_command(key, member, query)],
-                false => Vec::from_iter(query.view.as_deref().is_some_and(super::views::is_relative).then(count)),
-            }
-        })?;
+        let mut replies = self
+            .round(|shard, key, query| {
+                // The others are asked too, so that all have a say in what a relative view name means.
+                let count = || query.scope(redis::cmd("RANK.COUNT").arg(key));
+                match shard == home {
+                    true => vec![get_command(key, member, query)],
+                    false => Vec::from_iter(query.view.as_deref().is_some_and(super::views::is_relative).then(count)),
+                }
+            })
+            .await?;
         replies.retain(|(shard, _)| *shard == home);
         let row = reply::optional(replies.remove(0).1.take()?, |row| self.query.read_row(row))?;
         row.iter().try_for_each(|row| self.check_formula(row))?;
         Ok(row)
     }
 
-    pub fn window(&mut self, anchor: Row, above: usize, below: usize) -> Result<Vec<Row>> {
+    pub async fn window(&mut self, anchor: Row, above: usize, below: usize) -> Result<Vec<Row>> {
         let home = self.board.shard_of(&anchor.member);
         let shared = self.ties == Ties::Shared;
-        let replies = self.round(|shard, key, query| {
-            // One spare row for `tied_before`, and one in case the anchor's newer row is among them.
-            let spare = |wanted: usize| wanted.saturating_add(usize::from(shard == home));
-            let side = |word, count| top_command(key, count, Some((word, position(&anchor))), query);
-            let mut commands = vec![
-                place_command(key, &anchor, query),
-                side("BEFORE", spare(above).saturating_add(usize::from(shared))),
-                side("AFTER", spare(below)),
-            ];
-            commands.extend((shard == home).then(|| get_command(key, &anchor.member, query)));
-            commands
-        })?;
+        let replies = self
+            .round(|shard, key, query| {
+                // One spare row for `tied_before`, and one in case the anchor's newer row is among them.
+                let spare = |wanted: usize| wanted.saturating_add(usize::from(shard == home));
+                let side = |word, count| top_command(key, count, Some((word, position(&anchor))), query);
+                let mut commands = vec![
+                    place_command(key, &anchor, query),
+                    side("BEFORE", spare(above).saturating_add(usize::from(shared))),
+                    side("AFTER", spare(below)),
+                ];
+                commands.extend((shard == home).then(|| get_command(key, &anchor.member, query)));
+                commands
+            })
+            .await?;
 
         let (mut shards, mut after, mut newer) = (Vec::new(), Vec::new(), None);
         for (shard, mut replies) in replies {

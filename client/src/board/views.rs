@@ -26,10 +26,12 @@ pub struct View {
     /// How many shards list it. A period is listed only where it has members, but a named
     /// snapshot that some shard lacks is unfinished.
     pub shards: usize,
+    /// 0 until a correction changes the frozen view's rows, and higher after each one.
+    pub revision: u64,
 }
 
 impl View {
-    fn read(value: Value) -> Result<Self> {
+    pub(super) fn read(value: Value) -> Result<Self> {
         let mut map = Map::new(value)?;
         Ok(Self {
             name: reply::text(map.take("name"))?,
@@ -39,6 +41,7 @@ impl View {
             from: map.get("from")?,
             to: map.get("to")?,
             shards: 1,
+            revision: map.get::<Option<u64>>("revision")?.unwrap_or(0),
         })
     }
 
@@ -48,6 +51,7 @@ impl View {
         self.total += other.total;
         self.to = self.to.take().max(other.to.clone());
         self.shards += other.shards;
+        self.revision += other.revision;
     }
 }
 
@@ -58,13 +62,15 @@ pub struct Snapshot {
     name: String,
     view: Option<String>,
     lifetime: Option<Duration>,
+    top: Option<u64>,
     reset: bool,
+    replace: bool,
 }
 
 impl Snapshot {
     /// A frozen copy of the default view, under this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), view: None, lifetime: None, reset: false }
+        Self { name: name.into(), view: None, lifetime: None, top: None, reset: false, replace: false }
     }
 
     /// Copies this view. If a retry may come after the period turns, give its name by date.
@@ -76,6 +82,18 @@ impl Snapshot {
     /// Drops the copy after this many whole seconds.
     pub fn expire_after(mut self, lifetime: Duration) -> Self {
         self.lifetime = Some(lifetime);
+        self
+    }
+
+    /// Keeps only the best `rows` of each shard.
+    pub fn top(mut self, rows: u64) -> Self {
+        self.top = Some(rows);
+        self
+    }
+
+    /// Takes it afresh where the name is in use. It does not go with [`reset`](Self::reset).
+    pub fn replace(mut self) -> Self {
+        self.replace = true;
         self
     }
 
@@ -98,9 +116,9 @@ pub struct SnapshotReport {
 
 impl Board {
     /// The views, sorted by name.
-    pub fn views(&self) -> Result<Vec<View>> {
+    pub async fn views(&self) -> Result<Vec<View>> {
         let mut merged = BTreeMap::<String, View>::new();
-        for view in self.views_by_shard()?.into_iter().flatten() {
+        for view in self.views_by_shard().await?.into_iter().flatten() {
             let entry = merged.entry(view.name.clone());
             entry.and_modify(|sum| sum.add(&view)).or_insert(view);
         }
@@ -109,13 +127,13 @@ impl Board {
 
     /// Turns a relative name such as `day:-1` into its name by date, by the slowest of the shards'
     /// clocks. Other names come back as they are, and `None` names the default view.
-    pub fn resolve_view(&self, view: Option<&str>) -> Result<String> {
+    pub async fn resolve_view(&self, view: Option<&str>) -> Result<String> {
         let view = view.map(str::to_owned).or_else(|| self.default_view());
         let view = view.unwrap_or_else(|| "all".into());
         if !is_relative(&view) {
             return Ok(view);
         }
-        let names = self.on_every_shard(|key| name_command(key, &view), read_name)?;
+        let names = self.on_every_shard(|key| name_command(key, &view), read_name).await?;
         Ok(names.into_iter().min().unwrap_or(view))
     }
 
@@ -123,29 +141,33 @@ impl Board {
     ///
     /// After an error, call it again. Shards that have the name are left alone, so nothing is
     /// replaced or reset twice.
-    pub fn snapshot(&self, snapshot: &Snapshot) -> Result<SnapshotReport> {
-        let view = self.resolve_view(snapshot.view.as_deref())?;
-        let mut members = self.snapshot_sizes(&snapshot.name)?;
-        let lacking: Vec<_> = (0..members.len()).filter(|&shard| members[shard].is_none()).collect();
+    pub async fn snapshot(&self, snapshot: &Snapshot) -> Result<SnapshotReport> {
+        let view = self.resolve_view(snapshot.view.as_deref()).await?;
+        let mut members = self.snapshot_sizes(&snapshot.name).await?;
+        let lacking: Vec<_> =
+            (0..members.len()).filter(|&shard| snapshot.replace || members[shard].is_none()).collect();
         let take = |&shard: &usize| {
             let key = &self.keys[shard];
             let mut command = redis::cmd("RANK.SNAPSHOT");
             command.arg(key).arg(&snapshot.name).arg("VIEW").arg(&view);
             command.arg(snapshot.lifetime.map(|time| ("EX", time.as_secs())));
+            command.arg(snapshot.top.map(|rows| ("TOP", rows))).arg(snapshot.replace.then_some("REPLACE"));
             Call::new(key, command.arg(snapshot.reset.then_some("RESET"))).repeatable()
         };
         let calls: Vec<_> = lacking.iter().map(take).collect();
-        for (&shard, result) in lacking.iter().zip(self.client.run(&calls, self.confirm)) {
+        for (&shard, result) in lacking.iter().zip(self.client.run(&calls, self.confirm).await) {
             members[shard] = match result {
                 // The name is in use if our own first attempt got through and its reply was lost.
-                Err(refusal @ Error::Server(_)) => Some(self.snapshot_sizes(&snapshot.name)?[shard].ok_or(refusal)?),
+                Err(refusal @ Error::Server(_)) if !snapshot.replace => {
+                    Some(self.snapshot_sizes(&snapshot.name).await?[shard].ok_or(refusal)?)
+                }
                 result => Some(reply::parse(result?)?),
             };
         }
         if let Some(confirm) = self.confirm {
             for (shard, key) in self.keys.iter().enumerate() {
                 if !lacking.contains(&shard) || self.client.is_unconfirmed(key) {
-                    self.client.await_replicas(key, confirm)?;
+                    self.client.await_replicas(key, confirm).await?;
                 }
             }
         }
@@ -153,10 +175,10 @@ impl Board {
     }
 
     /// Drops a frozen view from every shard, and tells whether any had it.
-    pub fn drop_view(&self, view: &str) -> Result<bool> {
-        let view = self.resolve_view(Some(view))?;
+    pub async fn drop_view(&self, view: &str) -> Result<bool> {
+        let view = self.resolve_view(Some(view)).await?;
         let command = |key: &str| redis::cmd("RANK.DROP").arg(key).arg(&view).take();
-        Ok(self.on_every_shard(command, reply::parse::<bool>)?.contains(&true))
+        Ok(self.on_every_shard(command, reply::parse::<bool>).await?.contains(&true))
     }
 
     /// The default view of a board without `all`: the shortest period, or else the first window.
@@ -166,17 +188,17 @@ impl Board {
         shortest.map(|unit| unit.as_str().into()).or_else(window).filter(|_| self.schema.noall)
     }
 
-    fn views_by_shard(&self) -> Result<Vec<Vec<View>>> {
+    async fn views_by_shard(&self) -> Result<Vec<Vec<View>>> {
         let command = |key: &str| redis::cmd("RANK.VIEWS").arg(key).take();
-        self.on_every_shard(command, |views| reply::list_of(views, View::read))
+        self.on_every_shard(command, |views| reply::list_of(views, View::read)).await
     }
 
     /// The members of a named snapshot in each shard that has it.
-    fn snapshot_sizes(&self, name: &str) -> Result<Vec<Option<u64>>> {
+    async fn snapshot_sizes(&self, name: &str) -> Result<Vec<Option<u64>>> {
         // `all` and the periods are listed too, but are no snapshots: the server refuses their names.
         let named = |view: &View| view.name == name && view.frozen && view.from.is_none();
         let size = |views: Vec<View>| views.into_iter().find(named).map(|view| view.members);
-        Ok(self.views_by_shard()?.into_iter().map(size).collect())
+        Ok(self.views_by_shard().await?.into_iter().map(size).collect())
     }
 }
 

@@ -1,6 +1,7 @@
 //! One write to one member, and what came of it.
 
 use super::schema::{keyword, keywords};
+use crate::net::words;
 use crate::reply::{self, Map};
 use crate::{Error, Result};
 use redis::{Cmd, Value};
@@ -24,6 +25,13 @@ keywords! {
         Skipped = "skipped",
         /// A cap would have cut it, and it was all or nothing.
         Rejected = "rejected",
+    }
+}
+
+impl Status {
+    /// Whether an earlier attempt may be what it met.
+    pub(super) fn is_repeat(self) -> bool {
+        matches!(self, Self::Duplicate | Self::Stale)
     }
 }
 
@@ -76,6 +84,16 @@ enum Verb {
     Remove,
 }
 
+impl Verb {
+    fn command(self) -> &'static str {
+        match self {
+            Self::Incr => "RANK.INCR",
+            Self::Set => "RANK.SET",
+            Self::Remove => "RANK.REM",
+        }
+    }
+}
+
 /// A write for [`Board::write`](crate::Board::write). The server checks its values and options.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -85,6 +103,8 @@ pub struct Write {
     /// The values and options.
     args: Cmd,
     id: Option<Vec<u8>>,
+    /// Whether the caller gave the ID.
+    own_id: bool,
     /// Whether a second attempt would be judged against the result of the first.
     conditional: bool,
 }
@@ -95,12 +115,12 @@ impl Write {
     /// It gets an ID of its own, so this value counts once however often it is sent within the
     /// board's `DEDUP` time. Make a new one for each event.
     pub fn incr(member: impl AsRef<[u8]>, values: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self::new(Verb::Incr, member).values(values).id(fresh_id())
+        Self::new(Verb::Incr, member).values(values).with_fresh_id()
     }
 
     /// Adds to the named fields. It gets an ID as [`incr`](Self::incr) does.
     pub fn incr_fields(member: impl AsRef<[u8]>, fields: &[(&str, &str)]) -> Self {
-        Self::new(Verb::Incr, member).fields(fields).id(fresh_id())
+        Self::new(Verb::Incr, member).fields(fields).with_fresh_id()
     }
 
     /// Replaces the fields, from the first on. With no values it changes only what the options name.
@@ -113,14 +133,14 @@ impl Write {
         Self::new(Verb::Set, member).fields(fields)
     }
 
-    /// Removes the member from the open views. It takes `view`, `version` and `if_equal`.
+    /// Removes the member from the open views. It takes `view`, `version`, `if_equal` and `amend`.
     pub fn remove(member: impl AsRef<[u8]>) -> Self {
         Self::new(Verb::Remove, member)
     }
 
     /// Uses the event's own ID, which also stops repeats from other processes.
     pub fn id(mut self, id: impl AsRef<[u8]>) -> Self {
-        self.id = Some(id.as_ref().into());
+        (self.id, self.own_id) = (Some(id.as_ref().into()), true);
         self
     }
 
@@ -135,9 +155,15 @@ impl Write {
         self.option(("AT", time.to_string()))
     }
 
-    /// Confines it to one open view.
+    /// Confines it to one view, which must be open unless it [`amend`](Self::amend)s.
     pub fn view(self, view: &str) -> Self {
         self.option(("VIEW", view))
+    }
+
+    /// Lets it change frozen views: the one that [`view`](Self::view) names, or else the periods
+    /// that its time falls in.
+    pub fn amend(self) -> Self {
+        self.option("AMEND")
     }
 
     /// Lets a `set` go to every open view.
@@ -206,7 +232,11 @@ impl Write {
     }
 
     fn new(verb: Verb, member: impl AsRef<[u8]>) -> Self {
-        Self { verb, member: member.as_ref().into(), args: Cmd::new(), id: None, conditional: false }
+        Self { verb, member: member.as_ref().into(), args: Cmd::new(), id: None, own_id: false, conditional: false }
+    }
+
+    fn with_fresh_id(self) -> Self {
+        Self { id: Some(fresh_id().into()), ..self }
     }
 
     fn values(self, values: impl IntoIterator<Item = impl ToString>) -> Self {
@@ -227,23 +257,23 @@ impl Write {
         self
     }
 
-    /// The command's name and arguments.
-    pub(super) fn words<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a [u8]> + Clone {
-        let verb = match self.verb {
-            Verb::Incr => "RANK.INCR",
-            Verb::Set => "RANK.SET",
-            Verb::Remove => "RANK.REM",
-        };
-        let args = self.args.args_iter().filter_map(|arg| match arg {
-            redis::Arg::Simple(bytes) => Some(bytes),
-            _ => None,
-        });
-        let id = self.id.iter().flat_map(|id| [b"ID", id.as_slice()]);
-        [verb.as_bytes(), key.as_bytes(), &self.member].into_iter().chain(args).chain(id)
+    /// The single command. With `guarded`, a missing key is an error.
+    pub(super) fn command(&self, key: &str, guarded: bool) -> Cmd {
+        let mut command = Cmd::with_capacity(16, 128);
+        command.arg(self.verb.command());
+        command.arg(key).arg(&self.member);
+        words(&self.args).for_each(|word| _ = command.arg(word));
+        command.arg(self.id.as_ref().map(|id| ("ID", id))).arg(guarded.then_some("NOMKBOARD"));
+        command
     }
 
-    pub(super) fn removes(&self) -> bool {
-        self.verb == Verb::Remove
+    /// Adds it to a `RANK.FEED`. Under a source's position, an ID that we made would only take memory.
+    pub(super) fn add_event(&self, feed: &mut Cmd, positioned: bool) {
+        let id = self.id.as_ref().filter(|_| self.own_id || !positioned);
+        feed.arg(2 + self.args.args_iter().len() + 2 * usize::from(id.is_some()));
+        feed.arg(self.verb.command().trim_start_matches("RANK.")).arg(&self.member);
+        words(&self.args).for_each(|word| _ = feed.arg(word));
+        feed.arg(id.map(|id| ("ID", id)));
     }
 
     /// For how long it may be sent again after a lost reply, where IDs last for `dedup`.

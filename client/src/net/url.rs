@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use redis::{ClientTlsConfig, TlsCertificates};
 use std::collections::HashMap;
 use std::fmt;
+use std::net::IpAddr;
 use std::time::Duration;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,6 +30,13 @@ impl Address {
         match host.trim_matches(['[', ']']) {
             "" => Err(bad("a host is missing")),
             host => Ok(Self::Tcp(host.into(), port)),
+        }
+    }
+
+    pub fn ip(&self) -> Option<IpAddr> {
+        match self {
+            Self::Tcp(host, _) => host.parse().ok(),
+            Self::Unix(_) => None,
         }
     }
 

@@ -1,0 +1,212 @@
+//! Batches of events, and following a log with a position in every shard.
+
+use super::schema::keyword;
+use super::{Board, Status, Write};
+use crate::reply::{self, Map};
+use crate::{Call, Error, Result};
+use redis::{Cmd, Value};
+use std::fmt::Display;
+use std::str::FromStr;
+use std::time::Duration;
+
+/// Keeps one `RANK.FEED` under a millisecond.
+const EVENTS: usize = 200;
+/// Where a board has a source that it has never seen.
+const START: &str = "0";
+
+/// What became of one event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fed {
+    /// What it did.
+    pub status: Status,
+    /// The frozen periods that it came too late for.
+    pub missed: Vec<String>,
+}
+
+/// The reply to a `RANK.FEED`.
+struct Report {
+    applied: bool,
+    position: Option<String>,
+    /// The events that were not simply applied, by their index in the command.
+    others: Vec<(usize, Result<Fed>)>,
+}
+
+impl Report {
+    fn read(value: Value) -> Result<Self> {
+        let mut map = Map::new(value)?;
+        let other = |value| {
+            let mut map = Map::new(value)?;
+            let fed = match reply::optional(map.take("error"), reply::text)? {
+                Some(error) => Err(Error::Server(error)),
+                None => Ok(Fed { status: keyword(map.take("status"))?, missed: reply::score(map.take("missed"))? }),
+            };
+            Ok((map.get("index")?, fed))
+        };
+        Ok(Self {
+            applied: map.get::<String>("status")? == "applied",
+            position: map.get("position")?,
+            others: reply::list_of(map.take("others"), other)?,
+        })
+    }
+
+    fn is_repeat(&self) -> bool {
+        !self.applied || self.others.iter().any(|(_, fed)| fed.as_ref().is_ok_and(|fed| fed.status.is_repeat()))
+    }
+
+    /// The same events, by their index in the caller's list, of which the command had `sent`.
+    fn others_of(self, sent: &[usize]) -> impl Iterator<Item = (usize, Result<Fed>)> {
+        self.others.into_iter().filter_map(|(index, fed)| Some((*sent.get(index)?, fed)))
+    }
+}
+
+fn command<'a>(key: &str, source: Option<[&str; 3]>, writes: impl ExactSizeIterator<Item = &'a Write>) -> Cmd {
+    let mut command = redis::cmd("RANK.FEED");
+    command.arg(key).arg(source.as_ref().map(|source| ("SOURCE", source))).arg(writes.len());
+    writes.for_each(|write| write.add_event(&mut command, source.is_some()));
+    command
+}
+
+impl Board {
+    /// As [`write_all`](Self::write_all), but with `RANK.FEED`, which costs the server less and
+    /// tells no scores or ranks.
+    pub async fn feed(&self, writes: &[Write]) -> Vec<Result<Fed>> {
+        // An old server's own refusal would quote an ID, and the `redis` crate reads no error that is not UTF-8.
+        if !self.feeds {
+            return vec![Err(Error::OldModule("RANK.FEED".into())); writes.len()];
+        }
+        let shares = self.share_out(writes.iter().map(|write| &write.member));
+        let (mut calls, mut parts) = (Vec::new(), Vec::new());
+        for (shard, share) in shares.iter().enumerate() {
+            for part in share.chunks(EVENTS) {
+                let (key, events) = (&self.keys[shard], part.iter().map(|&index| &writes[index]));
+                let safe = events.clone().map(|write| write.repeatable_for(self.schema.dedup)).min();
+                let call = Call::of(key, vec![command(key, None, events)]);
+                calls.push((shard, call.repeatable_for(safe.unwrap_or(Duration::MAX))));
+                parts.push(part);
+            }
+        }
+        let mut results = vec![Ok(Fed { status: Status::Applied, missed: Vec::new() }); writes.len()];
+        for (report, part) in self.send(calls, Report::read, Report::is_repeat).await.into_iter().zip(parts) {
+            match report {
+                Ok(report) => report.others_of(part).for_each(|(index, fed)| results[index] = fed),
+                Err(error) => part.iter().for_each(|&index| results[index] = Err(error.clone())),
+            }
+        }
+        results
+    }
+
+    /// The position that each shard has reached in a source.
+    pub async fn positions(&self, source: &str) -> Result<Vec<String>> {
+        let ask = |key: &String| Call::new(key, redis::cmd("RANK.SOURCE").arg(key).arg(source)).repeatable();
+        let calls: Vec<_> = self.keys.iter().map(ask).collect();
+        let replies = self.client.pipeline(&calls).await.into_iter().enumerate();
+        replies.map(|(shard, reply)| reply::parse(reply.map_err(|error| self.explain(shard, error))?)).collect()
+    }
+
+    /// Starts to follow a log, from the positions that the shards keep under the name `source`.
+    pub async fn feeder<P: LogPosition>(&self, source: &str) -> Result<Feeder<P>> {
+        let mut feeder = Feeder { board: self.clone(), source: source.into(), shards: Vec::new() };
+        feeder.refresh().await?;
+        Ok(feeder)
+    }
+}
+
+/// A place in a log, such as a `u64` offset. Its default is the log's start, and later places are greater.
+pub trait LogPosition: Ord + Clone + Default + Display + FromStr {}
+
+impl<P: Ord + Clone + Default + Display + FromStr> LogPosition for P {}
+
+/// Feeds a log into a board so that each event counts once. Get one from [`Board::feeder`].
+///
+/// Every shard keeps its own position, and is sent only the events past it. So read the log from
+/// [`position`](Self::position), [`send`](Self::send) what you read, and ask again, whatever
+/// `send` returned: after a failover the position may have gone back.
+#[derive(Debug)]
+pub struct Feeder<P> {
+    board: Board,
+    source: String,
+    /// Each shard's position as last heard, and the text that it has for it.
+    shards: Vec<(P, String)>,
+}
+
+/// What [`Feeder::send`] did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FeedReport {
+    /// The events that were not simply applied, by their index, in order. One that is an error
+    /// is passed over. Those whose reply was lost are not listed.
+    pub others: Vec<(usize, Result<Fed>)>,
+    /// Why some shards did not take their share, or did not confirm it. The others did.
+    pub failures: Vec<Error>,
+}
+
+impl<P: LogPosition> Feeder<P> {
+    /// Where to read on: the position of the shard that is furthest behind.
+    pub fn position(&self) -> P {
+        self.shards.iter().map(|(position, _)| position).min().cloned().unwrap_or_default()
+    }
+
+    /// Asks the shards for their positions. Do so while the log is idle, to learn of lost writes.
+    pub async fn refresh(&mut self) -> Result<()> {
+        let texts = self.board.positions(&self.source).await?;
+        self.shards = texts.into_iter().map(|text| self.read(text)).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// Sends all the events that the log has after `from`, up to `to`. Each comes with the position
+    /// just after it, and events that share one go in one step. They need no ID, and get none by
+    /// themselves.
+    ///
+    /// An error means that nothing was sent. See [`FeedReport::failures`] for the rest.
+    pub async fn send(&mut self, from: P, to: P, events: &[(P, Write)]) -> Result<FeedReport> {
+        let in_order = [&from].into_iter().chain(events.iter().map(|(position, _)| position)).chain([&to]).is_sorted();
+        if !in_order || events.first().is_some_and(|(first, _)| *first == from) {
+            return Err(Error::Invalid(format!("the events' positions must be in order, after {from} and up to {to}")));
+        }
+        let shares = self.board.share_out(events.iter().map(|(_, write)| &write.member));
+        let (mut calls, mut parts) = (Vec::new(), Vec::new());
+        for (shard, share) in shares.iter().enumerate() {
+            let (key, (reached, text)) = (&self.board.keys[shard], &self.shards[shard]);
+            // One that is before `from` would skip events, and waits for the caller to go back.
+            if *reached < from || *reached >= to {
+                continue;
+            }
+            let mut rest = &share[share.partition_point(|&index| events[index].0 <= *reached)..];
+            let mut start = text.clone();
+            loop {
+                let cut = rest.get(EVENTS - 1).map_or(&to, |&index| &events[index].0);
+                let part;
+                (part, rest) = rest.split_at(rest.partition_point(|&index| events[index].0 <= *cut));
+                let end = if rest.is_empty() { to.to_string() } else { cut.to_string() };
+                let writes = part.iter().map(|&index| &events[index].1);
+                let call = Call::of(key, vec![command(key, Some([&self.source, &start, &end]), writes)]);
+                calls.push((shard, call.repeatable()));
+                parts.push((shard, part));
+                start = end;
+                if rest.is_empty() {
+                    break;
+                }
+            }
+        }
+        let mut summary = FeedReport::default();
+        let reports = self.board.send(calls, Report::read, Report::is_repeat).await;
+        for (report, (shard, part)) in reports.into_iter().zip(parts) {
+            let noted = report.and_then(|mut report| {
+                self.shards[shard] = self.read(report.position.take().unwrap_or_default())?;
+                summary.others.extend(report.others_of(part));
+                Ok(())
+            });
+            summary.failures.extend(noted.err());
+        }
+        summary.others.sort_by_key(|(index, _)| *index);
+        summary.failures.dedup();
+        Ok(summary)
+    }
+
+    fn read(&self, text: String) -> Result<(P, String)> {
+        let position = if text == START { Ok(P::default()) } else { text.parse() };
+        let foreign = || format!("the source '{}' is at '{text}', which is no position of this log", self.source);
+        Ok((position.map_err(|_| Error::Invalid(foreign()))?, text))
+    }
+}
