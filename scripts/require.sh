@@ -25,6 +25,7 @@ present() {
     server) have "$server" && have redis-cli ;;
     mariadb) have mariadb-install-db && have mariadb ;;
     postgresql) have initdb || any_exists /usr/lib/postgresql/*/bin/initdb ;;
+    pgbouncer) have pgbouncer || any_exists /usr/sbin/pgbouncer ;;
     python) python3 -c 'import ensurepip, venv' &>/dev/null ;;
     node) have node && have npm ;;
     *) have "$1" ;;

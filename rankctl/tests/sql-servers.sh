@@ -1,75 +1,104 @@
 #!/bin/bash
-# Runs rankctl's SQL tests against a throwaway MariaDB and a throwaway PostgreSQL.
-# Both listen only on sockets in a private folder. Arguments go to the test program.
+# Runs rankctl's SQL tests against throwaway servers: MariaDB, MySQL without TLS, PostgreSQL with TLS, and
+# PostgreSQL through PgBouncer in transaction mode. Installs what is missing. Arguments go to the test program.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+scripts/require.sh mariadb postgresql pgbouncer openssl python
+mysqld=$(scripts/fetch-server.sh mysql8)
 # Debian keeps the servers' programs off the PATH.
 for folder in /usr/sbin /usr/lib/postgresql/*/bin; do PATH=$folder:$PATH; done
-for program in mariadbd mariadb-install-db mariadb initdb pg_ctl; do
-    command -v "$program" >/dev/null || { echo "$program is missing: install MariaDB and PostgreSQL" >&2; exit 1; }
-done
 
 # Not under TMPDIR: a socket's path must be short, and open to the user that PostgreSQL runs as.
 scratch=$(mktemp -d /tmp/rankctl-sql.XXXXXX)
 password=throwaway-secret
-mariadb_pid=
+# The servers' time zone, which the tests know. It is far from UTC and has daylight saving.
+zone=Australia/Sydney
+read -r mysql_port postgres_port < <(python3 -c '
+import socket
+free = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+print(*(each.getsockname()[1] for each in free))')
 
-# PostgreSQL refuses to run as root.
-as_postgres() {
-    if [ "$(id -u)" = 0 ]; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
-}
+# PostgreSQL and PgBouncer refuse to run as root, and MySQL must be told to.
+as_postgres=(env) as_mysql=()
+if [ "$(id -u)" = 0 ]; then
+    as_postgres=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups) as_mysql=(--user=root)
+fi
 
+servers=()
 stop() {
     status=$?
-    if [ -n "$mariadb_pid" ]; then
-        kill "$mariadb_pid" 2>/dev/null || true
-        wait "$mariadb_pid" || true
-    fi
-    if [ -f "$scratch/postgres/data/postmaster.pid" ]; then
-        as_postgres pg_ctl -D "$scratch/postgres/data" -m immediate stop >/dev/null || true
-    fi
-    [ "$status" = 0 ] || tail -n 15 "$scratch"/*.log >&2 || true
+    # SIGQUIT ends each of them at once or soon, and PostgreSQL's children too.
+    kill -QUIT "${servers[@]}" 2>/dev/null || true
+    wait
+    [ "$status" = 0 ] || tail -n 8 "$scratch"/*.log >&2 || true
     rm -rf "$scratch"
 }
 trap stop EXIT
 trap 'exit 130' INT TERM
 
-start_mariadb() {
-    local options=(--no-defaults --datadir="$scratch/mariadb/data" --innodb-log-file-size=16M)
-    local client=(mariadb --no-defaults --socket="$scratch/mariadb/socket" --user=root)
-    [ "$(id -u)" != 0 ] || options+=(--user=root)
-    mkdir -m 700 "$scratch/mariadb"
-    mariadb-install-db "${options[@]}" --auth-root-authentication-method=normal --skip-test-db >"$scratch/mariadb.log" 2>&1
-    mariadbd "${options[@]}" --skip-networking --socket="$scratch/mariadb/socket" \
-        --pid-file="$scratch/mariadb/pid" >>"$scratch/mariadb.log" 2>&1 &
-    mariadb_pid=$!
+# Each serve_ function makes its data and then becomes the server.
+serve_mariadb() {
+    local options=(--no-defaults "${as_mysql[@]}" --datadir="$PWD/data" --innodb-log-file-size=16M)
+    mariadb-install-db "${options[@]}" --skip-test-db
+    TZ=$zone exec mariadbd "${options[@]}" --skip-networking --socket="$PWD/socket" --pid-file="$PWD/pid" \
+        --init-file="$scratch/user.sql" --innodb-flush-log-at-trx-commit=0
+}
+
+# With autocommit off, as some installations have it.
+serve_mysql() {
+    local options=(--no-defaults "${as_mysql[@]}" --datadir="$PWD/data" --innodb-redo-log-capacity=16M)
+    options+=(--skip-log-bin --performance-schema=OFF --innodb-flush-method=nosync --innodb-doublewrite=OFF)
+    "$mysqld" "${options[@]}" --initialize-insecure
+    TZ=$zone exec "$mysqld" "${options[@]}" --bind-address=127.0.0.1 --port="$mysql_port" --socket="$PWD/socket" \
+        --mysqlx=OFF --tls-version= --autocommit=0 --init-file="$scratch/user.sql"
+}
+
+serve_postgres() {
+    echo "$password" >password
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
+    [ "$(id -u)" != 0 ] || chown -R nobody .
+    "${as_postgres[@]}" initdb -D data --no-sync --encoding=UTF8 --no-locale --username=tester \
+        --auth=scram-sha-256 --pwfile=password
+    exec "${as_postgres[@]}" postgres -D data -h 127.0.0.1 -p "$postgres_port" -k "$PWD" -c fsync=off \
+        -c ssl=on -c ssl_cert_file="$PWD/cert.pem" -c ssl_key_file="$PWD/key.pem" \
+        -c timezone=$zone -c datestyle='SQL, DMY' -c max_connections=300
+}
+
+serve_pgbouncer() {
+    echo "\"tester\" \"$password\"" >users
+    printf '%s\n' '[databases]' "* = host=$scratch/postgres port=$postgres_port" '[pgbouncer]' \
+        "unix_socket_dir = $PWD" 'pool_mode = transaction' 'auth_type = scram-sha-256' 'auth_file = users' >pgbouncer.ini
+    [ "$(id -u)" != 0 ] || chown -R nobody .
+    exec "${as_postgres[@]}" pgbouncer pgbouncer.ini
+}
+
+echo "CREATE USER tester@localhost IDENTIFIED BY '$password';
+GRANT ALL ON *.* TO tester@localhost WITH GRANT OPTION;" >"$scratch/user.sql"
+chmod 711 "$scratch"
+for server in mariadb mysql postgres pgbouncer; do
+    mkdir -m 700 "$scratch/$server"
+    (cd "$scratch/$server" && "serve_$server") >"$scratch/$server.log" 2>&1 &
+    servers+=($!)
+done
+
+# run NAME READY URL [TOOL_URL] runs the tests once the server's log has READY. Each test makes a database of its
+# own and puts its name in place of NAME in the URLs. rankctl gets the second URL, if there is one.
+run() {
     for _ in $(seq 600); do
-        "${client[@]}" -e 'SELECT 1' >/dev/null 2>&1 && break
-        kill -0 "$mariadb_pid"
+        grep -q "$2" "$scratch/$1.log" && break
+        for pid in "${servers[@]}"; do kill -0 "$pid"; done
         sleep 0.2
     done
-    "${client[@]}" -e "CREATE USER tester@localhost IDENTIFIED BY '$password'; GRANT ALL ON *.* TO tester@localhost"
+    echo "== $1"
+    RANKCTL_TEST_DB=$3 RANKCTL_TEST_TOOL_DB=${4:-$3} "${CARGO:-cargo}" test --locked --workspace --test jobs -- sql:: "${arguments[@]}"
 }
 
-start_postgres() {
-    mkdir -m 700 "$scratch/postgres"
-    echo "$password" >"$scratch/postgres/password"
-    if [ "$(id -u)" = 0 ]; then
-        chmod 711 "$scratch"
-        chown -R nobody "$scratch/postgres"
-    fi
-    as_postgres initdb -D "$scratch/postgres/data" --no-sync --encoding=UTF8 --no-locale --username=tester \
-        --auth=scram-sha-256 --pwfile="$scratch/postgres/password" >"$scratch/postgres.log" 2>&1
-    as_postgres pg_ctl -D "$scratch/postgres/data" --wait --timeout=120 -o "-p 5432" \
-        -o "-c listen_addresses= -c unix_socket_directories=$scratch/postgres -c fsync=off" start >>"$scratch/postgres.log" 2>&1
-}
-
-start_mariadb
-start_postgres
-# Each test makes a database of its own and puts its name in place of NAME.
-for url in "mysql://tester:$password@localhost/NAME?socket=$scratch/mariadb/socket" \
-    "postgres://tester:$password@localhost/NAME?host=$scratch/postgres&port=5432"; do
-    echo "== ${url%%:*}"
-    RANKCTL_TEST_DB=$url "${CARGO:-cargo}" test --locked --workspace --test jobs -- sql:: "$@"
-done
+arguments=("$@")
+login=tester:$password
+direct="postgres://$login@127.0.0.1:$postgres_port/NAME?sslmode=verify-full&sslrootcert=$scratch/postgres/cert.pem"
+run postgres 'ready to accept connections' "$direct"
+run pgbouncer 'process up' "$direct" "postgres://$login@localhost/NAME?host=$scratch/pgbouncer&port=6432"
+run mariadb "socket: '$scratch" "mysql://$login@localhost/NAME?socket=$scratch/mariadb/socket"
+run mysql "port: $mysql_port" "mysql://$login@127.0.0.1:$mysql_port/NAME"

@@ -34,6 +34,9 @@ const COMMAND_STATS: [(&str, &str, f64, &str); 4] = [
     ("rejected_calls", "command_rejected_calls_total", 1.0, "Calls refused before they ran."),
 ];
 
+/// The one metric with a `quantile` label, which only a summary may have.
+const LATENCY: &str = "command_latency_seconds";
+
 /// Samples by metric, since the format wants each metric's lines together.
 struct Metrics {
     helps: BTreeMap<String, String>,
@@ -56,7 +59,11 @@ impl Metrics {
             samples.take_key(&series)?;
             let series = str::from_utf8(&series)?;
             if let Some((name, help)) = self.helps.remove_entry(series.split('{').next().unwrap_or_default()) {
-                let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+                let kind = match () {
+                    () if name.ends_with("_total") => "counter",
+                    () if name == LATENCY => "summary",
+                    () => "gauge",
+                };
                 writeln!(out, "# HELP rankboard_{name} {help}\n# TYPE rankboard_{name} {kind}")?;
             }
             writeln!(out, "rankboard_{series} {}", str::from_utf8(&value)?)?;
@@ -110,12 +117,7 @@ fn commands(metrics: &mut Metrics, node: &str, info: &str) -> Result<()> {
                 // Moving the point in the text keeps 99.9 from becoming 0.9990000000000001.
                 let quantile = format!("{percent}e-2").parse::<f64>()?.to_string();
                 let labels = [labels[0], labels[1], ("quantile", &quantile)];
-                metrics.add(
-                    "command_latency_seconds",
-                    "Percentiles of a command's time in the server.",
-                    &labels,
-                    value / 1e6,
-                )?;
+                metrics.add(LATENCY, "Percentiles of a command's time in the server.", &labels, value / 1e6)?;
             }
         }
     }

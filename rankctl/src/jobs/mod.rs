@@ -15,12 +15,17 @@ mod tiers;
 pub mod top;
 mod watch;
 
+mod follow;
+mod held;
 mod server;
 
 use std::io;
 
 use crate::cli::options::Options;
 pub use sync::Drift;
+
+const FULL: &str = "The server is over its maxmemory. Raise that, or free memory with archive --drop or retire, \
+    which work on a full server if the user may run EVAL.";
 
 #[derive(clap::Subcommand)]
 pub enum Job {
@@ -52,6 +57,7 @@ pub fn run(job: &Job, options: &Options) -> crate::cli::Result<()> {
         Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => io::Error::from(cause.kind()).into(),
         _ => match error.downcast::<Drift>() {
             Ok(drift) => drift.into(),
+            Err(error) if error.downcast_ref().is_some_and(server::is_full) => format!("{error:#}\n{FULL}").into(),
             Err(error) => format!("{error:#}").into(),
         },
     })

@@ -1,15 +1,14 @@
 //! What several jobs ask of a board.
 
 use std::hash::{BuildHasher, RandomState};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
 use redis::{Cmd, FromRedisValue, Value};
 
+pub use super::held::Held;
 use crate::cli::cell::quoted;
 use crate::cli::options::Options;
-use crate::{Board, Call, Client, Extra, Query, Row, Shards, Snapshot};
+use crate::{Board, Call, Client, Extra, Query, Row, Shards};
 
 /// The start of the names of the snapshots that jobs take for themselves.
 pub const TEMPORARY: &str = "rankctl:tmp:";
@@ -129,39 +128,14 @@ pub fn each_hidden(board: &Board, key: &str, view: &str, mut visit: impl FnMut(R
     }
 }
 
-/// A snapshot that lasts as long as a job, and expires by itself if the job is killed.
-pub struct Held<'a> {
-    board: &'a Board,
-    pub name: String,
-    /// The source view's name, by date if it is a period.
-    pub source: String,
+/// Whether the server refused because it is over `maxmemory`.
+pub fn is_full(error: &crate::Error) -> bool {
+    matches!(error, crate::Error::Server(why) if why.starts_with("OOM "))
 }
 
-impl<'a> Held<'a> {
-    pub fn take(board: &'a Board, view: Option<&str>) -> Result<Self> {
-        let source = board.resolve_view(view)?;
-        let members = board.count(&Query::new().view(&source))?;
-        // An hour, and a millisecond a row: far more than any job needs.
-        let lifetime = Duration::from_secs(3600 + members / 1000);
-        let held = Self { board, name: format!("{TEMPORARY}{}", token()), source };
-        board.snapshot(&Snapshot::new(&held.name).view(&held.source).expire_after(lifetime))?;
-        Ok(held)
-    }
-
-    /// When it was taken, by the clock that the board's own times come from.
-    pub fn taken(&self) -> Result<Timestamp> {
-        let view = self.board.views()?.into_iter().find(|view| view.name == self.name);
-        Ok(view.and_then(|view| view.to).context("the temporary snapshot is gone")?.parse()?)
-    }
-}
-
-impl Drop for Held<'_> {
-    fn drop(&mut self) {
-        // One short try: it expires anyway.
-        let client = self.board.client().clone().default_retry(Duration::ZERO);
-        let drop = |key: &String| Call::new(key, redis::cmd("RANK.DROP").arg(key).arg(&self.name));
-        client.pipeline(&self.board.keys().iter().map(drop).collect::<Vec<_>>());
-    }
+/// Whether a cluster refused because the keys of one command are in several slots.
+pub fn spans_slots(error: &crate::Error) -> bool {
+    matches!(error, crate::Error::Server(why) if why.starts_with("CROSSSLOT "))
 }
 
 /// Whether a row that has its groups is in the one that `--in` names, if it names one.

@@ -1,22 +1,29 @@
 //! One blocking connection to SQLite, MySQL or PostgreSQL.
 //!
 //! Each driver is used directly, because `sqlx::Any` cannot read `NUMERIC`, which is what `SUM` gives.
+//!
+//! A pooler such as PgBouncer lends a session for one transaction, and MySQL may not commit by itself. So every
+//! statement to a server is within a transaction, and nothing is left in a PostgreSQL session after it.
 
 pub mod member;
+mod postgres;
 mod schema;
 mod target;
+mod timestamps;
+mod wait;
 
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow};
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, StreamExt};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::postgres::{PgConnection, PgRow};
 use sqlx::sqlite::{SqliteConnection, SqliteRow};
-use sqlx::{AssertSqlSafe, Column, Executor, Row, TypeInfo, ValueRef};
-use tokio::runtime::Runtime;
+use sqlx::{AssertSqlSafe, Column as _, Executor, Row, TypeInfo, ValueRef};
 
 pub use target::{Access, Target};
+pub use timestamps::SessionZone;
+use wait::Waiter;
 
 /// The most rows in one `INSERT`, well within every database's limit on parameters.
 pub const INSERT_ROWS: usize = 250;
@@ -75,6 +82,14 @@ impl Cells {
     }
 }
 
+/// The columns of a result.
+#[derive(Default)]
+pub struct Header {
+    pub names: Vec<String>,
+    /// Whether each holds instants that print in the [`SessionZone`].
+    pub in_session_zone: Vec<bool>,
+}
+
 enum Connection {
     Sqlite(SqliteConnection),
     MySql(MySqlConnection),
@@ -93,8 +108,8 @@ macro_rules! with_driver {
 }
 
 macro_rules! bound {
-    ($sql:expr, $params:expr) => {
-        $params.into_iter().fold(sqlx::query(AssertSqlSafe($sql)), |query, param| match param {
+    ($sql:expr, $params:expr, $kept:expr) => {
+        $params.into_iter().fold(sqlx::query(AssertSqlSafe($sql)).persistent($kept), |query, param| match param {
             Param::Int(value) => query.bind(value),
             Param::Text(value) => query.bind(value),
             Param::Bytes(value) => query.bind(value),
@@ -105,23 +120,31 @@ macro_rules! bound {
 pub struct Database {
     // Dropped before the runtime that its socket belongs to.
     connection: Connection,
-    runtime: Runtime,
+    waiter: Waiter,
+    access: Access,
+    in_transaction: bool,
+    /// What PostgreSQL's own client would have as `TimeZone` and `DateStyle`.
+    postgres_defaults: Option<[String; 2]>,
 }
 
 impl Database {
     /// Runs a statement and gives the number of rows that it changed.
     pub fn execute(&mut self, sql: &str, params: Vec<Param>) -> Result<u64> {
-        let (sql, params) = self.adapt(sql, params);
-        with_driver!(&mut self.connection, driver => {
-            Ok(self.runtime.block_on(driver.execute(bound!(sql, params))).map_err(plain)?.rows_affected())
+        let ((sql, params), kept) = (self.adapt(sql, params), self.keeps_statements());
+        self.enclosed(|Self { connection, waiter, .. }| {
+            with_driver!(connection, driver => {
+                Ok(waiter.wait(driver.execute(bound!(sql, params, kept)))?.map_err(plain)?.rows_affected())
+            })
         })
     }
 
     /// Streams a result to `visit`.
     pub fn each(&mut self, sql: &str, params: Vec<Param>, mut visit: impl FnMut(Cells) -> Result<()>) -> Result<()> {
-        let (sql, params) = self.adapt(sql, params);
-        with_driver!(&mut self.connection, driver => {
-            self.runtime.block_on(drain(driver.fetch(bound!(sql, params)), |_, cells| visit(cells)))
+        let ((sql, params), kept) = (self.adapt(sql, params), self.keeps_statements());
+        self.enclosed(|Self { connection, waiter, .. }| {
+            with_driver!(connection, driver => {
+                drain(waiter, driver.fetch(bound!(sql, params, kept)), |_, cells| visit(cells))
+            })
         })
     }
 
@@ -139,11 +162,18 @@ impl Database {
         self.all(sql, params)?.first().context("the database gave no row")?.number(0)
     }
 
-    /// Streams the user's own query, with its column names. Sent unprepared, so that values of
-    /// every type come back as the database prints them.
-    pub fn query(&mut self, sql: &str, visit: impl FnMut(&[String], Cells) -> Result<()>) -> Result<()> {
-        with_driver!(&mut self.connection, driver => {
-            self.runtime.block_on(drain(driver.fetch(sqlx::raw_sql(AssertSqlSafe(sql))), visit))
+    /// Streams the user's own query, which means what it would in the database's own client. It is sent
+    /// unprepared, so that values of every type come back as the database prints them.
+    pub fn query(&mut self, sql: &str, visit: impl FnMut(&Header, Cells) -> Result<()>) -> Result<()> {
+        self.enclosed(|database| {
+            if let Some(defaults) = database.postgres_defaults.clone() {
+                // Only the order of day and month is taken from the style, since `sync` reads what is printed.
+                let settings = "SELECT set_config('TimeZone', ?, true), set_config('DateStyle', ?, true)";
+                database.execute(settings, defaults.map(Param::text).to_vec())?;
+                database.command("SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 2")?;
+            }
+            database.waiter.mentions = false;
+            database.unprepared(sql, visit)
         })
     }
 
@@ -179,18 +209,45 @@ impl Database {
 
     /// Commits all that `work` does, or nothing.
     pub fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let sqlite = matches!(self.connection, Connection::Sqlite(_));
-        self.command(if sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
-        let result = work(self).and_then(|value| self.command("COMMIT").map(|()| value));
-        if result.is_err() {
+        let reads = self.access == Access::Read;
+        self.command(match self.connection {
+            Connection::Sqlite(_) => "BEGIN IMMEDIATE",
+            _ if reads => "START TRANSACTION READ ONLY",
+            _ => "START TRANSACTION",
+        })?;
+        self.in_transaction = true;
+        // A rollback also undoes any SET in the user's query.
+        let result =
+            work(self).and_then(|value| self.command(if reads { "ROLLBACK" } else { "COMMIT" }).map(|()| value));
+        self.in_transaction = false;
+        // A reader's error ends the job, which need not wait for the rest of a long result.
+        if result.is_err() && !reads {
             // If this fails too the connection is gone, and the transaction with it.
             self.command("ROLLBACK").ok();
         }
         result
     }
 
+    /// Gives `work` a transaction, if it needs one and has none.
+    fn enclosed<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.in_transaction || matches!(self.connection, Connection::Sqlite(_)) {
+            return work(self);
+        }
+        self.transaction(work)
+    }
+
+    fn keeps_statements(&self) -> bool {
+        !matches!(self.connection, Connection::Postgres(_))
+    }
+
     fn command(&mut self, sql: &str) -> Result<()> {
-        self.query(sql, |_, _| Ok(()))
+        self.unprepared(sql, |_, _| Ok(()))
+    }
+
+    fn unprepared(&mut self, sql: &str, visit: impl FnMut(&Header, Cells) -> Result<()>) -> Result<()> {
+        with_driver!(&mut self.connection, driver => {
+            drain(&mut self.waiter, driver.fetch(sqlx::raw_sql(AssertSqlSafe(sql))), visit)
+        })
     }
 
     fn adapt(&self, sql: &str, params: Vec<Param>) -> (String, Vec<Param>) {
@@ -225,22 +282,33 @@ fn plain(error: sqlx::Error) -> anyhow::Error {
     }
 }
 
-async fn drain<R: ReadCell>(
-    mut rows: impl Stream<Item = sqlx::Result<R>> + Unpin,
-    mut visit: impl FnMut(&[String], Cells) -> Result<()>,
+/// `visit` runs outside the runtime, so it may block, and its time does not count as the database's.
+fn drain<R: ReadCell>(
+    waiter: &mut Waiter,
+    rows: impl Stream<Item = sqlx::Result<R>> + Unpin,
+    mut visit: impl FnMut(&Header, Cells) -> Result<()>,
 ) -> Result<()> {
-    let mut names = Vec::new();
-    while let Some(row) = rows.try_next().await.map_err(plain)? {
-        if names.is_empty() {
-            names = row.columns().iter().map(|column| column.name().to_owned()).collect();
+    let (mut batches, mut header) = (rows.ready_chunks(64), Header::default());
+    while let Some(batch) = waiter.wait(batches.next())? {
+        for row in batch {
+            let row = row.map_err(plain)?;
+            if header.names.is_empty() {
+                let describe = |column: &<R::Database as sqlx::Database>::Column| {
+                    (column.name().to_owned(), Some(column.type_info().name()) == R::IN_SESSION_ZONE)
+                };
+                (header.names, header.in_session_zone) = row.columns().iter().map(describe).unzip();
+            }
+            let cells = (0..row.len()).map(|column| row.cell(column)).collect::<Result<_, _>>();
+            visit(&header, Cells(cells.map_err(plain)?))?;
         }
-        let cells = (0..row.len()).map(|column| row.cell(column)).collect::<Result<_, _>>();
-        visit(&names, Cells(cells.map_err(plain)?))?;
     }
     Ok(())
 }
 
 trait ReadCell: Row {
+    /// The type whose values print in the session's zone without saying so.
+    const IN_SESSION_ZONE: Option<&str> = None;
+
     fn cell(&self, column: usize) -> sqlx::Result<Option<Vec<u8>>>;
 }
 
@@ -259,6 +327,8 @@ impl ReadCell for SqliteRow {
 }
 
 impl ReadCell for MySqlRow {
+    const IN_SESSION_ZONE: Option<&str> = Some("TIMESTAMP");
+
     fn cell(&self, column: usize) -> sqlx::Result<Option<Vec<u8>>> {
         match self.try_get_raw(column)?.type_info().name() {
             "BIGINT" => self.try_get_unchecked::<Option<i64>, _>(column).map(printed),

@@ -14,7 +14,7 @@ fn every_job_works_across_nodes() {
     // The slot of `z` is the second node's.
     owner.ok_all((0..200).map(|n| format!("ZADD z {} m{n}", n / 2)));
     let world = World::on(cluster.nodes.remove(0));
-    for (index, board) in ["lb", "{tagged}lb"].into_iter().enumerate() {
+    for (index, board) in ["lb", "{tagged}lb", "a}b"].into_iter().enumerate() {
         let job = |job: &str, rest: &str| world.ok(&format!("{job} {board} --shards 6 {rest}"));
         job("import", "--zset z");
         let before = job("export", "");
@@ -38,6 +38,6 @@ fn every_job_works_across_nodes() {
     let metrics = world.ok("metrics");
     assert_eq!(
         [metrics.matches("\nrankboard_boards{").count(), metrics.matches("\nrankboard_board_members{").count()],
-        [3, 14]
+        [3, 21]
     );
 }

@@ -8,6 +8,7 @@ mod files;
 mod fixture;
 mod import;
 mod reports;
+mod signals;
 mod sql;
 mod support;
 mod terminal;

@@ -45,6 +45,7 @@ fn metrics_are_prometheus_text() {
         format!("rankboard_boards{{{node}}} 2\n"),
         format!("rankboard_command_calls_total{{{node},command=\"rank.incr\"}} 2\n"),
         format!("rankboard_command_latency_seconds{{{node},command=\"rank.incr\",quantile=\"0.999\"}} "),
+        "# TYPE rankboard_command_latency_seconds summary\n".to_owned(),
         format!("rankboard_board_memory_bytes{{board=\"lb\"}} {}\n", world.redis.ok("RANK.INFO lb")["memory"]),
         "rankboard_board_members{board=\"lb\"} 2\n".to_owned(),
         r#"rankboard_board_members{board="a\"b\\\\n"} 1"#.to_owned(),

@@ -1,45 +1,13 @@
-//! What a frozen view holds, and whether it is still the same one.
+//! What a frozen view holds.
 
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+use super::stamps::{Stamps, View};
 use crate::cli::progress::Progress;
 use crate::files::sorter::Sorter;
 use crate::jobs::server;
-use crate::{Board, Call, Extra, Query, Row, Shards, View};
-
-/// For each shard, a short text that changes whenever the view there is replaced or loses a
-/// member; `None` where the shard does not have it.
-#[derive(PartialEq)]
-pub struct Stamps(Vec<Option<String>>);
-
-impl Stamps {
-    pub fn read(board: &Board, view: &str) -> Result<Self> {
-        Self::script(board, |_| Some(vec![view])).map(Self)
-    }
-
-    pub fn is_gone(&self) -> bool {
-        self.0.iter().all(Option::is_none)
-    }
-
-    /// Drops the view if it has these stamps, and tells whether it had.
-    pub fn drop_view(&self, board: &Board, view: &str) -> Result<bool> {
-        // Each shard checks again as it drops; this look keeps a changed view whole on the others.
-        if Self::read(board, view)? != *self {
-            return Ok(false);
-        }
-        let left = Self::script(board, |shard| Some(vec![view, self.0[shard].as_deref()?]))?;
-        Ok(left.iter().all(Option::is_none))
-    }
-
-    fn script<'a>(board: &Board, args: impl Fn(usize) -> Option<Vec<&'a str>>) -> Result<Vec<Option<String>>> {
-        let call = |(shard, key): (usize, &String)| {
-            Some(Call::script(include_str!("stamp.lua"), &[key], args(shard)?).repeatable())
-        };
-        let calls: Vec<_> = board.keys().iter().enumerate().filter_map(call).collect();
-        board.client().pipeline(&calls).into_iter().map(|reply| server::parse(reply?)).collect()
-    }
-}
+use crate::{Board, Extra, Query, Row};
 
 pub struct Content {
     /// A digest of the rows in each shard that has the view.
@@ -49,26 +17,36 @@ pub struct Content {
 }
 
 impl Content {
-    pub fn read(board: &Board, view: &View, stamps: &Stamps) -> Result<Self> {
+    /// `shards` has each key of the board as a board of its own.
+    pub fn read(shards: &[Board], view: &View, stamps: &Stamps) -> Result<Self> {
         let progress = Progress::new("reading", Some(view.members));
         let mut content = Self { digests: Vec::new(), exact_rows: None };
-        for (key, stamp) in board.keys().iter().zip(&stamps.0) {
-            if stamp.is_none() {
+        for (shard, stamp) in shards.iter().zip(stamps.iter()) {
+            let Some(stamp) = stamp else {
                 content.digests.push(None);
                 continue;
-            }
-            let shard = board.client().open(key, Shards::None)?;
-            content.digests.push(Some(digest(&shard, &view.name, &progress)?));
-            if board.keys().len() > 1 && view.members < view.total {
-                let cut = shard.views()?.into_iter().find(|own| own.name == view.name && own.members < own.total);
-                content.exact_rows = content.exact_rows.into_iter().chain(cut.map(|own| own.members)).min();
+            };
+            let (digest, has_rows) = digest(shard, &view.name, &progress)?;
+            content.digests.push((has_rows || !stamp.is_empty_period()).then_some(digest));
+            if shards.len() > 1 && stamp.members < stamp.total {
+                content.exact_rows = Some(stamp.members.min(content.exact_rows.unwrap_or(u64::MAX)));
             }
         }
         Ok(content)
     }
 
+    pub fn is_gone(&self) -> bool {
+        self.digests.iter().all(Option::is_none)
+    }
+
     pub fn is_whole(&self) -> bool {
         self.digests.iter().all(Option::is_some)
+    }
+
+    /// Whether some shard that had the view when it was archived has it no more.
+    pub fn lacks_shards_of(&self, archived: &[Option<String>]) -> bool {
+        archived.len() == self.digests.len()
+            && self.digests.iter().zip(archived).any(|(own, other)| own.is_none() && other.is_some())
     }
 
     /// A `--drop` that was killed between two shards leaves a part of an archived view, which
@@ -103,11 +81,12 @@ fn query(view: &str) -> Query {
     server::whole_rows(Query::new().view(view)).with(Extra::Version)
 }
 
-/// The archive stores these digests, so what goes into one never changes.
-fn digest(shard: &Board, view: &str, progress: &Progress) -> Result<String> {
-    let mut hash = Sha256::new();
+/// The archive stores these digests, so what goes into one never changes. Also tells whether there were rows.
+fn digest(shard: &Board, view: &str, progress: &Progress) -> Result<(String, bool)> {
+    let (mut hash, mut has_rows) = (Sha256::new(), false);
     for row in shard.rows(&query(view)) {
         hash.update(encode(&row?));
+        has_rows = true;
         progress.add(1);
     }
     // A scan's order differs from one start of the server to the next.
@@ -118,8 +97,9 @@ fn digest(shard: &Board, view: &str, progress: &Progress) -> Result<String> {
         hidden.take_key(&row)?;
         hash.update(b"hidden");
         hash.update(row);
+        has_rows = true;
     }
-    Ok(hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok((hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect(), has_rows))
 }
 
 fn encode(row: &Row) -> Vec<u8> {

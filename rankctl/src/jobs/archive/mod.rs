@@ -1,22 +1,25 @@
 //! `rankctl archive`
 
 mod content;
+mod stamps;
 pub mod store;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use super::follow;
 use super::server::{self, TEMPORARY};
 use crate::cli::cell::quoted;
 use crate::cli::options::Options;
 use crate::cli::{duration, print};
 use crate::files::definition::Definition;
 use crate::sql::{Access, Database, Target};
-use crate::{Board, View};
-use content::{Content, Stamps};
-use store::Revision;
+use crate::{Board, Shards};
+use content::Content;
+use stamps::{Stamps, View};
+use store::{Latest, Revision};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,42 +50,43 @@ pub struct Args {
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     ensure!(options.group.is_none(), "archive keeps whole views, so it takes no --in; history does");
-    let mut settled = HashMap::new();
-    let mut first = true;
-    loop {
-        // Each round connects afresh, so that --follow outlives a restart of either server.
-        let started = server::open(options, &args.key).and_then(|board| {
-            let mut database = args.db.connect(Access::Create)?;
-            database.create_tables()?;
-            Ok(Archiver { args, options, board, database })
-        });
-        let connected = started.is_ok();
-        match started.and_then(|mut archiver| archiver.round(&mut settled)) {
-            result if !args.follow || first && !connected => return result,
-            Err(error) => print::note(format!("rankctl: {error:#}; trying again")),
-            Ok(()) => {}
-        }
-        first = false;
-        std::thread::sleep(args.interval);
-    }
+    let (mut settled, mut first) = (HashMap::new(), true);
+    let connect = || {
+        let board = server::open(options, &args.key)?;
+        let shards = board.keys().iter().map(|key| board.client().open(key, Shards::None)).collect::<Result<_, _>>()?;
+        let mut database = args.db.connect(Access::Create)?;
+        database.create_tables()?;
+        Ok(Archiver { args, options, board, shards, database, latest: Latest::default() })
+    };
+    follow::rounds(args.follow.then_some(args.interval), connect, |mut archiver| {
+        archiver.round(&mut settled, std::mem::take(&mut first))
+    })
 }
 
 struct Archiver<'a> {
     args: &'a Args,
     options: &'a Options,
     board: Board,
+    shards: Vec<Board>,
     database: Database,
+    latest: Latest,
 }
 
 impl Archiver<'_> {
     /// `settled` holds the stamps of the views that need not be read again.
-    fn round(&mut self, settled: &mut HashMap<String, Stamps>) -> Result<()> {
-        let mut views = self.board.views()?;
-        views.retain(|view| view.frozen && !view.name.starts_with(TEMPORARY));
-        settled.retain(|name, _| views.iter().any(|view| view.name == *name));
+    fn round(&mut self, settled: &mut HashMap<String, Stamps>, first: bool) -> Result<()> {
+        let listed = self.board.views()?.into_iter().filter(|view| view.frozen && !view.name.starts_with(TEMPORARY));
+        let mut views: BTreeSet<_> = listed.map(|view| view.name).collect();
+        let archived = match first {
+            true => self.latest.numbers(&mut self.database, &self.args.key)?.keys().collect(),
+            false => settled.keys().collect::<Vec<_>>(),
+        };
+        let unlisted = archived.into_iter().filter(|name| !views.contains(*name)).cloned().collect();
+        views.extend(stamps::emptied(&self.board, unlisted)?);
+        settled.retain(|name, _| views.contains(name));
         if let Some(wanted) = &self.options.view {
             let wanted = store::canonical(&self.board.resolve_view(Some(wanted))?);
-            views.retain(|view| view.name == wanted);
+            views.retain(|view| *view == wanted);
             ensure!(self.args.follow || !views.is_empty(), "the board has no frozen view {}", quoted(wanted));
         }
         if views.is_empty() && !self.args.follow {
@@ -91,21 +95,8 @@ impl Archiver<'_> {
         // One view that fails must not keep the others from their turn.
         let mut failed = 0;
         for view in &views {
-            let done = Stamps::read(&self.board, &view.name).and_then(|stamps| {
-                if settled.get(&view.name) == Some(&stamps) {
-                    return Ok(());
-                }
-                // Listed again, as a snapshot may have been replaced while it waited its turn.
-                let current = self.board.views()?.into_iter().find(|listed| listed.name == view.name);
-                if let Some(view) = current
-                    && self.archive(&view, &stamps)?
-                {
-                    settled.insert(view.name, stamps);
-                }
-                Ok(())
-            });
-            if let Err(error) = done {
-                print::note(format!("rankctl: {}: {error:#}", view.name));
+            if let Err(error) = self.settle(view, settled) {
+                print::note(format!("rankctl: {view}: {error:#}"));
                 failed += 1;
             }
         }
@@ -113,22 +104,55 @@ impl Archiver<'_> {
         Ok(())
     }
 
+    /// Archives a view, and begins again where another run got in first.
+    fn settle(&mut self, name: &str, settled: &mut HashMap<String, Stamps>) -> Result<()> {
+        let mut tries = 0..3;
+        loop {
+            let stamps = Stamps::read(&self.board, name)?;
+            if settled.get(name) == Some(&stamps) {
+                return Ok(());
+            }
+            let latest = self.latest.of(&mut self.database, &self.args.key, name)?;
+            match self.archive(&stamps.describe(name), &stamps, latest.as_ref()) {
+                Ok(stays) => {
+                    settled.extend(stays.then(|| (name.to_owned(), stamps)));
+                    return Ok(());
+                }
+                Err(_) if tries.next().is_some() && self.was_overtaken(name, &stamps, latest).unwrap_or(false) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Whether the view has been stored or dropped since it had these stamps and this latest revision.
+    fn was_overtaken(&mut self, view: &str, stamps: &Stamps, latest: Option<Revision>) -> Result<bool> {
+        let Some(now) = self.latest.of(&mut self.database, &self.args.key, view)? else { return Ok(false) };
+        let stored = latest.is_none_or(|latest| latest.archived_at != now.archived_at);
+        Ok(stored || Stamps::read(&self.board, view)?.has_lost(stamps))
+    }
+
     /// Whether the view is archived and still on the board.
-    fn archive(&mut self, view: &View, stamps: &Stamps) -> Result<bool> {
-        if stamps.is_gone() {
+    fn archive(&mut self, view: &View, stamps: &Stamps, latest: Option<&Revision>) -> Result<bool> {
+        let content = Content::read(&self.shards, view, stamps)?;
+        if content.is_gone() {
+            print::note(format!("{}: dropped meanwhile", view.name));
             return Ok(false);
         }
-        let content = Content::read(&self.board, view, stamps)?;
-        let latest = store::revisions(&mut self.database, &self.args.key, Some(&view.name))?.pop();
-        let same = latest.as_ref().filter(|revision| content.is_part_of(&revision.digests));
+        let same = latest.filter(|revision| content.is_part_of(&revision.digests));
         let (revision, verb) = match same {
             Some(revision) if revision.covers(self.args.top) => (revision.clone(), "already archived"),
             _ => {
+                let partial = latest.is_some_and(|latest| content.lacks_shards_of(&latest.digests));
                 ensure!(
-                    content.is_whole() || same.is_none() && view.from.is_some(),
+                    !(partial && same.is_none() && stamps.is_amended()),
+                    "it was amended after some shards had dropped it, so no whole revision can be stored; \
+                     export what is left of it from each shard, and then drop it"
+                );
+                ensure!(
+                    content.is_whole() || view.from.is_some() && !(partial && same.is_some()),
                     "only some shards have it; take the snapshot on the others, or drop it"
                 );
-                let number = same.map_or(latest.as_ref().map_or(1, |latest| latest.number + 1), |same| same.number);
+                let number = same.map_or(latest.map_or(1, |latest| latest.number + 1), |same| same.number);
                 (self.write(view, stamps, &content, number, same.is_some())?, "archived")
             }
         };
@@ -136,6 +160,9 @@ impl Archiver<'_> {
             revision.verify(&mut self.database)?;
             stamps.drop_view(&self.board, &view.name)?
         };
+        if self.args.drop && !dropped {
+            ensure!(!Stamps::read(&self.board, &view.name)?.has_lost(stamps), "only some shards dropped it");
+        }
         let (name, rows, number) = (&view.name, revision.rows, revision.number);
         let end = match (self.args.drop, dropped) {
             (true, true) => ", dropped",

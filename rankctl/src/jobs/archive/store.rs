@@ -1,13 +1,16 @@
 //! The archive's views and rows in SQL.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
+use super::stamps::View;
 use crate::files::definition::Definition;
 use crate::sql::member;
 use crate::sql::{Cells, Database, INSERT_ROWS, Param};
-use crate::{Row, Unit, View};
+use crate::{Row, Unit};
 
 const VIEW_COLUMNS: &str =
     "id, view_name, revision, definition, digests, members, row_count, top_limit, starts_at, ends_at, archived_at";
@@ -37,6 +40,39 @@ pub fn revisions(database: &mut Database, board: &str, view: Option<&str>) -> Re
     rows.iter().map(Revision::read).collect::<Result<_>>().context("the table rankboard_views is damaged")
 }
 
+/// Finds the latest revisions of a board's views. The table has no index by name, so it is read once, and after that
+/// by primary key.
+#[derive(Default)]
+pub struct Latest(Option<HashMap<String, u64>>);
+
+impl Latest {
+    /// The latest number of each view, as it was at the first call.
+    pub fn numbers(&mut self, database: &mut Database, board: &str) -> Result<&HashMap<String, u64>> {
+        if self.0.is_none() {
+            self.0 = Some(revisions(database, board, None)?.into_iter().map(|old| (old.view, old.number)).collect());
+        }
+        Ok(self.0.get_or_insert_default())
+    }
+
+    pub fn of(&mut self, database: &mut Database, board: &str, view: &str) -> Result<Option<Revision>> {
+        let number = self.numbers(database, board)?.get(view).copied().unwrap_or(0);
+        let ids = [number, number + 1].map(|number| Param::int(id(board, view, number))).to_vec();
+        let rows = database.all(&format!("SELECT {VIEW_COLUMNS} FROM rankboard_views WHERE id IN (?, ?)"), ids)?;
+        let mut found = rows.iter().map(Revision::read).collect::<Result<Vec<_>>>()?;
+        if found.iter().map(|revision| revision.number).max().unwrap_or(0) != number {
+            // Someone else has changed the table.
+            found = revisions(database, board, Some(view))?;
+        }
+        Ok(found.pop())
+    }
+}
+
+/// Two jobs that archive the same revision at once collide on this key, and one gives way.
+fn id(board: &str, view: &str, number: u64) -> u64 {
+    let hash = Sha256::digest(serde_json::json!([board, view, number]).to_string());
+    hash[..8].iter().fold(0, |id, &byte| id << 8 | u64::from(byte)) >> 1
+}
+
 /// A view's name as the module lists it: only the words of periods ignore case.
 pub fn canonical(view: &str) -> String {
     let first = view.split(':').next().unwrap_or_default();
@@ -58,12 +94,9 @@ impl Revision {
         digests: Vec<Option<String>>,
         top: Option<u64>,
     ) -> Self {
-        // Two jobs that archive the same revision at once collide on this key, and one gives way.
-        let hash = Sha256::digest(serde_json::json!([board, view.name, number]).to_string());
-        let id = hash[..8].iter().fold(0, |id, &byte| id << 8 | u64::from(byte)) >> 1;
         let (from, to, archived_at) = (view.from.clone(), view.to.clone(), format!("{:.6}", Timestamp::now()));
         Self {
-            id,
+            id: id(board, &view.name, number),
             view: view.name.clone(),
             number,
             definition,

@@ -1,11 +1,15 @@
 //! `rankctl sync`: joins a query with a snapshot on disk, and then repairs by compare-and-set.
 
+mod lookalikes;
 mod plan;
 mod query;
 mod repair;
 mod sample;
 
-use anyhow::{Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::server::{self, Held};
@@ -15,12 +19,17 @@ use crate::cli::options::Options;
 use crate::cli::output::{self, Format};
 use crate::cli::print;
 use crate::files::definition::Definition;
-use crate::sql::{Access, Target};
-use plan::{Change, Plan, Sides};
+use crate::files::input::date;
+use crate::sql::Target;
+use plan::{Change, Move, Plan, Sides};
+use query::Source;
+
+/// A query that sums a large table is silent until it has done so. The snapshot lasts this long too.
+const PATIENCE: Duration = Duration::from_secs(3600);
 
 const EXAMPLES: &str = "\
 Examples:
-  rankctl sync lb --query 'SELECT name, SUM(points) FROM games GROUP BY name' --dry-run
+  rankctl sync lb --query 'SELECT player_id, SUM(points) FROM games GROUP BY player_id' --dry-run
   rankctl sync lb --query 'SELECT member, score FROM players WHERE active' --prune
   rankctl sync lb --query 'SELECT member, score FROM players' --sample 1000 || alert";
 
@@ -47,6 +56,15 @@ pub struct Args {
     /// Prune even if the query gives under half as many members as the board has
     #[arg(long, requires = "prune")]
     force: bool,
+    /// Do not add the members that the board lacks, such as those that MEMBERTTL removed
+    #[arg(long)]
+    no_add: bool,
+    /// The query tells apart members that differ only by case or accents, so do not stop at them
+    #[arg(long)]
+    exact_members: bool,
+    /// The zone of times that have no offset [default: the board's]
+    #[arg(long, value_name = "ZONE", value_parser = date::zone, allow_hyphen_values = true)]
+    tz: Option<TimeZone>,
     /// How many differences to list
     #[arg(long, value_name = "N", default_value_t = 20)]
     show: usize,
@@ -71,18 +89,19 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     let repairs = !args.dry_run && args.sample.is_none();
     if repairs {
         server::require_settable(&board, options.view.as_deref())?;
+        repair::require_open(&board, &board.resolve_view(options.view.as_deref())?)?;
     }
-    let mut database = args.db.connect(Access::Read)?;
+    let zone = args.tz.clone().map_or_else(|| date::zone(&board.schema().tz), Ok).context("give --tz")?;
+    let mut source = Source { database: args.db.connect_for_query(PATIENCE)?, sql: &args.query, zone };
     // The snapshot comes first: whatever is on the board by now is in the database by now.
     let held = Held::take(&board, options.view.as_deref())?;
     let mut sides = Sides::new(&board, &held, options, definition);
-    let sampled = match args.sample {
-        Some(size) => sample::gather(&mut sides, &mut database, &args.query, size as usize),
-        None => sides.gather(&mut database, &args.query),
+    let shape = match args.sample {
+        Some(size) => sample::gather(&mut sides, &mut source, size as usize)?,
+        None => sides.gather(&mut source)?,
     };
-    let fields = sampled?;
-    let plan = sides.join(&mut database, &fields, args.show)?;
-    let source = held.source.clone();
+    let plan = sides.join(&mut source.database, &shape, args)?;
+    let view = held.source.clone();
     drop(held);
 
     if args.prune && args.sample.is_none() && !args.force {
@@ -90,9 +109,13 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     }
     let mut facts = plan.facts();
     let mut sentence = plan.sentence();
-    let (examples, drifted) = (list(&plan.examples, options.format()), plan.drifted(args.prune));
+    let (examples, drifted) = (list(&plan.examples, options.format()), plan.drifted(args));
     if repairs {
-        let done = repair::apply(&board, &repair_scope(&board, &source, options), plan.changes, fields, args.prune)?;
+        let done =
+            repair::apply(&board, &repair_scope(&board, &view, options), plan.changes, shape.fields, args.prune)?;
+        if done.added > 0 && !board.schema().member_ttl.is_zero() {
+            print::note("the members that were added may be ones that MEMBERTTL had removed; --no-add leaves them out");
+        }
         sentence += &done.sentence();
         facts.extend(done.facts());
     }
@@ -121,8 +144,14 @@ fn refuse_mass_removal(plan: &Plan) -> Result<()> {
 
 /// Prints the first differences as a table, and gives them as JSON.
 fn list(examples: &[Change], format: Format) -> Value {
-    let wanted = |change: &Change| change.wanted.as_ref().map(|entry| entry.values.join(" "));
-    let found = |change: &Change| change.found.as_ref().map(|values| values.join(" "));
+    // A score, and then the groups that differ.
+    let side = |values: &[String], moves: &[Move], value: fn(&Move) -> &[u8]| {
+        let group = |own: &Move| format!(" {}={}", own.group, String::from_utf8_lossy(value(own)));
+        values.join(" ") + &moves.iter().map(group).collect::<String>()
+    };
+    let wanted =
+        |change: &Change| change.wanted.as_ref().map(|entry| side(&entry.values, &change.moves, |own| &own.to));
+    let found = |change: &Change| change.found.as_ref().map(|values| side(values, &change.moves, |own| &own.from));
     if format == Format::Table && !examples.is_empty() {
         let line = |change: &Change| {
             let scores = [found(change), wanted(change)].map(|score| score.unwrap_or_else(|| "-".to_owned()));

@@ -53,12 +53,22 @@ fn open(options: &Options, key: &str) -> Result<Board> {
 }
 
 /// The key of a shard's receipts, in the shard's slot.
-fn receipts(key: &str, kind: &str) -> String {
+fn receipts(board: &Board, key: &str, kind: &str) -> String {
     let tag = key.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
-    match tag {
-        Some(tag) if !tag.is_empty() => format!("{key}:rankctl:{kind}:tagged"),
-        _ => format!("{{{key}}}:rankctl:{kind}"),
+    if tag.is_some_and(|tag| !tag.is_empty()) {
+        return format!("{key}:rankctl:{kind}:tagged");
     }
+    let name = format!("{{{key}}}:rankctl:{kind}");
+    if key.is_empty() || key.contains('}') {
+        // Such a key cannot be a tag. Only a cluster minds, and elsewhere there may be receipts under this name.
+        let both = Call::new(key, redis::cmd("EXISTS").arg(key).arg(&name)).repeatable();
+        if board.client().call(both).is_err_and(|error| server::spans_slots(&error)) {
+            let slot = |text: &str| crc16::State::<crc16::XMODEM>::calculate(text.as_bytes()) % 16_384;
+            let tag = (0_u32..).find(|number| slot(&number.to_string()) == slot(key)).unwrap_or_default();
+            return format!("{{{tag}}}{key}:rankctl:{kind}");
+        }
+    }
+    name
 }
 
 /// What must still hold for a retired score to be added back: the fields and their types.
@@ -72,7 +82,7 @@ fn now() -> Param {
 
 /// Moves to SQL whatever has left a shard and is not there yet, and counts it.
 fn settle(board: &Board, key: &str, database: &mut Database) -> Result<u64> {
-    let (hash, fields) = (receipts(key, "retiring"), fields_json(&Definition::of(board)?));
+    let (hash, fields) = (receipts(board, key, "retiring"), fields_json(&Definition::of(board)?));
     let mut settled = 0;
     loop {
         let reply = board.client().call(Call::script(PENDING, &[&hash], SLICE * 4).repeatable())?;
@@ -101,7 +111,7 @@ fn settle(board: &Board, key: &str, database: &mut Database) -> Result<u64> {
 /// Visits the members whose score is, or is on its way to, this database.
 pub fn each_retired(board: &Board, database: &mut Database, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     for key in board.keys() {
-        let hash = receipts(key, "retiring");
+        let hash = receipts(board, key, "retiring");
         let exists = Call::new(&hash, redis::cmd("EXISTS").arg(&hash)).repeatable();
         let pending = match board.client().call(exists) {
             // An ACL for a board that retires nobody need not cover the receipts.

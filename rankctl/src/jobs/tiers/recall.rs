@@ -1,8 +1,9 @@
 //! `rankctl recall`
 
 use std::ffi::OsString;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{now, receipts, settle};
 use crate::cli::cell::quoted;
@@ -13,6 +14,9 @@ use crate::files::input::number::Mark;
 use crate::jobs::server;
 use crate::sql::{Access, Param, Target, member};
 use crate::{Board, Call, Row};
+
+/// A player may be waiting to log in.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Add a retired member's score back to whatever it has scored meanwhile
 #[derive(clap::Args)]
@@ -33,7 +37,7 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     server::require_settable(&board, options.view.as_deref())?;
     let name = args.member.as_encoded_bytes();
     let key = &board.keys()[board.shard_of(name)];
-    let mut database = args.db.connect(Access::Write)?;
+    let mut database = args.db.connect_with(Access::Write, PATIENCE)?;
     ensure!(database.has_tables()?, "nothing was ever retired to this database; name the right one with --db");
     settle(&board, key, &mut database)?;
 
@@ -48,10 +52,12 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
         let receipt = cells.text(member::WIDTH);
         let then = Definition::from_json(cells.text(member::WIDTH + 1).as_bytes())?;
         recalled += add_back(&board, key, &receipt, &then, &member::read(&cells)?)?;
-        database.execute(
-            "UPDATE rankboard_retired SET recalled_at = ? WHERE receipt = ?",
-            vec![now(), Param::text(receipt)],
-        )?;
+        database
+            .execute(
+                "UPDATE rankboard_retired SET recalled_at = ? WHERE receipt = ?",
+                vec![now(), Param::text(receipt)],
+            )
+            .context("the score is back on the board, but the database does not know yet; run recall again")?;
     }
     let sentence =
         if recalled > 0 { format!("recalled {}", quoted(name)) } else { format!("{} is not retired", quoted(name)) };
@@ -78,6 +84,6 @@ fn add_back(board: &Board, key: &str, receipt: &str, then: &Definition, row: &Ro
     let mut carried: Vec<_> = groups.map(|(name, value)| ("IN", name.as_str(), value)).collect();
     carried.extend(row.meta.iter().map(|meta| ("META", "", meta)));
     let args = (receipt, &row.member, row.time.as_deref().unwrap_or_default(), values.len(), values, carried);
-    let call = Call::script(include_str!("recall.lua"), &[key, &receipts(key, "recalled")], args);
+    let call = Call::script(include_str!("recall.lua"), &[key, &receipts(board, key, "recalled")], args);
     server::parse(board.client().call(call.repeatable())?)
 }

@@ -1,5 +1,7 @@
+#!lua flags=allow-oom
 -- Moves members' all-time rows from the board KEYS[1] to the hash KEYS[2], and counts them.
 -- ARGV has, for each, a receipt, the member, and the position that it was chosen at.
+-- It runs on a full server too, since the hash holds the rows only until they are in SQL.
 local moved = 0
 for i = 1, #ARGV, 3 do
   local receipt, member, position = ARGV[i], ARGV[i + 1], ARGV[i + 2]

@@ -3,7 +3,7 @@
 use testkit::json;
 
 use super::start;
-use crate::support::{Background, assert_has, text};
+use crate::support::{Background, Step, assert_has, text};
 
 #[test]
 fn history_gives_back_exactly_what_was_frozen_with_redis_down() {
@@ -127,7 +127,7 @@ fn a_kill_at_any_point_loses_and_doubles_nothing() {
             break;
         }
     }
-    assert!(point > 20);
+    assert!(point > 14);
     assert_eq!(world.ok("history lb --view s9 --format csv"), world.ok("export lb --shards 2"));
 }
 
@@ -180,4 +180,67 @@ fn a_newer_schema_is_refused_by_every_job() {
     ] {
         assert_has(&world.refused(job), "schema version 2, newer than this rankctl's 1; upgrade rankctl");
     }
+}
+
+#[test]
+fn the_list_of_views_is_asked_for_once_however_many_there_are() {
+    let (mut world, _sql) = start();
+    // The second shard has nothing in any period, and the snapshots are empty there.
+    world.redis.ok_all([
+        "RANK.DEBUG CLOCK 1766577600000",
+        "RANK.CREATE lb:0 PERIOD hour",
+        "RANK.CREATE lb:1 PERIOD hour",
+    ]);
+    for n in 1..=20_u64 {
+        let clock = format!("RANK.DEBUG CLOCK {}", 1_766_577_600_000 + n * 3_600_000 + 900_000);
+        world.redis.ok_all([
+            "RANK.INCR lb:0 m 1",
+            &format!("RANK.SNAPSHOT lb:0 s{n}"),
+            &format!("RANK.SNAPSHOT lb:1 s{n}"),
+            &clock,
+        ]);
+    }
+    world.redis.ok_all(["CONFIG SET slowlog-log-slower-than 0", "CONFIG SET slowlog-max-len 9999"]);
+    assert_eq!(world.ok("archive lb --shards 2 --drop").matches("archived, 1 rows, revision 1, dropped").count(), 40);
+    let log = world.redis.ok("SLOWLOG GET -1");
+    let lists = log.as_array().unwrap().iter().filter(|entry| entry[3][0] == "RANK.VIEWS" && entry[3][2].is_null());
+    assert_eq!(lists.count(), 2);
+}
+
+#[test]
+fn the_loser_of_two_runs_gives_way_wherever_it_is_overtaken() {
+    let (mut world, mut sql) = start();
+    world.redis.ok_all(["RANK.DEBUG CLOCK 1766577600000", "RANK.CREATE lb PERIOD day"]);
+    let mut views = 0;
+    for (rival, named) in [("archive lb", true), ("archive lb --drop", true), ("archive lb --drop", false)] {
+        for point in 1.. {
+            views += 1;
+            let freeze = match named {
+                true => format!("RANK.SNAPSHOT lb s{views}"),
+                false => format!("RANK.DEBUG CLOCK {}", 1_766_577_600_000 + views * 86_400_000),
+            };
+            world.redis.ok_all(["RANK.INCR lb ann 1", &freeze]);
+            let (mut seen, mut tops, mut ran) = (0, 0, false);
+            let output = world.relayed("archive lb --drop", |request| {
+                seen += usize::from(seen > 0 || request.contains("EVAL"));
+                tops += usize::from(request.contains("RANK.TOP") && !request.contains("EVAL"));
+                // From its second pass over the rows, the loser would hold the lock that the rival waits for.
+                if seen == point && tops < 2 {
+                    ran = !world.ok(rival).is_empty();
+                }
+                Step::Pass
+            });
+            assert!(output.status.success() && !text(&output.stdout).contains("not dropped"), "{point}: {output:?}");
+            assert_eq!([sql.count("rankboard_views"), sql.count("rankboard_rows")], [views; 2]);
+            assert_eq!(world.view_names("lb").len(), 2);
+            if !ran {
+                assert!(point > 3);
+                break;
+            }
+        }
+    }
+    world.redis.ok("RANK.SNAPSHOT lb last");
+    world.ok("archive lb");
+    let output = world.interleaved("archive lb --drop", "\r\nfrozen ", &["RANK.DROP lb last"]);
+    assert_eq!(text(&output.stdout), "last: already archived, 1 rows, revision 1, dropped\n");
 }

@@ -1,7 +1,9 @@
 //! The jobs that use SQL. Each test has an empty database of its own.
 
+mod amendments;
 mod archive;
 mod formulas;
+mod sessions;
 mod sync;
 mod tiers;
 
@@ -10,6 +12,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 
 use crate::support::World;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Engine {
+    Sqlite,
+    MySql,
+    Postgres,
+}
 
 /// A direct connection, to set up and to inspect.
 pub struct Sql {
@@ -21,7 +30,19 @@ impl Sql {
     pub fn connect(url: &str) -> Self {
         sqlx::any::install_default_drivers();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { connection: runtime.block_on(AnyConnection::connect(url)).unwrap(), runtime }
+        let mut sql = Self { connection: runtime.block_on(AnyConnection::connect(url)).unwrap(), runtime };
+        if sql.engine() == Engine::MySql {
+            sql.run("SET autocommit = 1");
+        }
+        sql
+    }
+
+    pub fn engine(&self) -> Engine {
+        match self.connection.backend_name() {
+            "MySQL" => Engine::MySql,
+            "PostgreSQL" => Engine::Postgres,
+            _ => Engine::Sqlite,
+        }
     }
 
     #[track_caller]
@@ -50,6 +71,6 @@ pub fn start() -> (World, Sql) {
     Sql::connect(&template.replacen("NAME", own, 1)).run(&format!("CREATE DATABASE {name}"));
     let url = template.replacen("NAME", &name, 1);
     let sql = Sql::connect(&url);
-    world.db = Some(url);
+    world.db = Some(std::env::var("RANKCTL_TEST_TOOL_DB").unwrap_or(template).replacen("NAME", &name, 1));
     (world, sql)
 }

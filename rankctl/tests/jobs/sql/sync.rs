@@ -2,7 +2,7 @@
 
 use testkit::json;
 
-use super::{Sql, start};
+use super::{Engine, Sql, start};
 use crate::support::{World, assert_has, text};
 
 const SYNC: &str = "sync lb --query \"SELECT name, SUM(points) FROM games GROUP BY name ORDER BY name\"";
@@ -146,4 +146,95 @@ fn a_retired_member_is_not_given_its_score_twice() {
     assert_has(&world.ok(&format!("{SYNC} --prune")), "2 are retired; repaired 0, added 0, pruned 0");
     world.ok("recall lb cy");
     assert_eq!(world.scores("lb"), "ann=9007199254740993 cy=11");
+}
+
+#[test]
+fn names_that_the_database_merges_stop_it() {
+    let (mut world, mut sql) = start();
+    let (collation, exact) = match sql.engine() {
+        Engine::MySql => ("", "CAST(name AS BINARY)"),
+        Engine::Sqlite => ("COLLATE NOCASE", "name COLLATE BINARY"),
+        Engine::Postgres => {
+            sql.run("CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)");
+            ("COLLATE loose", "name COLLATE ucs_basic")
+        }
+    };
+    sql.run(&format!("CREATE TABLE games (name VARCHAR(20) {collation}, points BIGINT)"));
+    sql.run("INSERT INTO games VALUES ('Ann', 5), ('ann', 3), ('bob', 1)");
+    world.redis.ok("RANK.MSET lb 3 Ann 5 ann 3 bob 1");
+    for flags in ["", "--dry-run", "--prune --force", "--sample 5"] {
+        assert_has(&world.refused(&format!("{SYNC} {flags}")), "differ only by case or accents");
+    }
+    let query = format!("SELECT {exact} AS member, SUM(points) AS score FROM games GROUP BY member");
+    assert_has(&world.ok(&format!("sync lb --prune --query \"{query}\"")), "3 members agree");
+
+    for (queried, other) in [("Zoë", "zoe"), ("Strasse", "Straße"), ("Søren", "soren"), ("cy", "cy "), ("a😀", "a😎")]
+    {
+        world.redis.ok("DEL two");
+        world.redis.call(&["RANK.MSET", "two", "2", queried, "1", other, "1"]);
+        let sync = format!("sync two --prune --query \"SELECT '{queried}', 2\"");
+        assert_has(&world.refused(&sync), "--exact-members");
+        assert_has(&world.ok(&format!("{sync} --exact-members")), "repaired 1, added 0, pruned 1");
+    }
+    world.redis.ok("RANK.MSET han 2 李 1 里 1");
+    assert_has(&world.ok("sync han --query \"SELECT '李', 1\""), "1 are only on the board");
+}
+
+#[test]
+fn groups_are_compared_and_repaired_unless_they_changed_meanwhile() {
+    let (mut world, mut sql) = start();
+    sql.run("CREATE TABLE t (member VARCHAR(9), score INT, city VARCHAR(9))");
+    sql.run("INSERT INTO t VALUES ('ann', 4, 'Oslo'), ('bob', 3, 'Oslo'), ('cy', 2, NULL), ('di', 1, 'Oslo')");
+    world.redis.ok("RANK.CREATE lb GROUP city GROUP club");
+    let rows = ["ann 4 IN city Oslo IN club red", "bob 3 IN city Rome IN club red", "cy 2 IN city Rome", "di 1"];
+    world.redis.ok_all(rows.map(|row| format!("RANK.SET lb {row}")));
+    let sync = "sync lb --query \"SELECT * FROM t\"";
+    let report = world.json(&format!("{sync} --dry-run"));
+    assert_eq!([&report["same"], &report["differing"]], [1, 3]);
+    assert_eq!(report["differences"][0], json!({"member": "bob", "board": "3 city=Rome", "database": "3 city=Oslo"}));
+    assert_eq!(world.run(&format!("{sync} --sample 3")).status.code(), Some(3));
+    assert_has(&world.ok("sync lb --query \"SELECT member, score FROM t\""), "4 members agree");
+    let oslo = "sync lb --in city=Oslo --dry-run --query \"SELECT member, score FROM t WHERE city = 'Oslo'\"";
+    assert_has(&world.ok(oslo), "1 members agree, 2 differ, 0 are missing from the board, 0 are only");
+
+    let time = world.redis.ok("RANK.GET lb bob WITHTIME");
+    let output = world.interleaved(sync, "IFEQ", &["RANK.SET lb di IN city Lima"]);
+    assert_has(&text(&output.stdout), "repaired 2, added 0, pruned 0, left 1");
+    let groups =
+        ["city=Oslo", "city=Rome", "city=Lima", "club=red"].map(|group| world.scores(&format!("lb --in {group}")));
+    assert_eq!(groups, ["ann=4 bob=3", "", "di=1", "ann=4 bob=3"]);
+    assert_eq!(world.redis.ok("RANK.GET lb bob WITHTIME"), time);
+}
+
+#[test]
+fn no_add_leaves_out_the_members_that_expired() {
+    let (mut world, _sql) = start();
+    world.redis.ok_all(["RANK.CREATE lb MEMBERTTL 1000", "RANK.SET lb ann 1"]);
+    let sync = "sync lb --query \"SELECT 'ann', 2 UNION SELECT 'bob', 1\"";
+    assert_has(
+        &world.ok(&format!("{sync} --no-add")),
+        "1 are missing from the board, 0 are only on the board; repaired 1, added 0",
+    );
+    assert_eq!(world.scores("lb"), "ann=2");
+    world.ok(&format!("{sync} --no-add --sample 5"));
+    assert_has(&text(&world.run(sync).stderr), "--no-add");
+    assert_eq!(world.scores("lb"), "ann=2 bob=1");
+}
+
+#[test]
+fn a_frozen_view_is_compared_but_not_repaired() {
+    let (mut world, _sql) = start();
+    world.redis.ok_all([
+        "RANK.DEBUG CLOCK 1766577600000",
+        "RANK.CREATE lb PERIOD day",
+        "RANK.INCR lb ann 1",
+        "RANK.SNAPSHOT lb s",
+    ]);
+    let sync = |flags: &str| format!("sync lb --query \"SELECT 'ann', 2\" --view {flags}");
+    let midway = text(&world.interleaved(&sync("day"), "IFEQ", &["RANK.DEBUG CLOCK 1766664000000"]).stderr);
+    for message in [world.refused(&sync("s")), world.refused(&sync("day:-1")), midway] {
+        assert_has(&message, "is frozen, so sync cannot repair it");
+        assert!(!message.contains("safe"), "{message}");
+    }
+    assert_has(&world.ok(&sync("day:-1 --dry-run")), "1 differ");
 }

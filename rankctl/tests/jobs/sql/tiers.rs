@@ -3,7 +3,7 @@
 use testkit::json;
 
 use super::start;
-use crate::support::{World, assert_has, text};
+use crate::support::{Background, World, assert_has, text};
 
 const NOON: u64 = 1_766_577_600_000;
 const DAY: u64 = 86_400_000;
@@ -190,4 +190,47 @@ fn boards_where_adding_back_has_no_meaning_are_refused() {
     assert_has(&world.refused("retire lb --idle 30"), "unit");
     assert_has(&world.refused("retire lb --below 1 --db :memory:"), "would be lost");
     assert_has(&world.refused("recall lb ann --db typo.db"), "no file typo.db");
+}
+
+#[test]
+fn follow_retires_members_as_they_fall_idle_and_spares_one_just_recalled() {
+    let (mut world, mut sql) = start();
+    set_day(&mut world, 0);
+    world.redis.ok("RANK.INCR lb ann 1");
+    set_day(&mut world, 20);
+    world.redis.ok("RANK.MINCR lb 2 bob 2 cy 3");
+    assert_has(&world.refused("retire lb --idle 30d --follow --in city=Oslo"), "no group");
+    let follow = Background::start(&world, "retire lb --idle 30d --follow --interval 10ms");
+    follow.wait_for("retired 0 members");
+    set_day(&mut world, 31);
+    follow.wait_for("retired 1 members");
+    drop(follow);
+    world.ok("recall lb ann");
+
+    let follow = Background::start(&world, "retire lb --idle 30d --follow --interval 10ms");
+    follow.wait_for("retired 0 members");
+    world.redis.ok("SAVE");
+    world.server.restart();
+    world.redis = world.server.client();
+    world.redis.ok("RANK.DEBUG CLOCK 4000000000000");
+    assert_eq!(follow.wait_for("retired 2 members").matches("retired ").count(), 2);
+    assert_eq!(world.scores("lb"), "ann=1");
+    assert_eq!(sql.count("rankboard_retired WHERE recalled_at IS NULL"), 2);
+}
+
+#[test]
+fn data_gets_out_of_a_full_server() {
+    let (mut world, mut sql) = start();
+    world.redis.ok_all(["RANK.MSET lb 3 ann 3 bob 2 cy 1", "RANK.SNAPSHOT lb s"]);
+    let export = world.ok("export lb");
+    world.redis.ok("CONFIG SET maxmemory 1");
+    assert_eq!(world.ok("export lb"), export);
+    assert_has(&world.ok("diff lb lb"), "3 members in both");
+    assert_has(&world.ok("sync lb --dry-run --query \"SELECT 'ann', 3\""), "1 members agree");
+    assert_has(&world.ok("archive lb --drop"), "dropped");
+    assert_eq!(world.json("retire lb --below 1")["retired"], 2);
+    assert_eq!((sql.count("rankboard_retired"), world.view_names("lb")), (2, vec!["all".to_owned()]));
+    for job in ["recall lb bob", "sync lb --query \"SELECT 'ann', 4\""] {
+        assert_has(&world.refused(job), "The server is over its maxmemory");
+    }
 }
