@@ -9,8 +9,13 @@ use crate::cli::cell::quoted;
 /// What a member column may be called where none is called `member`.
 const MEMBER_NAMES: [&str; 10] =
     ["memberid", "membername", "player", "playerid", "playername", "user", "userid", "username", "name", "id"];
+/// The same, where several columns hold text.
+const PEOPLE: &str =
+    "athlete competitor contestant displayname driver fullname golfer nickname participant rider runner";
 /// Columns that are computed from the scores, and so are left out without a word.
 const DERIVED: [&str; 8] = ["", "rank", "place", "pos", "position", "no", "percent", "unnamed0"];
+/// The words of `RANK.CREATE` that cannot name a field.
+const KEYWORDS: &str = "asc cap decimal desc field float int per weight";
 /// The column in which an export says how its board ranks.
 pub const DEFINITION: &str = "rankboard";
 /// The columns of an export that are neither fields nor groups.
@@ -38,6 +43,10 @@ pub struct Names {
 }
 
 impl Names {
+    pub fn gives_member(&self) -> bool {
+        self.member.is_some()
+    }
+
     /// Whether a row with this cell may be the header.
     pub fn names_member(&self, cell: &str) -> bool {
         match &self.member {
@@ -53,12 +62,13 @@ pub fn loose(name: &str) -> String {
 }
 
 /// What a new board calls the field or group of a header: `Best Lap` is `best_lap`.
-fn new_name(header: &str) -> String {
+pub fn new_name(header: &str) -> String {
     let header: String = header.nfkc().collect();
     let words = header.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     match words.collect::<Vec<_>>().join("_").to_lowercase() {
         // A field cannot be called total.
         name if name.is_empty() || name == "total" => "score".to_owned(),
+        name if KEYWORDS.split(' ').any(|word| word == name) => name + "_",
         name => name,
     }
 }
@@ -77,9 +87,27 @@ pub struct Columns {
     pub rest: Vec<Named>,
 }
 
+/// What the first rows show a column to hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    Text,
+    Numbers,
+    Other,
+}
+
 impl Columns {
-    /// Flags come first, then `field:NAME` and `group:NAME` headers, then the board's own names.
     pub fn find(header: &[String], names: &Names, board: Option<&Definition>) -> Result<Self> {
+        Self::find_in(header, &vec![Content::Other; header.len()], names, board)
+    }
+
+    /// Whether the column has a role.
+    pub fn uses(&self, column: usize) -> bool {
+        [Some(self.member), self.meta, self.time].contains(&Some(column))
+            || self.fields.iter().chain(&self.groups).any(|(_, own)| *own == column)
+    }
+
+    /// Flags come first, then `field:NAME` and `group:NAME` headers, then the board's own names.
+    pub fn find_in(header: &[String], contents: &[Content], names: &Names, board: Option<&Definition>) -> Result<Self> {
         let mut free = Free { header, taken: vec![false; header.len()] };
         let mut given = |flag: &Option<String>| flag.as_deref().map(|column| free.given(column)).transpose();
         let (member, meta, time) = (given(&names.member)?, given(&names.meta)?, given(&names.time)?);
@@ -111,9 +139,16 @@ impl Columns {
         }
         let meta = free.or_take(meta, "meta")?;
         let meta = free.or_take(meta, "metadata")?;
-        let time = free.or_take(time, "time")?;
+        // The time of a race is a result, and says nothing about when it was reached.
+        let time = match (time, free.or_take(time, "time")?) {
+            (None, Some(column)) if contents[column] == Content::Numbers => {
+                free.taken[column] = false;
+                None
+            }
+            (_, time) => time,
+        };
         let time = free.or_take(time, "timestamp")?;
-        let member = member.context("no column is called member; name it with --member COLUMN")?;
+        let member = member.map_or_else(|| free.member(contents), Ok)?;
         let rest = free.rest(board);
         if let Some(field_names) = &field_names {
             fields.sort_by_key(|(name, _)| field_names.iter().position(|field| field == name));
@@ -155,6 +190,29 @@ impl Free<'_> {
         }
         self.taken[column] = true;
         Ok(Some(column))
+    }
+
+    /// Takes the only column of text or, of several, the one that is named most like a member.
+    fn member(&mut self, contents: &[Content]) -> Result<usize> {
+        let is_text = |&column: &usize| {
+            !self.taken[column]
+                && contents[column] == Content::Text
+                && !DERIVED[1..].contains(&&*loose(&self.header[column]))
+        };
+        let texts: Vec<_> = (0..self.header.len()).filter(is_text).collect();
+        let is_person = |&column: &usize| PEOPLE.split(' ').any(|name| name == loose(&self.header[column]));
+        let people: Vec<_> = texts.iter().copied().filter(is_person).collect();
+        match if people.is_empty() { &texts[..] } else { &people[..] } {
+            [] => bail!("no column is called member; name it with --member COLUMN"),
+            &[column] => {
+                self.taken[column] = true;
+                Ok(column)
+            }
+            _ => {
+                let names: Vec<_> = texts.iter().map(|&column| quoted(&self.header[column])).collect();
+                bail!("the members could be in {}; choose with --member COLUMN", names.join(" or "))
+            }
+        }
     }
 
     fn or_take(&mut self, found: Option<usize>, name: &str) -> Result<Option<usize>> {
@@ -238,7 +296,7 @@ fn spelling(name: &str, known: Option<&[String]>) -> String {
     own.map_or(name, String::as_str).to_owned()
 }
 
-pub fn add(role: &str, found: &mut Vec<Named>, named: Named, known: Option<&[String]>) -> Result<()> {
+fn add(role: &str, found: &mut Vec<Named>, named: Named, known: Option<&[String]>) -> Result<()> {
     let (name, column) = (quoted(&named.0), named.1 + 1);
     ensure!(known.is_none_or(|known| known.contains(&named.0)), "column {column}: the board has no {role} {name}");
     ensure!(found.iter().all(|(other, _)| *other != named.0), "column {column}: the {role} {name} has two columns");

@@ -29,7 +29,7 @@ impl Field {
         if text.is_empty() {
             return Err("the value is missing".to_owned());
         }
-        let number = Number::parse(text, mark).ok_or_else(|| match mark {
+        let (number, _) = Number::read(text, mark).ok_or_else(|| match mark {
             Mark::Point => format!("{} is not a number like 1234.5", quoted(text)),
             Mark::Comma => format!("{} is not a number like 1234,5", quoted(text)),
         })?;

@@ -42,7 +42,13 @@ impl Entry {
     /// values where they are not the board's fields from the first on.
     pub fn command(&self, verb: &str, key: &str, fields: Option<&[String]>) -> Result<Cmd> {
         let mut command = redis::cmd(verb);
-        command.arg(key).arg(&self.member);
+        self.arguments(command.arg(key), fields)?;
+        Ok(command)
+    }
+
+    /// The words of [`Self::command`] from the member on.
+    pub fn arguments(&self, command: &mut Cmd, fields: Option<&[String]>) -> Result<()> {
+        command.arg(&self.member);
         match fields {
             Some(fields) => {
                 command.arg("FIELDS").arg(fields.len()).arg(fields.iter().zip(&self.values).collect::<Vec<_>>())
@@ -58,7 +64,7 @@ impl Entry {
         if let Some(time) = self.time {
             command.arg("AT").arg(Timestamp::from_microsecond(time)?.to_string());
         }
-        Ok(command)
+        Ok(())
     }
 }
 

@@ -4,5 +4,6 @@
 pub mod columns;
 pub mod definition;
 pub mod entry;
+pub mod headings;
 pub mod input;
 pub mod sorter;

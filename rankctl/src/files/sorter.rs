@@ -1,126 +1,106 @@
 //! Sorts more records than fit in memory, which lets jobs join and find repeats at any size.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::io;
 
 use anyhow::{Context, Result};
+use grenad::{ChunkCreator, MergeFunction, MergerIter, SortAlgorithm};
 use tempfile::SpooledTempFile;
 
 /// The memory that one sorter may fill before it writes a run to disk.
-const RUN_BYTES: usize = 12 << 20;
+const RUN_BYTES: usize = 10 << 20;
 /// A run up to this size stays in memory, so small jobs need no disk.
 const SMALL_RUN_BYTES: usize = 256 << 10;
-/// Runs are merged into one when there are this many, which bounds open files.
-const MAX_RUNS: usize = 64;
 const NO_ROOM: &str = "cannot use a temporary file (TMPDIR chooses the folder)";
 
 /// A key and a value, ordered by their bytes in that order.
 pub type Record = (Vec<u8>, Vec<u8>);
 
-struct Entry {
-    /// The key's first bytes, which settle most comparisons without a cache miss.
-    prefix: u64,
-    start: u32,
-    middle: u32,
-    end: u32,
+/// `grenad` orders by key alone, and merges equal keys. So its key is our whole record, in which two zeros end our key
+/// and a zero within that is followed by a one. Its value counts the copies.
+pub struct Sorter {
+    sorter: grenad::Sorter<Copies, Runs>,
+    record: Vec<u8>,
 }
 
-pub struct Sorter {
-    bytes: Vec<u8>,
-    entries: Vec<Entry>,
-    runs: Vec<SpooledTempFile>,
-    run_bytes: usize,
+struct Copies;
+
+impl MergeFunction for Copies {
+    type Error = Infallible;
+
+    fn merge<'a>(&self, _: &[u8], counts: &[Cow<'a, [u8]>]) -> Result<Cow<'a, [u8]>, Infallible> {
+        Ok(match counts {
+            [only] => only.clone(),
+            _ => counts.iter().map(|count| copies(count)).sum::<u64>().to_be_bytes().to_vec().into(),
+        })
+    }
+}
+
+/// A record that came once has an empty count.
+fn copies(count: &[u8]) -> u64 {
+    split_number(count).0.max(1)
+}
+
+struct Runs;
+
+impl ChunkCreator for Runs {
+    type Chunk = SpooledTempFile;
+    type Error = io::Error;
+
+    fn create(&self) -> io::Result<SpooledTempFile> {
+        Ok(SpooledTempFile::new(SMALL_RUN_BYTES))
+    }
 }
 
 impl Sorter {
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), entries: Vec::new(), runs: Vec::new(), run_bytes: RUN_BYTES }
+        let mut builder = grenad::Sorter::builder(Copies).chunk_creator(Runs);
+        builder.dump_threshold(RUN_BYTES).allow_realloc(false).sort_algorithm(SortAlgorithm::Unstable);
+        // A flat index would grow in memory with the records.
+        builder.max_nb_chunks(64).block_size(32 << 10).index_levels(3);
+        Self { sorter: builder.build(), record: Vec::new() }
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let mut prefix = [0; 8];
-        prefix.iter_mut().zip(key).for_each(|(to, from)| *to = *from);
-        let start = self.bytes.len() as u32;
-        self.bytes.extend_from_slice(key);
-        let middle = self.bytes.len() as u32;
-        self.bytes.extend_from_slice(value);
-        let end = self.bytes.len() as u32;
-        self.entries.push(Entry { prefix: u64::from_be_bytes(prefix), start, middle, end });
-        if self.bytes.len() + self.entries.len() * size_of::<Entry>() >= self.run_bytes {
-            self.spill().context(NO_ROOM)?;
+        self.record.clear();
+        for part in key.split_inclusive(|&byte| byte == 0) {
+            self.record.extend_from_slice(part);
+            self.record.extend(part.ends_with(&[0]).then_some(1));
         }
-        Ok(())
+        self.record.extend([0, 0]);
+        self.record.extend_from_slice(value);
+        self.sorter.insert(&self.record, []).context(NO_ROOM)
     }
 
-    pub fn finish(mut self) -> Result<Sorted> {
-        self.spill().and_then(|()| Sorted::new(self.runs)).context(NO_ROOM)
+    pub fn finish(self) -> Result<Sorted> {
+        let mut sorted = Sorted { records: self.sorter.into_stream_merger_iter().context(NO_ROOM)?, head: None };
+        sorted.advance().context(NO_ROOM)?;
+        Ok(sorted)
     }
-
-    fn spill(&mut self) -> io::Result<()> {
-        let parts = |entry: &Entry| {
-            let [start, middle, end] = [entry.start, entry.middle, entry.end].map(|at| at as usize);
-            (&self.bytes[start..middle], &self.bytes[middle..end])
-        };
-        self.entries.sort_unstable_by(|a, b| a.prefix.cmp(&b.prefix).then_with(|| parts(a).cmp(&parts(b))));
-        let run = write_run(self.entries.iter().map(|entry| Ok(parts(entry))))?;
-        self.runs.push(run);
-        self.bytes.clear();
-        self.entries.clear();
-        if self.runs.len() == MAX_RUNS {
-            let merged = Sorted::new(std::mem::take(&mut self.runs))?;
-            self.runs.push(write_run(merged)?);
-        }
-        Ok(())
-    }
-}
-
-fn write_run<B: AsRef<[u8]>>(records: impl Iterator<Item = io::Result<(B, B)>>) -> io::Result<SpooledTempFile> {
-    let mut run = BufWriter::new(SpooledTempFile::new(SMALL_RUN_BYTES));
-    for record in records {
-        let (key, value) = record?;
-        for part in [key.as_ref(), value.as_ref()] {
-            run.write_all(&(part.len() as u32).to_le_bytes())?;
-            run.write_all(part)?;
-        }
-    }
-    let mut file = run.into_inner()?;
-    file.rewind()?;
-    Ok(file)
 }
 
 /// The records of a [`Sorter`], in order.
 pub struct Sorted {
-    runs: Vec<BufReader<SpooledTempFile>>,
-    heads: BinaryHeap<Reverse<(Record, usize)>>,
+    records: MergerIter<SpooledTempFile, Copies>,
+    /// The next record, and how many times it comes.
+    head: Option<(Record, u64)>,
 }
 
 impl Sorted {
-    fn new(runs: Vec<SpooledTempFile>) -> io::Result<Self> {
-        let runs = runs.into_iter().map(BufReader::new).collect();
-        let mut sorted = Self { runs, heads: BinaryHeap::new() };
-        (0..sorted.runs.len()).try_for_each(|run| sorted.advance(run))?;
-        Ok(sorted)
-    }
-
-    fn advance(&mut self, index: usize) -> io::Result<()> {
-        let run = &mut self.runs[index];
-        if run.fill_buf()?.is_empty() {
-            return Ok(());
-        }
-        let mut part = || {
-            let mut size = [0; 4];
-            run.read_exact(&mut size)?;
-            let mut bytes = vec![0; u32::from_le_bytes(size) as usize];
-            run.read_exact(&mut bytes).map(|()| bytes)
-        };
-        self.heads.push(Reverse(((part()?, part()?), index)));
+    fn advance(&mut self) -> io::Result<()> {
+        self.head = self.records.next().map_err(io::Error::other)?.map(|(record, count)| {
+            let end = record.windows(2).position(|pair| pair == [0, 0]).unwrap_or_default();
+            let (mut key, mut after_zero) = (record[..end].to_vec(), false);
+            key.retain(|&byte| !std::mem::replace(&mut after_zero, byte == 0));
+            ((key, record[end + 2..].to_vec()), copies(count))
+        });
         Ok(())
     }
 
     /// The key of the record that comes next.
     pub fn peek(&self) -> Option<&[u8]> {
-        self.heads.peek().map(|Reverse(((key, _), _))| &key[..])
+        self.head.as_ref().map(|((key, _), _)| &key[..])
     }
 
     /// The values of the next records, as long as they have this key.
@@ -137,8 +117,12 @@ impl Iterator for Sorted {
     type Item = io::Result<Record>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Reverse((record, run)) = self.heads.pop()?;
-        Some(self.advance(run).map(|()| record))
+        let (record, copies) = self.head.take()?;
+        if copies > 1 {
+            self.head = Some((record.clone(), copies - 1));
+            return Some(Ok(record));
+        }
+        Some(self.advance().map(|()| record))
     }
 }
 
@@ -153,14 +137,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn many_small_runs_merge_into_order() {
-        let record = |n: u32| (format!("member {}", n * 7919 % 1009).into_bytes(), vec![n as u8; n as usize % 3]);
-        let mut records: Vec<Record> = (0..5000).map(record).collect();
-        records.extend([(vec![], vec![]), (vec![0], vec![])]);
-        let mut sorter = Sorter { run_bytes: 1000, ..Sorter::new() };
+    fn records_of_several_runs_come_in_order_with_their_zeros_and_copies() {
+        let key = |n: usize| (0..n % 5).map(|place| [0, 1, 255][(n >> place) % 3]).collect();
+        let mut records: Vec<Record> =
+            (0..9000).map(|n| (key(n * 7919 % 1009), vec![n as u8 % 3; n % 7 * 1000])).collect();
+        let mut sorter = Sorter::new();
         records.iter().for_each(|(key, value)| sorter.push(key, value).unwrap());
-        assert!(sorter.runs.len() < MAX_RUNS);
         records.sort();
-        assert_eq!(sorter.finish().unwrap().map(Result::unwrap).collect::<Vec<_>>(), records);
+        assert!(sorter.finish().unwrap().map(Result::unwrap).eq(records));
     }
 }

@@ -1,12 +1,13 @@
-//! `rankctl diff`: how two rankings order the members that they share.
+//! `rankctl diff`: how two rankings order the members that they share, and how a sorted set's scores differ.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::server::Held;
+use super::scores::{self, Pair, Side};
+use super::server::{self, Held};
 use crate::cli::cell::to_json;
 use crate::cli::options::Options;
 use crate::cli::output::{self, Format};
@@ -18,20 +19,21 @@ use crate::{Board, Shards};
 const EXAMPLES: &str = "\
 Examples:
   rankctl diff lb lb-canary --top 100
-  rankctl diff lb lb --view week:-1 --other-view week";
+  rankctl diff lb lb --view week:-1 --other-view week
+  rankctl diff lb old-sorted-set";
 
-/// Compare two rankings: top overlap, rank correlation and the largest movers
+/// Compare two rankings: top overlap, rank correlation and the largest movers; with a sorted set, also scores
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The board
     key: String,
-    /// The board to compare it with
+    /// The board or sorted set to compare it with
     other: String,
     /// The size of the tops to compare
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
     top: u64,
-    /// How many movers to list
+    /// How many movers, and how many differing scores, to list
     #[arg(long, value_name = "N", default_value_t = 10)]
     movers: u16,
     /// The other board's view [default: as --view]
@@ -51,24 +53,90 @@ struct Comparison {
     movers: BinaryHeap<(Reverse<u64>, u64, u64, Vec<u8>)>,
 }
 
+/// Members whose scores differ, or that one side lacks.
+#[derive(Default)]
+struct Differences {
+    scores: u64,
+    only: [u64; 2],
+    first: Vec<Pair>,
+}
+
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     let client = options.client()?;
     let other_shards = args
         .other_shards
         .map_or(options.shards(), |count| if count == 0 { Shards::None } else { Shards::Count(count) });
-    let boards = [client.open(&args.key, options.shards())?, client.open(&args.other, other_shards)?];
-    let [first, other] = boards.map(super::server::refuse_sorted_set);
-    let (first, other) = (first?, other?);
-    // Both snapshots are taken before either is read, so that they show nearly the same moment.
-    let held = [
-        Held::take(&first, options.view.as_deref())?,
-        Held::take(&other, args.other_view.as_deref().or(options.view.as_deref()))?,
+    // A sorted set has neither shards nor views, so those flags are for the board beside it.
+    let open = |key: &String, shards, view: Option<&str>| -> Result<(Board, Option<String>)> {
+        if server::ask::<String>(&client, key, redis::cmd("TYPE").arg(key))? == "zset" {
+            ensure!(options.group.is_none(), "a sorted set has no groups; leave out --in");
+            return Ok((client.open(key, Shards::None)?, None));
+        }
+        let board = client.open(key, shards)?;
+        let view = board.resolve_view(view)?;
+        Ok((board, Some(view)))
+    };
+    let view = options.view.as_deref();
+    let boards = [
+        open(&args.key, options.shards(), view)?,
+        open(&args.other, other_shards, args.other_view.as_deref().or(view))?,
     ];
-    let mut places = Sorter::new();
-    let sizes = [read(&first, &held[0], 0, options, &mut places)?, read(&other, &held[1], 1, options, &mut places)?];
-    drop(held);
-    report(args, options.format(), sizes, compare(places, args)?);
+    // Both snapshots are taken before either is read, so that they show nearly the same moment.
+    let hold = |(board, view)| Option::as_deref(view).map(|view| Held::take(board, Some(view))).transpose();
+    let held = [hold((&boards[0].0, &boards[0].1))?, hold((&boards[1].0, &boards[1].1))?];
+    let ascending = boards.iter().any(|(board, _)| !board.schema().weighted() && board.schema().fields[0].ascending);
+    let (mut places, mut sizes) = (Sorter::new(), [0; 2]);
+    for (side, ((board, _), held)) in boards.iter().zip(held).enumerate() {
+        sizes[side] = match held {
+            Some(held) => read(board, &held, side as u8, options, &mut places)?,
+            None => read_set(board, ascending, side as u8, &mut places)?,
+        };
+    }
+    let comparison = compare(places, args)?;
+    let has_set = boards.iter().any(|(_, view)| view.is_none());
+    let differences = has_set.then(|| compare_scores(&boards, args)).transpose()?;
+    let only = differences.as_ref().map_or(sizes.map(|size| size - comparison.common), |found| found.only);
+    report(args, options.format(), only, comparison, differences);
     Ok(())
+}
+
+fn compare_scores(boards: &[(Board, Option<String>); 2], args: &Args) -> Result<Differences> {
+    let mut sides = boards.each_ref().map(|(board, view)| match view {
+        Some(view) => Side::board(board, view),
+        None => Side::sorted_set(board),
+    });
+    let mut found = Differences::default();
+    scores::differences(&mut sides, |_, pairs| {
+        for pair in pairs {
+            match &pair.1 {
+                [Some(_), Some(_)] => found.scores += 1,
+                [first, _] => found.only[usize::from(first.is_none())] += 1,
+            }
+            found.first.extend((found.first.len() < args.movers.into()).then_some(pair));
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// A set has no snapshot, and reading it by place would miss members that move. So it is scanned, and sorted here.
+fn read_set(set: &Board, ascending: bool, side: u8, places: &mut Sorter) -> Result<u64> {
+    let (mut by_member, mut by_score, mut members) = (Sorter::new(), Sorter::new(), 0);
+    Side::sorted_set(set).scan(|member, score| {
+        // These bytes sort as the numbers do.
+        let bits = (score.parse::<f64>()? + 0.0).to_bits();
+        by_member.push(&member, &(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 }).to_be_bytes())
+    })?;
+    let mut by_member = by_member.finish()?;
+    while let Some(member) = by_member.peek().map(<[u8]>::to_vec) {
+        by_score.push(&by_member.take_key(&member)?[0], &member)?;
+        members += 1;
+    }
+    for (record, place) in by_score.finish()?.zip(0_u64..) {
+        let place = if ascending { place } else { members - place };
+        places.push(&record?.1, &[&[side][..], &place.to_be_bytes()].concat())?;
+    }
+    Ok(members)
 }
 
 fn read(board: &Board, held: &Held, side: u8, options: &Options, places: &mut Sorter) -> Result<u64> {
@@ -111,12 +179,17 @@ fn compare(places: Sorter, args: &Args) -> Result<Comparison> {
     Ok(comparison)
 }
 
-fn report(args: &Args, format: Format, sizes: [u64; 2], comparison: Comparison) {
+fn report(
+    args: &Args,
+    format: Format,
+    [only_first, only_other]: [u64; 2],
+    comparison: Comparison,
+    differences: Option<Differences>,
+) {
     let Comparison { common, overlap, squared_moves, movers } = comparison;
     let (n, top, movers) = (common as f64, args.top.min(common), movers.into_sorted_vec());
     let spearman = (common > 1).then(|| 1.0 - 6.0 * squared_moves as f64 / (n * (n * n - 1.0)));
-    let [only_first, only_other] = sizes.map(|size| size - common);
-    let sentence = format!(
+    let mut sentence = format!(
         "{common} members in both, {only_first} only in {}, {only_other} only in {}; top {top} overlap {overlap}; rank correlation {}",
         args.key,
         args.other,
@@ -127,7 +200,25 @@ fn report(args: &Args, format: Format, sizes: [u64; 2], comparison: Comparison) 
         [("common", common), ("only_key", only_first), ("only_other", only_other), ("top", top), ("overlap", overlap)];
     let mut facts = counts.map(|(name, count)| (name, count.into())).to_vec();
     facts.extend([("spearman", spearman.into()), ("movers", listed.collect())]);
+    if let Some(Differences { scores, first, .. }) = &differences {
+        sentence += &format!("; {scores} scores differ");
+        let listed =
+            first.iter().map(|(member, [key, other])| json!({"member": to_json(member), "key": key, "other": other}));
+        facts.extend([("different", (*scores).into()), ("differences", listed.collect())]);
+    }
     print::summary(format, &sentence, &facts);
+    if let Some(Differences { first, .. }) =
+        differences.filter(|found| format == Format::Table && !found.first.is_empty())
+    {
+        let line = |(member, scores): Pair| {
+            [output::printable(&member)]
+                .into_iter()
+                .chain(scores.map(|score| score.unwrap_or_else(|| "-".to_owned())))
+                .collect()
+        };
+        let header = ["member", &args.key, &args.other].map(|name| output::printable(name.as_bytes()));
+        print::say(&output::table(&header, &first.into_iter().map(line).collect::<Vec<_>>(), &[0]));
+    }
     if format == Format::Table && !movers.is_empty() {
         let line = |(_, from, to, member): &(_, u64, u64, Vec<u8>)| {
             vec![

@@ -12,7 +12,7 @@ use crate::cli::progress::Progress;
 use crate::files::columns::{DEFINITION, EXPORTED, loose};
 use crate::files::definition::{Definition, Field};
 use crate::files::input::number::Kind;
-use crate::{Row, TieBreak};
+use crate::{Board, Row, TieBreak, View};
 
 /// Print a consistent copy of a view, as CSV unless --format says otherwise
 #[derive(clap::Args)]
@@ -46,7 +46,27 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
     if hidden > 0 {
         print::note(format!("hidden members left out: {hidden}"));
     }
+    mention_the_rest(&board)?;
     sheet.finish()
+}
+
+/// Says what an import of these rows would not bring back, in case they are meant as a copy of the board.
+fn mention_the_rest(board: &Board) -> Result<()> {
+    let schema = board.schema();
+    let is_snapshot = |view: &View| view.frozen && !view.name.starts_with(server::TEMPORARY);
+    let dated = !schema.periods.is_empty() || !schema.autosnaps.is_empty() || !schema.windows.is_empty();
+    let rest = [
+        (dated || board.views()?.iter().any(is_snapshot), "other views"),
+        (dated || schema.tz != "UTC", "calendar"),
+        (schema.fields.iter().any(|field| field.cap.is_some()), "caps"),
+        (!schema.member_ttl.is_zero(), "deadlines"),
+        (schema.maxlen > 0, "MAXLEN"),
+    ];
+    let rest: Vec<_> = rest.iter().filter_map(|&(has, what)| has.then_some(what)).collect();
+    if !rest.is_empty() {
+        print::note(format!("an export leaves out the board's {}; {}", rest.join(", "), server::TO_MOVE_A_BOARD));
+    }
+    Ok(())
 }
 
 /// Prints rows with all that their members carry.

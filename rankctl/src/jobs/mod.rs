@@ -17,6 +17,7 @@ mod watch;
 
 mod follow;
 mod held;
+mod scores;
 mod server;
 
 use std::io;

@@ -12,6 +12,9 @@ use crate::{Board, Call, Client, Extra, Query, Row, Shards};
 
 /// The start of the names of the snapshots that jobs take for themselves.
 pub const TEMPORARY: &str = "rankctl:tmp:";
+/// What to do instead of an export and an import.
+pub const TO_MOVE_A_BOARD: &str =
+    "to keep all of a board, with its settings, history, bans and IDs, use rankctl reshard or COPY";
 /// Rows in one command: under a millisecond of the server's time.
 const SLICE: usize = 250;
 /// The extras that [`read_row`] expects.

@@ -115,7 +115,44 @@ fn a_sorted_set_that_cannot_be_copied_or_changes_meanwhile_is_an_error() {
     ] {
         assert_has(&world.refused(&format!("import {line}")), cause);
     }
-    let output = world.interleaved("import new --zset z", "RANK.MSET", &["ZINCRBY z 0.25 a"]);
+    let output = world.interleaved("import new --zset z", "RANK.FEED", &["ZINCRBY z 0.25 a"]);
     assert!(!output.status.success());
     assert_has(&text(&output.stderr), "the copy differs");
+}
+
+#[test]
+fn times_fall_in_the_modules_day_whatever_zone_data_the_host_has() {
+    let mut world = World::new();
+    world.redis.ok("RANK.DEBUG CLOCK 1798185600000");
+    world.redis.ok("RANK.CREATE lb PERIOD DAY LATE 172800 TZ America/Vancouver");
+    // A zone file of version 1 that puts Vancouver on UTC.
+    let zone = [&b"TZif"[..], &[0; 32], &[0, 0, 0, 1, 0, 0, 0, 4], &[0; 6], b"UTC\0"].concat();
+    std::fs::create_dir(world.folder.path().join("America")).unwrap();
+    world.file("America/Vancouver", zone);
+    world.file("in", "member,score,time\nearly,2,2026-12-24 00:30\nlate,1,2026-12-24 23:30\n");
+    let output = world.command("import lb in --incr").env("TZDIR", world.folder.path()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(world.scores("lb --view day:2026-12-24"), "early=2 late=1");
+}
+
+#[test]
+fn an_export_is_not_taken_for_a_copy_of_the_board() {
+    let mut world = World::new();
+    world.redis.ok_all(["RANK.CREATE lb FIELD score CAP 9 PERIOD DAY", "RANK.INCR lb ann 1", "RANK.INCR plain ann 1"]);
+    assert_has(&text(&world.run("export lb").stderr), "leaves out the board's other views, calendar, caps");
+    let export = world.run("export plain");
+    assert_eq!(text(&export.stderr), "");
+    world.file("rows", export.stdout);
+    assert_has(&text(&world.run("import copy rows --shards 2").stderr), "rankctl reshard");
+}
+
+#[test]
+fn a_frozen_view_is_refused_before_anything_is_written() {
+    let mut world = World::new();
+    world.redis.ok_all(["RANK.CREATE lb PERIOD DAY", "RANK.SNAPSHOT lb final", "ZADD z 1 ann"]);
+    world.file("in", "member,score\nann,1\n");
+    for rest in ["in --view final", "in --incr --view day:-3", "--zset z --view day:-3"] {
+        assert_has(&world.refused(&format!("import lb {rest}")), "is frozen, so nothing was written; --amend");
+    }
+    assert_has(&world.refused("import lb in --amend"), "needs --view");
 }

@@ -3,11 +3,15 @@
 //! The tests under `sql` use SQLite, or the server that `../sql-servers.sh` names in `RANKCTL_TEST_DB`.
 
 mod cluster;
+mod documents;
 mod export;
 mod files;
 mod fixture;
 mod import;
+mod live;
+mod outages;
 mod reports;
+mod results;
 mod signals;
 mod sql;
 mod support;

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
 /// The order of the parts of a date such as 01/02/03.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -15,6 +15,7 @@ pub enum Order {
     Ymd,
 }
 
+const ORDERS: [Order; 3] = [Order::Dmy, Order::Mdy, Order::Ymd];
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -35,13 +36,15 @@ const NO_TIME: &str = "is not a time; write it like 2026-12-24 13:30:00";
 /// Reads the times of one column, whose dates all have the same order.
 pub struct Dates {
     orders: Vec<Order>,
+    /// Whether the user gave the order, which then overrules custom.
+    given: bool,
     zone: TimeZone,
 }
 
 impl Dates {
     pub fn new(order: Option<Order>, zone: TimeZone) -> Self {
-        let orders = order.map_or(vec![Order::Dmy, Order::Mdy, Order::Ymd], |order| vec![order]);
-        Self { orders, zone }
+        let orders = order.map_or(ORDERS.to_vec(), |order| vec![order]);
+        Self { orders, given: order.is_some(), zone }
     }
 
     /// Rules out the orders in which `text` is no date: 31/12/2026 settles 01/02/2026.
@@ -49,8 +52,8 @@ impl Dates {
         if self.orders.len() > 1 && absolute(text).is_none() {
             let text = text.to_lowercase();
             let day = split(&text).0;
-            if self.orders.iter().any(|&order| date(day, order).is_some()) {
-                self.orders.retain(|&order| date(day, order).is_some());
+            if self.orders.iter().any(|&order| date(day, order, false).is_some()) {
+                self.orders.retain(|&order| date(day, order, false).is_some());
             }
         }
     }
@@ -62,7 +65,7 @@ impl Dates {
         }
         let text = text.to_lowercase();
         let (day, rest) = split(&text);
-        let mut readings = self.orders.iter().filter_map(|&order| date(day, order));
+        let mut readings = self.orders.iter().filter_map(|&order| date(day, order, self.given));
         let day = readings.next().ok_or(NO_TIME)?;
         if readings.any(|other| other != day) {
             return Err("can be read as several dates; give --date-order dmy, mdy or ymd");
@@ -73,6 +76,12 @@ impl Dates {
             .unambiguous()
             .map_err(|_| "is skipped or repeated by daylight saving; add its offset")
     }
+}
+
+/// Whether the text begins with a date in any order, or is Unix time.
+pub fn is_date(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    absolute(text).is_some() || ORDERS.iter().any(|&order| date(split(&lower).0, order, true).is_some())
 }
 
 /// The spellings that need neither an order nor a zone: RFC 3339 and Unix time.
@@ -101,7 +110,7 @@ fn named(names: &[&str], word: &str) -> Option<usize> {
     names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }
 
-fn date(text: &str, order: Order) -> Option<Date> {
+fn date(text: &str, order: Order, given: bool) -> Option<Date> {
     let mut month = None;
     let mut numbers = Vec::new();
     let words = text.split(|c: char| c.is_whitespace() || "-/.,年月日".contains(c));
@@ -113,10 +122,12 @@ fn date(text: &str, order: Order) -> Option<Date> {
             numbers.push(bare.unwrap_or(word));
         }
     }
-    // Dates with dots put the day first wherever they are used.
-    let order = if text.contains('.') { Order::Dmy } else { order };
+    // By custom, dates with dots put the day first.
+    let order = if text.contains('.') && !given { Order::Dmy } else { order };
     let (year, month, day) = match (month, &numbers[..]) {
-        (Some(month), &[year, day]) if year.len() == 4 => (year, month, day),
+        (Some(month), &[year, day]) if year.len() == 4 || given && order == Order::Ymd && day.len() < 4 => {
+            (year, month, day)
+        }
         (Some(month), &[day, year]) => (year, month, day),
         (None, &[all]) if all.len() == 8 && all.is_ascii() => (&all[..4], all[4..6].parse().ok()?, &all[6..]),
         (None, &[a, b, c]) => match order {
@@ -169,9 +180,9 @@ fn offset(text: &str) -> Option<Offset> {
     parser.parse_time_zone(text).ok()?.to_fixed_offset().ok()
 }
 
-/// An IANA name, or an offset such as `+08:00`.
+/// An IANA name, or an offset such as `+08:00`. The zone data is that of the module, since a host's may disagree.
 pub fn zone(name: &str) -> Result<TimeZone, jiff::Error> {
-    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name)
+    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone_with(&TimeZoneDatabase::bundled(), name)
 }
 
 #[cfg(test)]
@@ -202,6 +213,22 @@ mod tests {
             "1766579400000",
         ] {
             assert_eq!(read(&[text]).as_deref(), Ok("2025-12-24T12:30:00Z"), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_given_order_holds_for_every_spelling() {
+        for (order, text) in [
+            (Order::Mdy, "01.02.2026"),
+            (Order::Mdy, "1-2-26"),
+            (Order::Dmy, "02.01.26"),
+            (Order::Ymd, "26.01.02"),
+            (Order::Ymd, "26-Jan-02"),
+            (Order::Ymd, "2 Jan 2026"),
+            (Order::Dmy, "2026.01.02"),
+        ] {
+            let time = Dates::new(Some(order), TimeZone::UTC).read(text);
+            assert_eq!(time.unwrap().to_string(), "2026-01-02T00:00:00Z", "{text}");
         }
     }
 

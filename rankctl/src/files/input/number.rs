@@ -58,7 +58,80 @@ pub struct Number {
     rounded: bool,
 }
 
+/// What a number in a file may measure. A column has one of these.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Unit {
+    #[default]
+    None,
+    /// Such as 1:23.456, which counts seconds.
+    Duration,
+    Percent,
+    Currency(String),
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::None => f.write_str("plain"),
+            Self::Duration => f.write_str("in hours, minutes or seconds"),
+            Self::Percent => f.write_str("in percent"),
+            Self::Currency(sign) => write!(f, "in {sign}"),
+        }
+    }
+}
+
+const CURRENCY_SIGNS: &str = "$¢£¤¥฿₡₦₩₪₫€₱₴₸₹₺₽₿￠￡￥￦元円원";
+const CURRENCY_NAMES: &str = "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR ILS INR JPY KRW MXN MYR NOK NZD PHP \
+    PLN RMB RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR Ft Kč RM Rp Rs kr zł руб";
+
+pub fn is_number(text: &str) -> bool {
+    [Mark::Point, Mark::Comma].iter().any(|&mark| Number::read(text, mark).is_some())
+}
+
 impl Number {
+    /// A number that may have a unit.
+    pub fn read(text: &str, mark: Mark) -> Option<(Self, Unit)> {
+        if !text.contains(char::is_numeric) {
+            return None;
+        }
+        if let Some(number) = Self::parse(text, mark) {
+            return Some((number, Unit::None));
+        }
+        let text: String = text.chars().map(half_width).collect();
+        if text.contains(':') {
+            return Some((Self::duration(&text, mark)?, Unit::Duration));
+        }
+        let sign = text.trim_matches(|c: char| c.is_ascii_digit() || c.is_whitespace() || "+-−–().,'’".contains(c));
+        // A dollar may have its country in front, as in US$.
+        let bare = sign.trim_start_matches(|c: char| c.is_ascii_uppercase());
+        let is_sign = bare.chars().count() == 1 && CURRENCY_SIGNS.contains(bare) && sign.len() - bare.len() <= 3;
+        let unit = match sign {
+            "%" => Unit::Percent,
+            _ if is_sign || CURRENCY_NAMES.split(' ').any(|name| name == sign) => Unit::Currency(sign.to_owned()),
+            _ => return None,
+        };
+        let (before, after) = text.split_once(sign)?;
+        // The dot of "Rs. 5" or "5 kr." is no decimal mark.
+        let after = after.strip_prefix('.').filter(|_| !is_sign).unwrap_or(after);
+        if before.contains(char::is_numeric) && after.contains(char::is_numeric) {
+            return None;
+        }
+        Some((Self::parse(&[before.trim(), after.trim()].concat(), mark)?, unit))
+    }
+
+    /// `m:ss` or `h:mm:ss`, in seconds. With a plus it is a gap to the leader, and so no result.
+    fn duration(text: &str, mark: Mark) -> Option<Self> {
+        let (negative, text) = text.strip_prefix('-').map_or((false, text), |size| (true, size));
+        let (whole, fraction) = text.split_once(mark.char()).unwrap_or((text, ""));
+        let mut seconds = 0_u64;
+        for (index, part) in whole.split(':').enumerate() {
+            let value = part.parse::<u32>().ok().filter(|_| all_digits(part) && all_digits(fraction))?;
+            (index == 0 || index < 3 && part.len() == 2 && value < 60).then_some(())?;
+            seconds = seconds * 60 + u64::from(value);
+        }
+        Self::parse(&format!("{}{seconds}.{fraction}", if negative { "-" } else { "" }), Mark::Point)
+    }
+
     pub fn parse(text: &str, mark: Mark) -> Option<Self> {
         if let Ok(whole) = text.parse::<i64>() {
             return Some(Self { digits: whole.into(), exponent: 0, rounded: false });
@@ -119,6 +192,15 @@ impl Number {
         let value: f64 = format!("{}e{}", self.digits, self.exponent).parse().ok()?;
         // Adding zero turns -0 into 0.
         value.is_finite().then_some(value + 0.0)
+    }
+
+    /// Near enough to compare, and quick.
+    pub fn roughly(self) -> f64 {
+        match self.exponent {
+            0 => self.digits as f64,
+            -22..0 if self.digits.abs() < 1 << 53 => self.digits as f64 / 10_i128.pow(self.decimals()) as f64,
+            _ => self.float().unwrap_or(f64::NAN),
+        }
     }
 
     /// The one spelling of this value in a field of `kind`, if it fits there.
@@ -236,6 +318,28 @@ mod tests {
             assert_eq!(spell(text, Mark::Point, Kind::Int), None, "{text}");
         }
         assert_eq!(spell("1e400", Mark::Point, Kind::Float), None);
+    }
+
+    #[test]
+    fn units_are_read_and_told_apart() {
+        let read = |text, mark| Number::read(text, mark).map(|(number, unit)| (number.roughly(), unit));
+        let money = |sign: &str| Unit::Currency(sign.to_owned());
+        for (text, mark, value, unit) in [
+            ("1:23.456", Mark::Point, 83.456, Unit::Duration),
+            ("2:09:37", Mark::Comma, 7777.0, Unit::Duration),
+            ("100:00:00,5", Mark::Comma, 360_000.5, Unit::Duration),
+            ("41.5 %", Mark::Point, 41.5, Unit::Percent),
+            ("($1,200.50)", Mark::Point, -1200.5, money("$")),
+            ("-US$ 5", Mark::Point, -5.0, money("US$")),
+            ("$.5", Mark::Point, 0.5, money("$")),
+            ("Rs. 500", Mark::Point, 500.0, money("Rs")),
+            ("1.200,50\u{a0}€", Mark::Comma, 1200.5, money("€")),
+        ] {
+            assert_eq!(read(text, mark), Some((value, unit)), "{text}");
+        }
+        for text in ["3:1", "1:60", "+0:05", "1:02:03:04", "1:02.5e3", ":30", "1$2", "$5%", "$1.2M", "12x", "T2", "$"] {
+            assert_eq!(read(text, Mark::Point), None, "{text}");
+        }
     }
 
     #[test]

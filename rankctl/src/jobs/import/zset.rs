@@ -2,15 +2,16 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::load::{Loader, Mode};
+use super::load::{Loader, Mode, Ties};
 use super::{Destination, Outcome};
 use crate::cli::cell::quoted;
 use crate::cli::progress::Progress;
 use crate::files::definition::{Definition, Field};
 use crate::files::entry::Entry;
 use crate::files::input::number::{Kind, Mark};
+use crate::jobs::scores::{self, Side};
 use crate::jobs::server;
-use crate::{Board, Client, Query, TieBreak};
+use crate::{Board, Client, Query, Shards, TieBreak};
 
 const SLICE: u64 = 1000;
 
@@ -42,65 +43,104 @@ impl Source<'_> {
     }
 }
 
-pub fn import(key: &str, destination: &Destination) -> Result<Outcome> {
-    let client = &destination.client;
+pub fn open(key: &str, destination: &Destination) -> Result<Board> {
     ensure!(destination.options.group.is_none(), "--zset takes no --in");
-    let kind: String = server::ask(client, key, redis::cmd("TYPE").arg(key))?;
+    let kind: String = server::ask(&destination.client, key, redis::cmd("TYPE").arg(key))?;
     ensure!(kind == "zset", "{} is not a sorted set (its type is {kind})", quoted(key));
+    Ok(destination.client.open(key, Shards::None)?)
+}
+
+pub fn import(set: &Board, destination: &Destination) -> Result<Outcome> {
+    let (client, key, view) = (set.client(), set.name(), destination.view.as_deref().unwrap_or("all"));
     let source = Source { client, key, members: server::ask(client, key, redis::cmd("ZCARD").arg(key))? };
-    let query = Query::new().view(destination.view.as_deref().unwrap_or("all"));
-    let definition = check(&source, destination, &query)?;
+    let query = Query::new().view(view);
+    let was_empty = destination.board.as_ref().map_or(Ok(0), |board| board.count(&query))? == 0;
+    ensure!(
+        was_empty || destination.amend,
+        "the board has members already; import into a new or an empty one, or give --live if the application writes to both"
+    );
+    let mut scan = Scan::new(destination, false)?;
+    source.each("checking", true, |member, score| scan.see(&member, score))?;
+    let definition = scan.finish()?;
     let field = &definition.fields[0];
 
     let (board, created) = destination.open(&definition)?;
-    let mut loader = Loader::new(&board, Mode::Set, destination.view.as_deref(), None, source.members)?;
+    let mut loader = Loader::new(&board, destination, Mode::Set, None, Ties::AsPushed(source.members))?;
     // The order of writing is the order of ties.
     source.each("writing", field.ascending != (definition.tiebreak == TieBreak::Last), |member, score| {
         let values = vec![value(field, &member, score)?];
         loader.push(Entry { member, values, ..Entry::default() })
     })?;
-    loader.flush()?;
-    verify(&source, &board, field, &query)
-        .context("the copy differs from the sorted set; stop the writes to both, delete the board and import again")?;
-    Ok(Outcome { done: loader.done, created })
+    let done = loader.finish()?;
+    let mut others = 0;
+    if destination.amend {
+        // The view may have other rows, and hides those of hidden members.
+        scores::differences(&mut [Side::board(&board, view), Side::sorted_set(set)], |_, pairs| {
+            others += pairs.len() as u64;
+            let lacking = pairs.iter().find(|(_, [_, wanted])| wanted.is_some());
+            lacking.map_or(Ok(()), |(member, _)| Err(anyhow!("{} has another score", quoted(member))))
+        })
+        .context("the view differs from the sorted set; stop the writes to the set, and import again")?;
+    } else {
+        verify(&source, &board, field, &query).context(
+            "the copy differs from the sorted set; stop the writes to both, delete the board and import again",
+        )?;
+    }
+    let mut outcome = Outcome::new(done, created, definition);
+    if destination.amend {
+        outcome.tell("others", others, format!("the view keeps {others} members that the sorted set lacks"));
+    }
+    Ok(outcome)
 }
 
-/// The definition of the board, once it is known to be able to hold the whole set in its order.
-fn check(source: &Source, destination: &Destination, query: &Query) -> Result<Definition> {
-    let existing = destination.definition()?;
-    if let (Some(board), Some(definition)) = (&destination.board, &existing) {
-        let maxlen = board.schema().maxlen;
-        ensure!(board.count(query)? == 0, "the board has members already; import into a new or an empty one");
+/// Finds out whether the board can hold the whole set, or what a new one must be like.
+pub struct Scan {
+    board: Definition,
+    /// Whether the board is new, and every score so far is whole.
+    narrow: bool,
+    maxlen: u64,
+    pub members: u64,
+}
+
+impl Scan {
+    pub fn new(destination: &Destination, live: bool) -> Result<Self> {
+        let mut field = Field::new("score", Kind::Float);
+        field.ascending = destination.directions.of(&["", "score"]).unwrap_or(false);
+        let board = destination.definition()?.unwrap_or_else(|| Definition::new(vec![field]));
+        destination.directions.require_of(&board, &[])?;
+        ensure!(board.fields.len() == 1 && !board.weighted(), "a sorted set needs a board with one unweighted field");
+        ensure!(!board.fades(), "a copy into a fading field (HALFLIFE) cannot be verified; import a file instead");
         ensure!(
-            definition.fields.len() == 1 && !definition.weighted(),
-            "a sorted set needs a board with one unweighted field"
-        );
-        ensure!(!definition.fades(), "a copy into a fading field (HALFLIFE) cannot be verified; import a file instead");
-        ensure!(maxlen == 0 || maxlen >= source.members, "the board's MAXLEN is below the size of the sorted set");
-        ensure!(
-            definition.tiebreak != TieBreak::Member || definition.fields[0].ascending,
+            live || destination.amend || board.tiebreak != TieBreak::Member || board.fields[0].ascending,
             "TIEBREAK MEMBER would reverse the order that ZREVRANGE gives to ties; use FIRST or LAST"
         );
+        let is_frozen = destination.span.as_ref().is_some_and(|span| span.frozen);
+        let maxlen = destination.board.as_ref().filter(|_| !is_frozen).map_or(0, |board| board.schema().maxlen);
+        Ok(Self { board, narrow: destination.board.is_none(), maxlen, members: 0 })
     }
-    let float = Field::new("score", Kind::Float);
-    let field = existing.as_ref().map_or(&float, |board| &board.fields[0]);
-    let mut whole = true;
-    source.each("checking", true, |member, score| {
-        ensure!(member.len() <= 4096, "the member {} is longer than 4 KiB", quoted(&member));
-        whole &= is_whole(score);
-        value(field, &member, score).map(drop)
-    })?;
-    let kind = if whole { Kind::Int } else { Kind::Float };
-    Ok(existing.unwrap_or_else(|| Definition::new(vec![Field::new("score", kind)])))
+
+    pub fn see(&mut self, member: &[u8], score: f64) -> Result<()> {
+        ensure!(member.len() <= 4096, "the member {} is longer than 4 KiB", quoted(member));
+        self.members += 1;
+        self.narrow &= scores::is_whole(score);
+        value(&self.board.fields[0], member, score).map(drop)
+    }
+
+    pub fn finish(mut self) -> Result<Definition> {
+        ensure!(
+            self.maxlen == 0 || self.maxlen >= self.members,
+            "the board's MAXLEN is below the size of the sorted set"
+        );
+        if self.narrow {
+            self.board.fields[0].kind = Kind::Int;
+        }
+        Ok(self.board)
+    }
 }
 
-fn is_whole(score: f64) -> bool {
-    score.fract() == 0.0 && score.abs() < i64::MAX as f64
-}
-
-fn value(field: &Field, member: &[u8], score: f64) -> Result<String> {
-    let text = if is_whole(score) { (score as i64).to_string() } else { format!("{score:?}") };
-    field.fit(&text, Mark::Point).map_err(|problem| anyhow!("the score of {}: {problem}", quoted(member)))
+pub fn value(field: &Field, member: &[u8], score: f64) -> Result<String> {
+    let value = field.fit(&scores::spell(score), Mark::Point);
+    value.map_err(|problem| anyhow!("the score of {}: {problem}", quoted(member)))
 }
 
 fn verify(source: &Source, board: &Board, field: &Field, query: &Query) -> Result<()> {
