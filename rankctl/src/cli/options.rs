@@ -63,6 +63,24 @@ impl Options {
     }
 }
 
+/// The options of `top`, `near` and `get`. Jobs take neither, since they read members from a primary's snapshot.
+#[derive(clap::Args)]
+pub struct Lookup {
+    /// Rank the values of a group that has TOTALS, in place of the members
+    #[arg(long, value_name = "GROUP")]
+    by: Option<String>,
+    /// Read from replicas, under Sentinel and Cluster; they may be behind
+    #[arg(long)]
+    replicas: bool,
+}
+
+impl Lookup {
+    pub fn query(&self, options: &Options) -> Query {
+        let query = self.by.iter().fold(options.query(), Query::by);
+        if self.replicas { query.from_replicas() } else { query }
+    }
+}
+
 fn group(text: &str) -> Result<(String, String), &'static str> {
     match text.split_once('=') {
         Some((group, value)) if !group.is_empty() && !value.is_empty() => Ok((group.into(), value.into())),

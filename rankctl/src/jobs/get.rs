@@ -2,7 +2,7 @@
 
 use super::near;
 use crate::cli::Result;
-use crate::cli::options::Options;
+use crate::cli::options::{Lookup, Options};
 use std::ffi::OsString;
 
 /// Print a member's rank and score
@@ -14,8 +14,10 @@ pub struct Args {
     /// The member
     #[arg(allow_negative_numbers = true)]
     member: OsString,
+    #[command(flatten)]
+    lookup: Lookup,
 }
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
-    near::print_window(&args.key, &args.member, 0, 0, options)
+    near::print_window(&args.key, &args.member, 0, 0, &args.lookup, options)
 }

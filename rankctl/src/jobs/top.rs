@@ -1,7 +1,7 @@
 //! `rankctl top`
 
 use crate::Extra;
-use crate::cli::options::Options;
+use crate::cli::options::{Lookup, Options};
 use crate::cli::{self, Result, output};
 use std::time::Duration;
 
@@ -23,11 +23,13 @@ pub struct Args {
     /// The time between looks, with --watch
     #[arg(long, value_name = "TIME", default_value = "1s", value_parser = cli::duration, requires = "watch")]
     interval: Duration,
+    #[command(flatten)]
+    lookup: Lookup,
 }
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     let board = options.lookup(&args.key)?;
-    let query = options.query();
+    let query = args.lookup.query(options);
     let query = if args.watch && board.schema().fades() { query.with(Extra::Position) } else { query };
     let read = || board.page(args.offset, args.count, &query);
     if args.watch {

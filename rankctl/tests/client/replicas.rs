@@ -1,12 +1,12 @@
 //! Reads that go to replicas.
 
 use crate::rig::{self, Cluster, SIXTEEN, Sentinel};
-use rankctl::{Board, Query, Snapshot};
+use rankctl::{Query, Snapshot};
 use testkit::{PATIENCE, Server, map_of, wait_until};
 
 /// Reads go to `replicas` only when asked to, and to `primaries` once those are gone.
-fn exercise(board: Board, primaries: &[Server], replicas: &mut [Server]) {
-    let board = board.confirmed_by(1, PATIENCE);
+fn exercise(url: &str, primaries: &[Server], replicas: &mut [Server]) {
+    let board = rig::create(url, SIXTEEN, "").confirmed_by(1, PATIENCE);
     rig::add_members(&board, 200);
     board.snapshot(&Snapshot::new("now")).unwrap();
     let reads = |servers: &[Server]| servers.iter().map(|server| rig::calls(server, "rank.top")).sum::<u64>();
@@ -16,6 +16,7 @@ fn exercise(board: Board, primaries: &[Server], replicas: &mut [Server]) {
     assert_eq!(board.top(200, &query).unwrap(), expected);
     assert_eq!((reads(primaries), reads(replicas)), (16, 16));
     assert_eq!(board.page(100, 3, &query).unwrap(), expected[100..103]);
+    assert_eq!(crate::tool::printed(url, "top lb --shards 16 --view now --replicas").lines().count(), 11);
     assert_eq!(reads(primaries), 16);
 
     replicas.iter_mut().for_each(Server::kill);
@@ -31,9 +32,9 @@ fn in_a_cluster() {
     wait_until("three replicas", || {
         seed.ok("CLUSTER SLOTS").as_array().unwrap().iter().all(|range| range.get(3).is_some())
     });
-    let board = rig::create(&cluster.url(), SIXTEEN, "");
+    let url = cluster.url();
     let (primaries, replicas) = cluster.nodes.split_at_mut(3);
-    exercise(board, primaries, replicas);
+    exercise(&url, primaries, replicas);
 }
 
 #[test]
@@ -47,6 +48,5 @@ fn under_sentinel() {
             replica["master-link-status"] == "ok" && replica["flags"] == "slave"
         })
     });
-    let board = rig::create(&format!("redis+sentinel://{}/main", sentinel.address()), SIXTEEN, "");
-    exercise(board, &[primary], &mut [replica]);
+    exercise(&format!("redis+sentinel://{}/main", sentinel.address()), &[primary], &mut [replica]);
 }

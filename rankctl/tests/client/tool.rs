@@ -13,7 +13,7 @@ fn run(url: &str, line: &str) -> Output {
 }
 
 #[track_caller]
-fn printed(url: &str, line: &str) -> String {
+pub fn printed(url: &str, line: &str) -> String {
     let output = run(url, line);
     assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
@@ -54,7 +54,7 @@ fn json_over_a_cluster_is_what_the_module_gives_for_one_board() {
         server.client().ok("FLUSHALL");
         let write = |n: u8| Write::incr([b'm', n], [n % 5]).group("city", ["x=y", "z"][usize::from(n % 2)]);
         for (url, shards) in [(cluster.url(), SIXTEEN), (server.url(), Shards::None)] {
-            let board = rig::create(&url, shards, &format!("{fields} GROUP city TIEBREAK MEMBER"));
+            let board = rig::create(&url, shards, &format!("{fields} GROUP city TOTALS TIEBREAK MEMBER"));
             rig::write_all(&board, &(0..=255).map(write).collect::<Vec<_>>());
             board.snapshot(&rankctl::Snapshot::new("old")).unwrap();
             board.write(&Write::remove("mb")).unwrap();
@@ -65,6 +65,8 @@ fn json_over_a_cluster_is_what_the_module_gives_for_one_board() {
             ("top lb --count 0", "TOP lb 0"),
             ("--ties shared top lb --offset 200", "TOP lb 10 OFFSET 200 TIES SHARED"),
             ("near lb ma", "NEAR lb ma"),
+            ("top lb --by city", "TOP lb BY city"),
+            ("get lb z --by city --view old", "NEAR lb z 0 BY city VIEW old"),
             ("--view old get lb mb --in city=x=y", "NEAR lb mb 0 VIEW old IN city x=y"),
         ] {
             let expected = server.client().ok(format!("RANK.{command} JSON"));
@@ -95,6 +97,7 @@ fn says_what_is_wrong() {
         (&url, "get lb ann --shards 16", "'ann' has no rank"),
         (&url, "top lb --shards 16 --view nope", "nope"),
         (&url, "top lb --shards 16 --count 10001", "rank.max-rows"),
+        (&url, "top lb --shards 16 --by guild", "guild"),
         (&url, "top lb --in city", "GROUP=VALUE"),
         (&url, "top lb --url localhost", "redis://"),
     ] {
