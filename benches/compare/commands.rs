@@ -31,6 +31,7 @@ pub fn all(job: &mut Job) {
     let row = Row::new("json", "Top 100 as `JSON`, repeatedly", RANGE);
     top(job, pairs, row.target(Target::Faster(2.0, 5.0)), "JSON");
     whole::snapshot(job, pairs);
+    whole::amend(job, pairs.last_mut().expect("a pair"));
     whole::load(job, pairs);
     memory::shrink(job, pairs.pop().expect("a pair"));
 }

@@ -29,7 +29,10 @@ pub const SECTIONS: &[Section] = &[
     },
     Section { name: "throughput", rows: "incr feed json" },
     Section { name: "import", rows: "csv" },
-    Section { name: "growth", rows: "incr get near page top json shards periods snapshot load bytes shrink" },
+    Section {
+        name: "growth",
+        rows: "incr get near page top json shards periods snapshot amend amend-bytes load bytes shrink",
+    },
     Section { name: "pauses", rows: "grow snapshot after drop unlink trim expiry rollover retire boards" },
     Section { name: "strain", rows: "commands" },
 ];
@@ -45,7 +48,11 @@ const BOTH_SIZES: &[&str] = &["main", "growth"];
 
 /// The longest set-ups come first, so that both threads have work to the end.
 pub const PARTS: &[Part] = &[
-    Part { sections: BOTH_SIZES, rows: "incr get near page top json snapshot load bytes shrink", run: commands::all },
+    Part {
+        sections: BOTH_SIZES,
+        rows: "incr get near page top json snapshot amend amend-bytes load bytes shrink",
+        run: commands::all,
+    },
     Part { sections: BOTH_SIZES, rows: "periods", run: fanout::periods },
     Part { sections: BOTH_SIZES, rows: "shards", run: fanout::shards },
     Part { sections: &["formulas"], rows: "slide-pause slide-time", run: formulas::slide },

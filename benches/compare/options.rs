@@ -125,7 +125,7 @@ impl Options {
     pub fn wants(&self, section: &str, row: &str) -> bool {
         let is_known = SECTIONS.iter().any(|it| it.name == section && it.rows.split(' ').any(|known| known == row));
         let has_its_side = match (section, row) {
-            ("pauses" | "import" | "strain", _) => self.has(Side::Board),
+            ("pauses" | "import" | "strain", _) | (_, "amend" | "amend-bytes") => self.has(Side::Board),
             ("writes", "floor") => self.has(Side::Zset),
             _ => true,
         };

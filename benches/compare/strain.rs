@@ -41,6 +41,8 @@ const WORKS: &[Work] = &[
     ("SET", ", all views", 100, |load, _| format!("{} ALLVIEWS", load.any_event())),
     ("MINCR", ", 100 members", 2, |load, _| load.batch()),
     ("MSET", ", 100 members, all views", 2, |load, _| format!("{} ALLVIEWS", load.batch())),
+    ("FEED", ", 100 events", 2, |load, _| format!("board {MANY} {}", joined(0..MANY, |_| load.fed_event()))),
+    ("SOURCE", "", 100, |_, _| "board log".into()),
     ("GET", "", 100, |load, _| format!("board {} {EXTRAS}", load.member())),
     ("TOP", ", 100 rows", 10, |load, _| format!("board {MANY} OFFSET {} {EXTRAS}", load.depth())),
     ("NEAR", ", 5 each side", 50, |load, _| format!("board {} 5 {EXTRAS}", load.member())),
@@ -62,6 +64,10 @@ const WORKS: &[Work] = &[
     ("SNAPSHOT", "", 10, |_, n| format!("board s{n}")),
     ("VIEWS", ", 16 views", 10, |_, _| "board".into()),
     ("HISTORY", ", 16 views", 50, |load, _| format!("board {}", name(load.rng.usize(VICTIMS..load.members)))),
+    ("RENAME", ", 16 views, and back", 50, |_, n| {
+        let names = [name(VICTIMS + n / 2), "alias".into()];
+        format!("board {} {}", names[n % 2], names[1 - n % 2])
+    }),
     ("PURGE", ", 16 views", MANY / 2, |_, n| format!("board {}", name(MANY / 2 + n))),
     ("DROP", "", 10, |_, n| format!("board s{n}")),
     ("TRIM", ", to half", 1, |load, _| format!("copy {}", load.members / 2)),
@@ -111,6 +117,13 @@ impl Load {
     fn any_event(&mut self) -> String {
         let number = self.rng.usize(..self.members);
         self.event("board", number)
+    }
+
+    /// The verb takes the key's place, after the number of words.
+    fn fed_event(&mut self) -> String {
+        let number = self.rng.usize(..self.members);
+        let event = self.event("INCR", number);
+        format!("{} {event}", event.split(' ').count())
     }
 
     fn batch(&mut self) -> String {

@@ -1,11 +1,11 @@
-//! Work on a whole board: copying it, and loading it.
+//! Work on a whole board: copying it, amending a copy, and loading it.
 
 use std::fs;
 
-use crate::figure::{Row, Target, Unit};
+use crate::figure::{Figure, Row, Target, Unit};
 use crate::job::Job;
 use crate::machine::give_way;
-use crate::measure::{Both, Side, interleave};
+use crate::measure::{Both, Samples, Side, interleave};
 use crate::pair::{Pair, verify};
 use crate::players::Shape;
 
@@ -28,6 +28,29 @@ pub fn snapshot(job: &mut Job, pairs: &mut [Pair]) {
         assert_eq!(rig.control.ok(discard), 1, "{discard}");
         micros
     });
+}
+
+/// One row in each of many new snapshots, since the first change to a snapshot has the most to copy.
+pub fn amend(job: &mut Job, Pair { scale, rig, players, .. }: &mut Pair) {
+    const COPIES: usize = 200;
+    if !job.wants("amend") && !job.wants("amend-bytes") {
+        return;
+    }
+    let (mut micros, mut bytes) = (Samples::default(), Samples::default());
+    let _measuring = rig.begin(job.options, "amend");
+    for _ in 0..job.options.runs {
+        rig.control.ok_all((0..COPIES).map(|n| format!("RANK.SNAPSHOT board copy{n}")));
+        let amend = |n| format!("RANK.INCR board {} {} VIEW copy{n} AMEND", players.pick_name(), 1 + n);
+        let lines: Vec<_> = (0..COPIES).map(amend).collect();
+        let before = rig.used_memory();
+        let mut wire = rig.wire();
+        micros.board.push(rig.cpu_during(move || wire.stream(lines.into_iter())) / COPIES as f64);
+        bytes.board.push((rig.used_memory() - before) / COPIES as f64);
+        assert_ne!(rig.control.ok("RANK.VIEWS board VIEW copy0")[0]["revision"], 0, "nothing was amended");
+        rig.control.ok_all((0..COPIES).map(|n| format!("RANK.DROP board copy{n}")));
+    }
+    job.add(*scale, Figure::new(Row::new("amend", "Amending one row of a snapshot", ""), Unit::Micros, micros));
+    job.add(*scale, Figure::new(Row::new("amend-bytes", "Bytes that it takes", ""), Unit::Bytes, bytes));
 }
 
 /// A load replaces all keys, so a second server gets a file for each side, and loads them in turn.

@@ -99,3 +99,21 @@ fn the_edge_is_in_rows_and_the_ranks_follow_ties() {
     board.sends("SET b e 40", "");
     board.sends("REM b a", "enter e 1 2; leave a nil 1");
 }
+
+#[test]
+fn corrections_send_none_except_for_what_they_do_to_the_default_view() {
+    let mut board = Watched::new("ALERTTOP 2 PERIOD DAY");
+    board.db.clock("2027-03-11T12:00:00Z");
+    board.sends("SET b e 99 VIEW day:-1 AMEND", "");
+    board.sends("REM b a VIEW day:-1 AMEND", "");
+    board.sends("HIDE b b VIEW day:-1", "");
+    board.sends("HIDE b a ALLVIEWS", "enter c 2 3; leave a nil 1");
+    board.sends("UNHIDE b a ALLVIEWS", "enter a 1 nil; leave c 3 2");
+    board.sends("INCR b c 15 AT 2027-03-10T23:00:00Z AMEND", "enter c 2 3; leave b 3 2");
+    board.sends("RENAME b a z", "");
+    board.sends("RENAME b d b SUM", "");
+
+    let mut board = Watched::new("ALERTTOP 2 PERIOD DAY NOALL");
+    board.db.clock("2027-03-11T12:00:00Z");
+    board.sends("INCR b e 99 AT 2027-03-10T23:00:00Z AMEND", "");
+}

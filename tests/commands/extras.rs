@@ -74,3 +74,24 @@ fn since_uses_the_same_group_and_numbering() {
         db.refuses(format!("RANK.{read} SINCE never"), "never");
     }
 }
+
+#[test]
+fn a_percentage_in_a_cut_view_is_of_the_members_before_the_cut() {
+    let mut db = Db::new();
+    db.ok("RANK.CREATE b GROUP city PERIOD DAY TOP 2");
+    db.ok("RANK.MINCR b 5 a 50 b 40 c 30 d 20 e 10");
+    db.client.ok_all(["a", "b", "e"].map(|member| format!("RANK.SET b {member} IN city oslo")));
+    db.ok("RANK.SNAPSHOT b s TOP 2");
+    db.client.ok_all(["RANK.MSET other 3 x 45 y 2 z 1", "RANK.SNAPSHOT other s TOP 1"]);
+    db.clock("2027-03-11T12:00:00Z");
+    for view in ["s", "day:-1"] {
+        db.is(format!("RANK.TOP b VIEW {view} WITHPERCENT"), "1 a 50 20.00; 2 b 40 40.00");
+        db.is(format!("RANK.TOP b VIEW {view} IN city oslo WITHPERCENT"), "1 a 50 50.00; 2 b 40 100.00");
+    }
+    db.is("RANK.AMONG b 1 b RELATIVE VIEW s WITHPERCENT", "1 b 40 40.00");
+    assert!(db.show("RANK.GET b b VIEW s WITHPERCENT JSON").contains(r#""percent":"40.00""#));
+    db.is("RANK.TOPSHARDS 2 b other 5 VIEW s WITHPERCENT", "1 a 50 12.50; 2 x 45 25.00; 3 b 40 37.50");
+    db.is("RANK.NEARSHARDS 2 b other x 0 VIEW s WITHPERCENT", "2 x 45 25.00");
+    db.ok("RANK.HIDE b a VIEW s");
+    db.is("RANK.TOP b VIEW s WITHPERCENT", "1 b 40 25.00");
+}

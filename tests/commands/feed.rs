@@ -5,7 +5,7 @@ use testkit::{Server, json};
 use crate::support::{Db, items, repeat};
 
 /// The command for these events.
-fn feed(head: &str, events: &[&str]) -> String {
+pub fn feed(head: &str, events: &[&str]) -> String {
     let framed = repeat(events.len(), |at| format!("{} {}", events[at].split_whitespace().count(), events[at]));
     format!("RANK.FEED {head} {} {framed}", events.len())
 }
@@ -220,4 +220,53 @@ fn mset_nx_writes_only_members_that_are_absent() {
     db.is("RANK.TOP b", "1 ida 9; 2 jo 2");
     db.refuses("RANK.MSET b 1 a 1 NX XX", "together");
     db.refuses("RANK.MINCR b 1 a 1 NX", "NX");
+}
+
+/// From 8,192 members on, the members of several events are looked up before the first is applied.
+#[test]
+fn events_that_were_fetched_ahead_see_what_the_events_before_them_did() {
+    let mut db = Db::new();
+    let replica = db.server.replica();
+    db.ok("RANK.CREATE fed GROUP city MAXLEN 10000 TIEBREAK MEMBER");
+    db.client.ok_all((0..10_000).map(|n| format!("RANK.INCR fed m{n} {} IN city c{} META {n}", 100 + n, n % 7)));
+    db.ok("COPY fed single");
+    // `$` is a member in the middle, `_` one at the bottom, and `+` a new one.
+    let patterns = [
+        "REM $, INCR + 500, INCR $ 700, INCR $ 1 IN city c1",
+        "INCR + 900 IN city c2, INCR _ 800, INCR _ 1, INCR + 1",
+        "INCR + 1, INCR + 1, INCR + 600 IN city c3, REM +, SET + 650",
+        "SET $ 0, INCR + 400, INCR $ 300 XX, INCR $ 300 NX, REM $, REM $",
+        "INCR $ 5 IN city c4, INCR $ 5 IN city c5, SET $ IN city c6, REM $, INCR + 999, SET $ META m",
+    ];
+    for round in 0..40 {
+        let bottom = db.ok("RANK.TOP fed 1 OFFSET 9990")[0][1].take();
+        let pattern = patterns[round % patterns.len()].replace('$', &format!("m{}", 5_000 + round));
+        let pattern = pattern.replace('+', &format!("new{round}")).replace('_', bottom.as_str().unwrap());
+        // Padding moves the pattern over the edges of the groups that are fetched together, and new members evict.
+        let padding = (0..round % 8).map(|n| format!("INCR pad{round}-{n} 7000"));
+        let events: Vec<_> = padding.chain(pattern.split(", ").map(str::to_owned)).collect();
+        let report = db.ok(feed("fed", &events.iter().map(String::as_str).collect::<Vec<_>>()));
+        let replies =
+            db.client.ok_all(events.iter().map(|event| format!("RANK.{}", event.replacen(' ', " single ", 1))));
+        let written = replies.iter().filter(|reply| **reply == 1 || reply["status"] == "applied").count();
+        assert_eq!(report["written"], written, "{events:?}: {report}");
+    }
+    let rows = |key: &str| format!("RANK.TOP {key} 10000 WITHMETA WITHGROUPS");
+    let expected = db.ok(rows("single"));
+    assert!(items(&expected).len() > 9_990 && db.ok(rows("fed")) == expected);
+    replica.wait_synced(&db.server);
+    assert_eq!(replica.digest(), db.client.digest());
+}
+
+#[test]
+fn an_event_may_name_a_period_that_an_earlier_one_opened_early() {
+    let mut db = Db::new();
+    db.clock("2027-03-10T23:30:00Z");
+    let events = ["INCR a 1 AT 2027-03-11T00:10:00Z", "INCR c 1 VIEW day:2027-03-11"];
+    db.client.ok_all(["RANK.CREATE fed PERIOD DAY", "RANK.CREATE single PERIOD DAY"]);
+    db.client.ok_all(events.map(|event| format!("RANK.{}", event.replacen(' ', " single ", 1))));
+    assert_eq!(db.ok(feed("fed", &events)), json!({"status": "applied", "position": null, "written": 2, "others": []}));
+    for key in ["fed", "single"] {
+        db.is(format!("RANK.TOP {key} VIEW day:2027-03-11"), "1 c 1; 2 a 1");
+    }
 }

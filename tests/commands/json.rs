@@ -105,3 +105,34 @@ fn a_kept_page_follows_details_written_through_another_view() {
         assert!(page.contains(meta), "{page}");
     }
 }
+
+#[test]
+fn a_kept_page_follows_every_correction() {
+    let mut db = crate::amend::day_after("PERIOD DAY", &[crate::amend::THREE, "SNAPSHOT b s"]);
+    // The page of `all` ends above the members that change, unless a rank elsewhere is part of it.
+    let reads = ["TOP b 2 VIEW s", "TOP b 2 VIEW day:-1", "TOP b 1", "TOP b 1 SINCE s"];
+    for change in [
+        "SET b kim 99 VIEW s AMEND",
+        "SET b kim META m VIEW s AMEND",
+        "HIDE b kim VIEW s",
+        "UNHIDE b kim VIEW s",
+        "INCR b kim 15 AT 2027-03-10T23:00:00Z AMEND",
+        "HIDE b kim ALLVIEWS",
+        "UNHIDE b kim ALLVIEWS",
+        "FEED b 1 5 REM kim VIEW s AMEND",
+        "MSET b 1 lu 99 VIEW day:-1 AMEND",
+        "RENAME b lu mo",
+        "RENAME b ida eve",
+        "RENAME b jo kim SUM",
+    ] {
+        let reads = reads.map(|read| format!("{read} WITHMETA"));
+        reads.iter().for_each(|read| assert_eq!(parsed(&mut db, read), parsed(&mut db, read)));
+        db.ok(format!("RANK.{change}"));
+        // A restored board has kept no page.
+        let payload = testkit::bytes_of(&db.ok("DUMP b"));
+        assert_eq!(db.client.call(&[b"RESTORE", &b"fresh"[..], b"0", &payload, b"REPLACE"]), "OK");
+        for read in &reads {
+            assert_eq!(parsed(&mut db, read), parsed(&mut db, &read.replace(" b ", " fresh ")), "{change}: {read}");
+        }
+    }
+}

@@ -3,10 +3,14 @@
 mod support;
 
 mod alerts;
+mod amend;
+mod bans;
 mod caps;
+mod catching_up;
 mod clock;
 mod conditions;
 mod deadlines;
+mod ended_periods;
 mod examples;
 mod extras;
 mod fading;
@@ -20,7 +24,9 @@ mod protocol;
 mod ratios;
 mod reads;
 mod removal;
+mod rename;
 mod replies;
+mod revisions;
 mod rolling;
 mod schema;
 mod shards;

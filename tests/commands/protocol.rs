@@ -5,7 +5,7 @@ use testkit::{Reply, json, map_of, split_words};
 use crate::support::{Db, items, notation};
 
 /// A valid use of every public command, and whether it may write.
-const COMMANDS: [(&str, bool); 31] = [
+const COMMANDS: [(&str, bool); 32] = [
     ("CREATE k IFNOTEXISTS", true),
     ("ALTER k LATE 5", true),
     ("INFO k", false),
@@ -34,6 +34,7 @@ const COMMANDS: [(&str, bool); 31] = [
     ("HIDE k m", true),
     ("UNHIDE k m", true),
     ("TRIM k 1", true),
+    ("RENAME k m n", true),
     ("REM k m", true),
     ("MREM k 1 m", true),
     ("PURGE k m", true),
@@ -131,8 +132,11 @@ fn scores_are_strings_and_ranks_integers() {
         ("PLACE f 1", ":"),
         ("COUNT f JSON", "$"),
         ("HISTORY f ann", "[[$:$]]"),
-        ("VIEWS f", "[{$$::__}]"),
+        ("VIEWS f", "[{$$::__:}]"),
         ("HIDE f ann", ":"),
+        ("GET f ann WITHHIDDEN", "[_$$]"),
+        ("HISTORY f ann WITHHIDDEN", "[[$_$]]"),
+        ("RENAME f ann bo", ":"),
     ] {
         let reply = db.client.call_raw(&split_words(&format!("RANK.{command}")));
         db.compare(command, &shape(&reply), expected);

@@ -27,7 +27,7 @@ const READS: [&str; 16] = [
     "RANK.TOPSHARDS 2 $1 $2 5",
     "RANK.VIEWS $1",
 ];
-const WRITES: [&str; 15] = [
+const WRITES: [&str; 16] = [
     "RANK.ALTER $1 LATE 5",
     "RANK.CREATE $1 IFNOTEXISTS",
     "RANK.DROP $1 old",
@@ -39,6 +39,7 @@ const WRITES: [&str; 15] = [
     "RANK.MSET $1 1 ann 7",
     "RANK.PURGE $1 ann",
     "RANK.REM $1 ann",
+    "RANK.RENAME $1 ann anna",
     "RANK.SET $1 ann 7",
     "RANK.SNAPSHOT $1 new",
     "RANK.TRIM $1 0",
@@ -159,17 +160,78 @@ fn a_user_with_write_only_keys_learns_no_score() {
     assert_denied(&server, &mut user, &telling, ["board:1", ""]);
 }
 
+/// A command by itself, in a transaction and in a script.
+fn forms(line: &str) -> [Vec<String>; 3] {
+    let script = format!("EVAL 'return redis.call(unpack(ARGV))' 0 {line}");
+    [vec![line.into()], vec!["MULTI".into(), line.into(), "EXEC".into()], vec![script]]
+}
+
+#[test]
+fn changing_history_needs_the_right_to_purge() {
+    let server = Server::start();
+    let mut admin = server.client();
+    let corrections = [
+        "RANK.INCR board:1 ann 1 VIEW old AMEND",
+        "RANK.INCR board:1 ann 1 amend",
+        "RANK.INCR board:new ann 1 AMEND",
+        "RANK.SET board:1 ann 7 AMEND VIEW old",
+        "RANK.REM board:1 ann VIEW old AMEND",
+        "RANK.MINCR board:1 1 ann 1 VIEW old AMEND",
+        "RANK.MSET board:1 1 ann 7 VIEW old AMEND",
+        "RANK.MREM board:1 1 ann VIEW old AMEND",
+        "RANK.HIDE board:1 ann VIEW old",
+        "RANK.HIDE board:1 ann ALLVIEWS",
+        "RANK.UNHIDE board:1 ann VIEW old",
+        "RANK.UNHIDE board:1 ann ALLVIEWS",
+        "RANK.FEED board:1 SOURCE log 0 1 2 3 INCR ann 1 6 INCR ann 1 VIEW old AMEND",
+        "RANK.FEED board:1 1 5 REM ann VIEW old AMEND",
+    ];
+    // The second has the right, but for other keys.
+    for rules in ["~board:* +@all -rank.purge", "~board:* +@all -rank.purge (~secret +rank.purge)"] {
+        let mut user = user_with(&server, rules);
+        reset(&mut admin);
+        let digest = admin.digest();
+        for lines in corrections.into_iter().flat_map(forms) {
+            let refusal = user.run_all(&lines).pop().unwrap().to_string();
+            assert!(
+                refusal.contains("NOPERM") && refusal.to_lowercase().contains("rank.purge"),
+                "{lines:?}: {refusal}"
+            );
+            assert_eq!(admin.digest(), digest, "{lines:?}");
+        }
+        assert_denied(&server, &mut user, &corrections, ["", ""]);
+    }
+    let mut user = user_with(&server, "~board:* +@all");
+    for lines in corrections.into_iter().flat_map(forms) {
+        reset(&mut admin);
+        let reply = user.ok_all(&lines).pop().unwrap();
+        assert!(!reply.to_string().contains("error"), "{lines:?}: {reply}");
+    }
+}
+
+#[test]
+fn nothing_else_needs_the_right_to_purge() {
+    let server = Server::start();
+    let mut user = user_with(&server, "~board:* +@all -rank.purge");
+    let spelled_alike = [
+        "RANK.INCR $1 amend 1 META AMEND ID amend",
+        "RANK.MSET $1 1 AMEND 1",
+        "RANK.MREM $1 1 AMEND",
+        "RANK.HIDE $1 ALLVIEWS",
+        "RANK.FEED $1 2 5 SET AMEND 1 META amend 2 REM AMEND",
+        "RANK.GET $1 ann WITHHIDDEN",
+    ];
+    let others = WRITES.into_iter().filter(|line| !line.contains("PURGE"));
+    assert_allowed(&server, &mut user, &others.chain(spelled_alike).collect::<Vec<_>>());
+}
+
 #[test]
 fn an_event_needs_the_right_to_its_command_in_a_transaction_and_a_script_too() {
     let server = Server::start();
     let mut user = user_with(&server, "~board:* +rank.feed +rank.incr +eval +multi +exec");
     let (allowed, forbidden) = ("board:1 1 3 INCR ann 1", "board:1 SOURCE log 0 1 2 3 INCR ann 1 2 REM ann");
     reset(&mut server.client());
-    let forms = |words: &str| {
-        let feed = format!("RANK.FEED {words}");
-        let script = format!("EVAL 'return redis.call(unpack(ARGV))' 0 {feed}");
-        [vec![feed.clone()], vec!["MULTI".into(), feed, "EXEC".into()], vec![script]]
-    };
+    let forms = |words: &str| forms(&format!("RANK.FEED {words}"));
     for lines in forms(forbidden) {
         let refusal = user.run_all(&lines).pop().unwrap().to_string();
         assert!(refusal.contains("NOPERM") && refusal.contains("rank.rem"), "{lines:?}: {refusal}");

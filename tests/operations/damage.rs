@@ -74,6 +74,9 @@ fn exercise(client: &mut Client, key: &str, context: &str) {
         format!("RANK.REM {key} bob"),
         format!("RANK.UNHIDE {key} eve"),
         format!("RANK.SNAPSHOT {key} extra TOP 2"),
+        format!("RANK.INCR {key} bob 1 VIEW extra AMEND"),
+        format!("RANK.HIDE {key} bob ALLVIEWS"),
+        format!("RANK.RENAME {key} ann cat SUM"),
         format!("RANK.PURGE {key} cat"),
         scenario::clock(PRESENT),
     ]);

@@ -16,6 +16,7 @@ mod backlog;
 mod calendar;
 mod changes;
 mod collisions;
+mod corrections;
 mod damage;
 mod deadlines;
 mod exactly_once;

@@ -1,4 +1,4 @@
-//! Views share memory, and go on doing so through purges, cuts and reloads.
+//! Views share memory, and go on doing so through purges, corrections, cuts and reloads.
 
 use std::cell::Cell;
 
@@ -223,4 +223,78 @@ fn equal_snapshots_of_a_sparse_view_share_one_copy() {
     let after = size(&mut client, &day(1));
     assert!(after * 2 <= before * 3, "{before} bytes became {after}");
     assert_reloads_as_small(&mut server, &day(1), "30 snapshots of a day");
+}
+
+fn measure_amendments(members: u64) {
+    for (options, rest, limit) in [("", nothing as fn(u64) -> String, 8_000), (GROUPS, groups, 32_000)] {
+        let (_server, mut client) = board(options);
+        write(&mut client, 0..members, rest);
+        client.ok("RANK.SNAPSHOT b twin");
+        let whole = |client: &mut Client, view: &str, name: &str| {
+            let reads = ["NEAR b $ 200 WITHMETA WITHGROUPS", "TOP b 200", "GET b newcomer", "COUNT b"];
+            client.ok_all(reads.map(|read| format!("RANK.{} VIEW {view}", read.replace('$', name))))
+        };
+        let amendments = [
+            "INCR b $ 30000 AMEND",
+            "SET b $ 999999 AMEND",
+            "SET b $ META corrected AMEND",
+            "SET b newcomer 50000 AMEND",
+            "REM b $ AMEND",
+            "HIDE b $",
+        ];
+        for (at, amendment) in (1..).zip(amendments) {
+            // Each is the first change to its snapshot, which costs the most.
+            let (name, view) = (member(members * at / 7), format!("s{at}"));
+            client.ok(format!("RANK.SNAPSHOT b {view}"));
+            let (before, rows) = (size(&mut client, NOON), whole(&mut client, &view, &name));
+            client.ok(format!("RANK.{} VIEW {view}", amendment.replace('$', &name)));
+            let cost = size(&mut client, NOON).saturating_sub(before);
+            println!("{amendment} in {members} members, {options:?}: {cost} bytes of {before}");
+            assert!(cost <= limit, "{amendment}, {options:?}: {cost} bytes");
+            assert!(whole(&mut client, &view, &name) != rows, "{amendment} changed nothing");
+            for other in ["all", "twin"] {
+                assert!(whole(&mut client, other, &name) == rows, "{amendment} shows in {other}");
+            }
+        }
+    }
+}
+
+#[test]
+fn amending_a_row_takes_a_few_kilobytes_and_shows_in_no_other_view() {
+    measure_amendments(50_000);
+}
+
+#[test]
+#[ignore = "long"]
+fn soak_amending_a_row_of_two_million() {
+    measure_amendments(2_000_000);
+}
+
+#[test]
+fn bans_and_renames_keep_views_sharing_as_purges_do() {
+    const MEMBERS: u64 = 20_000;
+    for (options, rest, changes) in [("", nothing as fn(u64) -> String, 0), ("", nothing, 3), (GROUPS, groups, 0)] {
+        let ((mut server, mut client), mut random) = (board(options), Rng::with_seed(3));
+        write(&mut client, 0..MEMBERS, rest);
+        for round in 0..30 {
+            client.ok(format!("RANK.SNAPSHOT b s{round}"));
+            write(&mut client, (0..changes).map(|_| random.u64(..MEMBERS)), nothing);
+        }
+        let before = size(&mut client, NOON);
+        // Together they touch 1% of the members. Views that each took their own copy would be thirty times the size.
+        let lines: [fn(u64) -> String; 4] = [
+            |n| format!("RANK.HIDE b {} ALLVIEWS", member(n)),
+            |n| format!("RANK.RENAME b {} new{n}", member(n + 100)),
+            |n| format!("RANK.RENAME b {} {} SUM", member(n + 200), member(n + 300)),
+            |n| format!("RANK.UNHIDE b {} ALLVIEWS", member(n)),
+        ];
+        for line in lines {
+            assert!(client.ok_all((0..MEMBERS).step_by(400).map(line)).iter().all(|reply| *reply == 1));
+            let after = size(&mut client, NOON);
+            println!("{}, {changes} changes apart, {options:?}: {before} bytes became {after}", line(0));
+            assert!(after * 2 <= before * 5, "{}, {options:?}: {before} bytes became {after}", line(0));
+        }
+        assert_eq!(client.ok("RANK.COUNT b VIEW s7"), MEMBERS - MEMBERS / 400);
+        assert_reloads_as_small(&mut server, NOON, &format!("renamed, {changes} changes apart, {options:?}"));
+    }
 }

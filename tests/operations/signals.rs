@@ -15,7 +15,7 @@ const BOARD: [&str; 8] = [
     "RANK.SNAPSHOT b old",
 ];
 
-const CHANGES: [(&str, &str); 19] = [
+const CHANGES: [(&str, &str); 31] = [
     ("RANK.CREATE new", "create"),
     ("RANK.INCR new ann 1", "incr"),
     ("RANK.ALTER b LATE 5", "alter"),
@@ -35,9 +35,21 @@ const CHANGES: [(&str, &str); 19] = [
     ("RANK.TRIM b 1", "trim"),
     ("RANK.SNAPSHOT b fresh", "snapshot"),
     ("RANK.DROP b old", "drop"),
+    ("RANK.INCR b bob 1 VIEW old AMEND", "incr"),
+    ("RANK.MINCR b 2 bob 1 dan 1 VIEW day:-1 AMEND", "incr"),
+    ("RANK.SET b bob META note VIEW old AMEND", "set"),
+    ("RANK.MSET b 1 bob 9 VIEW old AMEND", "set"),
+    ("RANK.REM b bob VIEW old AMEND", "rem"),
+    ("RANK.MREM b 2 ann bob VIEW old AMEND", "rem"),
+    ("RANK.FEED b 1 5 REM bob VIEW old AMEND", "feed"),
+    ("RANK.HIDE b ann VIEW old", "hide"),
+    ("RANK.HIDE b ann ALLVIEWS", "hide"),
+    ("RANK.UNHIDE b cat VIEW old", "unhide"),
+    ("RANK.RENAME b ann anna", "rename"),
+    ("RANK.RENAME b ann bob SUM", "rename"),
 ];
 
-const NO_CHANGES: [&str; 32] = [
+const NO_CHANGES: [&str; 44] = [
     "RANK.CREATE b FIELD points CAP 10 GROUP city PERIOD DAY IFNOTEXISTS",
     "RANK.ALTER b LATE 600",
     "RANK.INCR b ann 1 ID first",
@@ -67,12 +79,24 @@ const NO_CHANGES: [&str; 32] = [
     "RANK.TRIM b 100",
     "RANK.TRIM new 1",
     "RANK.DROP b unknown",
+    "RANK.INCR b bob 0 VIEW old AMEND",
+    "RANK.INCR b ann 1 ID first VIEW old AMEND",
+    "RANK.SET b bob 3 VIEW old AMEND",
+    "RANK.SET b ann META note IN city oslo VIEW old AMEND",
+    "RANK.MSET b 1 ann 1 XX VIEW day:-1 AMEND",
+    "RANK.REM b ann VIEW day:-1 AMEND",
+    "RANK.MREM b 1 absent VIEW old AMEND",
+    "RANK.HIDE b absent VIEW old",
+    "RANK.HIDE b cat ALLVIEWS",
+    "RANK.UNHIDE b ann ALLVIEWS",
+    "RANK.RENAME b absent ann",
+    "RANK.RENAME new ann bob",
     "RANK.TOP b VIEW day",
     "RANK.VIEWS b",
     "RANK.SAMPLE b 2",
 ];
 
-const FAILURES: [&str; 14] = [
+const FAILURES: [&str; 18] = [
     "RANK.CREATE b",
     "RANK.CREATE new TZ Nowhere/Land",
     "RANK.ALTER b LATE 5 TIES DENSE",
@@ -87,6 +111,10 @@ const FAILURES: [&str; 14] = [
     "RANK.HIDE new ann",
     "RANK.SNAPSHOT b old RESET",
     "RANK.DROP b all",
+    "RANK.INCR b bob 1 VERSION 1 VIEW old AMEND",
+    "RANK.MINCR b 2 bob 1 ann 9223372036854775807 VIEW old AMEND",
+    "RANK.HIDE b ann VIEW day",
+    "RANK.RENAME b ann bob",
 ];
 
 /// What the rest of the world noticed of one command.
