@@ -365,3 +365,14 @@ fn fed_events_amend_as_their_commands_do() {
     db.is("RANK.TOP b VIEW day:-1", "1 kim 35; 2 jo 20; 3 lu 3");
     db.is("RANK.TOP b", "1 ida 30; 2 jo 20; 3 kim 10; 4 lu 1");
 }
+
+#[test]
+fn a_period_before_the_year_one_is_refused_though_it_is_kept() {
+    let mut db = day_after("PERIOD YEAR KEEP 10000 AUTOSNAP YEAR KEEP 10000 TZ Asia/Tokyo", &[THREE]);
+    for view in ["year:0000", "year:0001", "year:-3000", "all:year:-3000"] {
+        db.refuses(format!("RANK.SET b ida 1 VIEW {view} AMEND"), "before the year 1");
+        db.refuses(format!("RANK.MINCR b 1 ida 1 VIEW {view} AMEND"), "before the year 1");
+    }
+    db.part_is("RANK.INCR b ida 1 AT 0001-06-01T00:00:00Z AMEND", "missed/0", "year:0001");
+    db.is("RANK.SET b ida 1 VIEW year:0002 AMEND", "applied 1 nil 1");
+}

@@ -86,3 +86,11 @@ fn several_ended_periods_each_keep_their_own() {
         db.part_is(format!("RANK.GET b ida VIEW {view} WITHGROUPS"), "3/0/1", league);
     }
 }
+
+#[test]
+fn a_row_that_is_renamed_does_not_join_the_groups_of_its_new_member() {
+    let mut db = just_ended();
+    db.client.ok_all([&format!("RANK.INCR b guest 50 {LATE}"), "RANK.INCR b kim 1 IN league bronze"]);
+    db.ok("RANK.RENAME b guest kim SUM");
+    assert_yesterday(&mut db, "1 ida 30; 2 jo 20", "1 bronze 50");
+}

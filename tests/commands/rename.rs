@@ -1,7 +1,7 @@
 //! `RANK.RENAME`.
 
 use crate::amend::{THREE, day_after};
-use crate::support::Db;
+use crate::support::{Db, repeat};
 
 #[test]
 fn every_row_moves_with_its_tie_time_and_details() {
@@ -292,4 +292,27 @@ fn a_cut_view_counts_the_joined_rows_as_one() {
     // The row that was cut off is not there to be added.
     db.ok("RANK.RENAME b ida kim SUM");
     db.is("RANK.HISTORY b kim", "all 1 60; day:2027-03-10 1 50");
+}
+
+#[test]
+fn a_change_that_depends_on_who_moves_up_into_a_top_waits_until_that_is_known() {
+    let mut db = Db::new();
+    db.ok("RANK.CREATE b MEMBERTTL 1");
+    db.client.ok_all(["ida 30", "jo 20", "kim 10", "lu 5"].map(|row| format!("RANK.SET b {row} PERSIST")));
+    // These fill the top, and are too many to leave it within the transaction.
+    db.at_once(&[
+        (&format!("RANK.MSET b 300 {}", repeat(300, |at| format!("m{at} 99"))), "300"),
+        ("DEBUG SLEEP 1.1", "OK"),
+        ("RANK.SNAPSHOT b s TOP 3", "3"),
+        ("RANK.HIDE b ida VIEW s", "ERR try again"),
+        ("RANK.RENAME b ida jo SUM", "1"),
+        ("RANK.RENAME b jo max", "ERR try again"),
+        ("RANK.SET b jo 1 VIEW s AMEND", "ERR try again"),
+        ("RANK.RENAME b kim erased", "1"),
+        ("RANK.REM b erased", "1"),
+        ("RANK.PURGE b erased", "1"),
+    ]);
+    db.catch_up();
+    db.is("RANK.RENAME b jo max", "1");
+    db.is("RANK.TOP b VIEW s", "1 max 50");
 }

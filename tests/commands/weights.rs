@@ -181,6 +181,7 @@ fn a_total_that_outgrows_the_new_weights_meanwhile_stops_at_the_end_of_its_range
     db.catch_up();
     db.ok("DEBUG RELOAD");
     db.is("RANK.GET b high", &format!("1 high [{} {huge} 0]", i64::MAX));
+    db.refuses("RANK.MINCR b 2 busy 0 0 high 0 0", "overflow");
     db.is("RANK.REM b high", "1");
 }
 

@@ -298,3 +298,22 @@ fn bans_and_renames_keep_views_sharing_as_purges_do() {
         assert_reloads_as_small(&mut server, NOON, &format!("renamed, {changes} changes apart, {options:?}"));
     }
 }
+
+#[test]
+fn a_frozen_row_takes_its_name_and_metadata_with_it() {
+    let (_server, mut client) = board("");
+    write(&mut client, 0..100, nothing);
+    client.ok("RANK.SNAPSHOT b s");
+    let before = size(&mut client, NOON);
+    for n in 0..900 {
+        client.ok(format!("RANK.SET b a{n} 1 {} VIEW s AMEND", metadata(n)));
+        match n % 3 {
+            0 => client.ok_all([format!("RANK.REM b a{n} VIEW s AMEND")]),
+            1 => client.ok_all([format!("RANK.PURGE b a{n}")]),
+            _ => client.ok_all([format!("RANK.RENAME b a{n} b{n}"), format!("RANK.REM b b{n} VIEW s AMEND")]),
+        };
+    }
+    let after = size(&mut client, NOON);
+    assert!(after <= before + 20_000, "{before} bytes became {after}");
+    assert_healthy(&mut client);
+}

@@ -113,9 +113,17 @@ impl Contents {
                 }
                 // Without a copy of its own, the metadata stays shared with the other views.
                 let block = row.meta.as_ref().and_then(|meta| self.table.meta_block(member, meta));
-                self.remove(member);
+                // In this order the table changes as the board's own does, and the two can go on sharing.
                 self.put_rows(&[row.of(to)], vec![row.key.clone()], |_, _| block.clone());
+                self.forget_row(member);
             }
+        }
+    }
+
+    /// Removes a member that has a row, from the table too.
+    pub(super) fn forget_row(&mut self, member: &[u8]) {
+        if let Some(id) = self.table.names().find(member).filter(|&id| self.ranking.holds(id)) {
+            self.forget(id);
         }
     }
 

@@ -37,6 +37,8 @@ pub struct Frozen {
     spare: Option<Id>,
     /// Whether the rows that a cut took were found to be its own, and so worth freeing.
     owns_cut: bool,
+    /// Whether its table may have names and metadata that no other view shares, and that must go with their rows.
+    is_amended: bool,
 }
 
 heap_fields!(Frozen: contents, overdue, rebuilt);
@@ -54,6 +56,7 @@ impl Frozen {
             rebuilt: None,
             spare: None,
             owns_cut: false,
+            is_amended: false,
         }
     }
 
@@ -178,7 +181,17 @@ impl Frozen {
 
     /// Whether it shows a row of the member, or may still come to.
     pub fn holds(&self, member: &[u8]) -> bool {
-        self.contents.holds(member) || self.overdue.as_ref().is_some_and(|overdue| overdue.row(member).is_some())
+        self.contents.holds(member) || self.may_admit(member) || self.awaits(member)
+    }
+
+    /// Whether the member's row is not shown, but may still move up into its top.
+    pub fn may_admit(&self, member: &[u8]) -> bool {
+        self.overdue.as_ref().is_some_and(|overdue| overdue.row(member).is_some() && !self.contents.holds(member))
+    }
+
+    /// Whether the member's row depends on a rename of such a row, and so is not known yet.
+    pub fn awaits(&self, member: &[u8]) -> bool {
+        self.overdue.as_ref().is_some_and(|overdue| overdue.awaits(member))
     }
 
     /// The member's row, unless that is about to leave as overdue.
@@ -192,15 +205,21 @@ impl Frozen {
     }
 
     pub fn correct(&mut self, member: &[u8], correction: &Correction) {
+        let is_in_doubt =
+            correction.members(member).any(|member| self.may_admit(member)) && self.possible_row(member).is_some();
         if let Some(overdue) = &mut self.overdue {
             // Rows that were going to leave must not be taken for rows that stay.
             for member in correction.members(member).filter(|member| overdue.drops(member)) {
                 self.total = self.total.saturating_sub(u64::from(self.contents.remove(member) == Some(RANKED)));
             }
-            overdue.correct_later(member, correction);
+            overdue.correct_later(member, correction, is_in_doubt);
         }
         let before = self.contents.ranking.len() as u64;
-        self.contents.correct(member, correction);
+        self.is_amended |= matches!(correction, Correction::Put(_));
+        match correction {
+            Correction::Remove if self.is_amended => self.contents.forget_row(member),
+            _ => self.contents.correct(member, correction),
+        }
         self.total = (self.total + self.contents.ranking.len() as u64).saturating_sub(before).min(i64::MAX as u64);
         if let Some(rebuilt) = &mut self.rebuilt {
             correction.members(member).for_each(|member| rebuilt.follow(&self.contents, member));

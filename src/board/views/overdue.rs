@@ -21,6 +21,8 @@ pub(super) struct Overdue {
     later: VecDeque<Later>,
     /// The members whose rows `later` replaces or removes.
     corrected: BTreeSet<Vec<u8>>,
+    /// Those of them that a rename gave, or joined with, a row that may or may not be in the top.
+    awaited: BTreeSet<Vec<u8>>,
 }
 
 heap_fields!(Overdue: view);
@@ -33,7 +35,7 @@ enum Later {
 
 impl Overdue {
     pub(super) fn new(view: Frozen, deadlines: Deadlines, at: i64, left: usize) -> Self {
-        Self { view, deadlines, at, left, later: VecDeque::new(), corrected: BTreeSet::new() }
+        Self { view, deadlines, at, left, later: VecDeque::new(), corrected: BTreeSet::new(), awaited: BTreeSet::new() }
     }
 
     /// Whether any row that the view shows for the member is one that leaves.
@@ -51,7 +53,17 @@ impl Overdue {
         self.later.push_back(Later::Complete { top });
     }
 
-    pub(super) fn correct_later(&mut self, member: &[u8], correction: &Correction) {
+    pub(super) fn awaits(&self, member: &[u8]) -> bool {
+        self.awaited.contains(member)
+    }
+
+    /// `is_in_doubt` if the correction touches a row that may or may not be in the top.
+    pub(super) fn correct_later(&mut self, member: &[u8], correction: &Correction, is_in_doubt: bool) {
+        match correction {
+            Correction::Rename { to, .. } if is_in_doubt => _ = self.awaited.insert(to.clone()),
+            Correction::Remove => _ = self.awaited.remove(member),
+            _ => {}
+        }
         let is_known = self.corrected.contains(member) || self.view.contents.holds(member);
         if is_known || matches!(correction, Correction::Put(_)) {
             if !matches!(correction, Correction::Hide(_)) {

@@ -7,9 +7,19 @@ use super::request::{Deadline, FieldChange, Receipt, Rules, Write};
 use super::{Editor, Removal};
 use crate::board::effect::{Details, Label, Scores};
 use crate::board::views::{Frozen, RANKED, Row};
-use crate::board::{Effect, Quoted, Result, ViewId, ViewName, fail};
+use crate::board::{Effect, Error, Quoted, Result, ViewId, ViewName, fail};
+use crate::calendar::is_printable;
 use crate::index::{Id, Key};
 use crate::score::{Schema, Values};
+
+/// For a change that depends on who moves up into a `TOP` once its overdue members have left.
+pub(super) fn unsettled(view: &ViewId, member: &[u8]) -> Error {
+    Error::new(format_args!(
+        "view {} is still losing expired members, which decides the row of member {}; try again in a moment",
+        Quoted(&view.name()),
+        Quoted(member)
+    ))
+}
 
 impl Editor<'_> {
     pub(super) fn frozen(&self, view: &ViewId) -> Option<&Frozen> {
@@ -20,7 +30,16 @@ impl Editor<'_> {
     pub(super) fn frozen_id(&self, name: &ViewName) -> Result<Option<ViewId>> {
         let id = self.board.identify(name, self.now);
         self.board.view_of(&id, self.time)?;
+        if !self.can_be_stored(&id) {
+            fail!("that view begins before the year 1, and cannot be changed");
+        }
         Ok(Some(id).filter(|id| !self.is_open(id)))
+    }
+
+    /// A `KEEP` of many years reaches further back than names and times do.
+    pub(super) fn can_be_stored(&self, view: &ViewId) -> bool {
+        let (ViewId::Period(period) | ViewId::Auto(period)) = *view else { return true };
+        period.has_name() && is_printable(self.board.span(period).from)
     }
 
     /// Whether it was frozen with a `TOP`, or would have been if it had had rows.
@@ -35,6 +54,9 @@ impl Editor<'_> {
 
     /// The member's row in a frozen view. One that was cut cannot tell that it has none.
     pub(super) fn frozen_row(&self, view: &ViewId, member: &[u8]) -> Result<Option<Row>> {
+        if self.frozen(view).is_some_and(|view| view.awaits(member)) {
+            return Err(unsettled(view, member));
+        }
         let row = self.frozen(view).and_then(|view| view.row(member));
         if row.is_none() && self.is_cut(view) {
             let (view, member) = (view.name(), Quoted(member));
@@ -44,7 +66,7 @@ impl Editor<'_> {
     }
 
     /// A view without rows takes the board's formula with its first.
-    fn frozen_schema(&self, view: &ViewId) -> &Arc<Schema> {
+    pub(super) fn frozen_schema(&self, view: &ViewId) -> &Arc<Schema> {
         let ranking = self.frozen(view).map(|view| &view.contents().ranking).filter(|it| it.rows().total() > 0);
         ranking.map_or(&self.board.settings.schema, |ranking| ranking.shared_schema())
     }
@@ -197,6 +219,9 @@ impl Editor<'_> {
             let view = self.board.identify(name, self.now).name();
             fail!("view {} is open, and a member is hidden in all open views or none; leave VIEW out", Quoted(&view));
         };
+        if self.frozen(&view).is_some_and(|view| view.awaits(member) || view.may_admit(member)) {
+            return Err(unsettled(&view, member));
+        }
         let changes = self.frozen(&view).and_then(|view| view.row(member)).is_some_and(|row| row.hidden != hidden);
         if changes {
             self.commit(Effect::HideRows { member, hidden, view: Some(view.clone()) });

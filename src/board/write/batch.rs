@@ -22,7 +22,7 @@ impl Editor<'_> {
                 period.name()
             );
         }
-        if !route.frozen.is_empty() || !self.surely_fits(members, changes, route) {
+        if !self.surely_fits(members, changes, route) {
             // Whether a write overflows depends on those before it, so rehearse on a copy.
             let (mut copy, clock) = (self.board.clone(), Clock { now: self.now, stamp: self.stamp });
             Editor::new(&mut copy, &mut |_: &Effect| {}, clock).write_each(members, changes, rules, route)?;
@@ -71,7 +71,9 @@ impl Editor<'_> {
                 }
             }
             largest.iter_mut().zip(&added).for_each(|(size, sum)| *size += sum);
-            route.views.iter().all(|&view| self.board.schema_of(view).surely_holds(&largest, self.now))
+            let open = route.views.iter().map(|&view| self.board.schema_of(view));
+            let mut schemas = open.chain(route.frozen.iter().map(|view| &**self.frozen_schema(view)));
+            schemas.all(|schema| schema.surely_holds(&largest, self.now))
         };
         let views = || route.views.iter().filter_map(|&view| Some(self.board.views.get(view)?.ranking.rows()));
         let own_keys = || {
@@ -81,10 +83,17 @@ impl Editor<'_> {
         };
         // With one field, the largest scores are at the ends, which saves looking every member up twice.
         let ends_tell = schema.score_words() == 1;
-        let fits = if added.iter().all(|&sum| sum == 0.0) {
+        let amended = route.frozen.iter().flat_map(|view| members.iter().map(|member| self.frozen_row(view, member)));
+        let Ok(amended) = amended.map(|row| Ok(row?.map(|row| row.key))).collect::<Result<Vec<_>>>() else {
+            return false;
+        };
+        let amended = || amended.iter().flatten().cloned();
+        // Even an increment of 0 can fail, on a row whose total was stopped at the end of its range.
+        let fits = if changes.iter().all(|change| matches!(change, FieldChange::Set(_))) {
             fits_with(&mut std::iter::empty())
         } else {
-            (ends_tell && fits_with(&mut views().flat_map(keys_at_ends))) || fits_with(&mut own_keys())
+            (ends_tell && fits_with(&mut views().flat_map(keys_at_ends).chain(amended())))
+                || fits_with(&mut own_keys().chain(amended()))
         };
         let most = added.iter().copied().fold(0.0, f64::max);
         let sums_fit = route.windows().all(|(window, _)| {

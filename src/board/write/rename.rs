@@ -1,6 +1,7 @@
 //! `RANK.RENAME`: giving one member's rows to another.
 
 use super::Editor;
+use super::amend::unsettled;
 use crate::board::effect::Scores;
 use crate::board::{Effect, Error, Quoted, Result, ViewId, fail};
 use crate::index::{Id, Key};
@@ -32,6 +33,11 @@ impl Editor<'_> {
 
     /// For two different members. Returns whether `old` had a row.
     pub fn rename(&mut self, old: &[u8], new: &[u8], join: Option<Join>) -> Result<bool> {
+        for member in [old, new] {
+            if let Some((id, _)) = self.board.views.frozen().iter().find(|(_, view)| view.awaits(member)) {
+                return Err(unsettled(id, member));
+            }
+        }
         let (from, to, changed) = (self.member(old), self.member(new), self.frozen_with(old, |_| true));
         if changed.is_empty() && !self.has_open_row(from) {
             return Ok(false);
@@ -62,7 +68,9 @@ impl Editor<'_> {
                 frozen.push(id.clone());
             }
         }
-        if from.is_some_and(|id| self.board.members.table().groups().numbers(id).next().is_some()) {
+        if from.is_some()
+            && from.into_iter().chain(to).any(|id| self.board.members.table().groups().numbers(id).next().is_some())
+        {
             self.pin_ended();
         }
         self.commit(Effect::Merge { old, new, until: self.dedup_end(), open, frozen, scores });

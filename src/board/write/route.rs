@@ -77,7 +77,7 @@ impl Editor<'_> {
     #[inline(never)]
     fn add_frozen(&self, route: &mut Route, period: Period, amend: bool) {
         let view = ViewId::Period(period);
-        if amend && self.board.view_of(&view, self.time).is_ok() && !self.is_cut(&view) {
+        if amend && self.board.view_of(&view, self.time).is_ok() && self.can_be_stored(&view) && !self.is_cut(&view) {
             route.is_led_by_frozen |= route.views.is_empty();
             route.frozen.push(view);
         } else {
