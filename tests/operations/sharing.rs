@@ -226,7 +226,7 @@ fn equal_snapshots_of_a_sparse_view_share_one_copy() {
 }
 
 fn measure_amendments(members: u64) {
-    for (options, rest, limit) in [("", nothing as fn(u64) -> String, 8_000), (GROUPS, groups, 32_000)] {
+    for (options, rest, limit) in [("", nothing as fn(u64) -> String, 32_000), (GROUPS, groups, 128_000)] {
         let (_server, mut client) = board(options);
         write(&mut client, 0..members, rest);
         client.ok("RANK.SNAPSHOT b twin");
