@@ -19,6 +19,15 @@ import socket
 free = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
 print(*(each.getsockname()[1] for each in free))')
 
+# A SCRAM secret of one round. The usual 4,096 would take an unoptimised rankctl most of each run.
+# shellcheck disable=SC2016
+secret=$(python3 -c '
+import base64, hashlib, hmac, sys
+salted = hashlib.pbkdf2_hmac("sha256", sys.argv[1].encode(), b"salt", 1)
+client, server = (hmac.digest(salted, key, "sha256") for key in (b"Client Key", b"Server Key"))
+parts = (b"salt", hashlib.sha256(client).digest(), server)
+print("SCRAM-SHA-256$1:%s$%s:%s" % tuple(base64.b64encode(part).decode() for part in parts))' "$password")
+
 # PostgreSQL and PgBouncer refuse to run as root, and MySQL must be told to.
 as_postgres=(env) as_mysql=()
 if [ "$(id -u)" = 0 ]; then
@@ -30,7 +39,7 @@ stop() {
     status=$?
     # SIGQUIT ends each of them at once or soon, and PostgreSQL's children too.
     kill -QUIT "${servers[@]}" 2>/dev/null || true
-    wait
+    wait 2>/dev/null
     [ "$status" = 0 ] || tail -n 8 "$scratch"/*.log >&2 || true
     rm -rf "$scratch"
 }
@@ -55,7 +64,7 @@ serve_mysql() {
 }
 
 serve_postgres() {
-    echo "$password" >password
+    echo "$secret" >password
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
     [ "$(id -u)" != 0 ] || chown -R nobody .
@@ -67,7 +76,7 @@ serve_postgres() {
 }
 
 serve_pgbouncer() {
-    echo "\"tester\" \"$password\"" >users
+    echo "\"tester\" \"$secret\"" >users
     printf '%s\n' '[databases]' "* = host=$scratch/postgres port=$postgres_port" '[pgbouncer]' \
         "unix_socket_dir = $PWD" 'pool_mode = transaction' 'auth_type = scram-sha-256' 'auth_file = users' >pgbouncer.ini
     [ "$(id -u)" != 0 ] || chown -R nobody .
