@@ -47,8 +47,8 @@ fn shards_merge_only_under_the_same_weights() {
     rig::add_members(&board, 20);
     board.snapshot(&rankctl::Snapshot::new("old")).unwrap();
     let reweigh = |shard: u8, weight: u8| {
-        let alter = format!("RANK.ALTER lb:{shard} FIELD a WEIGHT {weight}");
-        server.client().ok_all([alter, format!("RANK.DEBUG CLOCK {NOON}")]);
+        server.client().ok(format!("RANK.ALTER lb:{shard} FIELD a WEIGHT {weight}"));
+        rig::await_rebuild(&board);
     };
     let (query, old) = (Query::new(), Query::new().view("old"));
     for (shard, weight) in [(0, 2), (1, 3)] {

@@ -1,6 +1,6 @@
 //! Groups summed over shards rank as they do in one key.
 
-use crate::rig::{self, HOUR, NOON, lines};
+use crate::rig::{self, lines};
 use rankctl::{Board, Client, Definition, Error, Extra, Query, Shards, Snapshot, Ties, Write};
 use testkit::Server;
 
@@ -69,11 +69,13 @@ fn sums_that_cannot_be_exact_are_refused() {
         let boards = twins(&server, fields);
         play(&boards, 1);
         agree(&boards, |board| board.snapshot(&Snapshot::new("old")));
-        let (settle, field) = (format!("RANK.DEBUG CLOCK {NOON}"), if old_is_readable { "a" } else { "r" });
-        server.client().ok_all([&format!("RANK.ALTER many:2 FIELD {field} WEIGHT 3"), &settle]);
-        assert!(matches!(boards[1].top(9, &by), Err(Error::ShardMismatch(_))));
+        let field = if old_is_readable { "a" } else { "r" };
+        server.client().ok(format!("RANK.ALTER many:2 FIELD {field} WEIGHT 3"));
+        rig::await_rebuild(&boards[1]);
+        let mixed = boards[1].top(9, &by);
+        assert!(matches!(mixed, Err(Error::ShardMismatch(_))), "{mixed:?}");
         agree(&boards, |board| board.alter(&Definition::new().words(["FIELD", field, "WEIGHT", "3"])));
-        server.client().ok(format!("RANK.DEBUG CLOCK {}", NOON + HOUR));
+        boards.iter().for_each(rig::await_rebuild);
         agree(&boards, |board| board.top(99, &by));
         match boards[1].top(99, &old) {
             Ok(rows) => assert!(old_is_readable && lines(&rows) == lines(&boards[0].top(99, &old).unwrap())),

@@ -55,3 +55,11 @@ pub fn calls(server: &Server, command: &str) -> u64 {
     let stats = server.client().info("commandstats", &format!("cmdstat_{command}"));
     stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
 }
+
+/// Waits until every shard has changed over to new weights or totals.
+pub fn await_rebuild(board: &Board) {
+    for key in board.keys() {
+        let shard = board.client().open(key, Shards::None).unwrap();
+        testkit::wait_until("the rebuild", || !shard.info().unwrap().rebuilding);
+    }
+}
