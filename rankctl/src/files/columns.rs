@@ -12,6 +12,8 @@ const MEMBER_NAMES: [&str; 10] =
 /// The same, where several columns hold text.
 const PEOPLE: &str =
     "athlete competitor contestant displayname driver fullname golfer nickname participant rider runner";
+/// These are members only as the first column of text, since a later one is likely the member's group.
+const ENTRANTS: &str = "club entry institution model school squad team teamname title university";
 /// Columns that are computed from the scores, and so are left out without a word.
 const DERIVED: [&str; 8] = ["", "rank", "place", "pos", "position", "no", "percent", "unnamed0"];
 /// The words of `RANK.CREATE` that cannot name a field.
@@ -200,9 +202,14 @@ impl Free<'_> {
                 && !DERIVED[1..].contains(&&*loose(&self.header[column]))
         };
         let texts: Vec<_> = (0..self.header.len()).filter(is_text).collect();
-        let is_person = |&column: &usize| PEOPLE.split(' ').any(|name| name == loose(&self.header[column]));
-        let people: Vec<_> = texts.iter().copied().filter(is_person).collect();
-        match if people.is_empty() { &texts[..] } else { &people[..] } {
+        let is_named = |names: &str, column: usize| names.split(' ').any(|name| name == loose(&self.header[column]));
+        let people: Vec<_> = texts.iter().copied().filter(|&column| is_named(PEOPLE, column)).collect();
+        let likely = match texts[..] {
+            _ if !people.is_empty() => &people[..],
+            [first, ..] if is_named(ENTRANTS, first) => &texts[..1],
+            _ => &texts[..],
+        };
+        match likely {
             [] => bail!("no column is called member; name it with --member COLUMN"),
             &[column] => {
                 self.taken[column] = true;

@@ -59,6 +59,7 @@ fn mention_the_rest(board: &Board) -> Result<()> {
         (dated || board.views()?.iter().any(is_snapshot), "other views"),
         (dated || schema.tz != "UTC", "calendar"),
         (schema.fields.iter().any(|field| field.cap.is_some()), "caps"),
+        (!schema.totals.is_empty(), "TOTALS"),
         (!schema.member_ttl.is_zero(), "deadlines"),
         (schema.maxlen > 0, "MAXLEN"),
     ];

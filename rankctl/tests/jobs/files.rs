@@ -86,7 +86,7 @@ fn what_is_wrong_or_ambiguous_names_its_place_and_writes_nothing() {
         ("new --member 李", b"\xc0\xee,\xb7\xd6\nann,1\n", "line 1", "--encoding"),
         ("new", b"\xc0\xee,\xb7\xd6\nann,1\n", "line 1", "--encoding"),
         ("new", b"ann,1\nbob,DNF\ncy,2\n", "line 1", "--columns"),
-        ("new", b"club,city,score\nOwls,Oslo,2\n", "line 1", "\"club\" or \"city\""),
+        ("new", b"city,club,score\nOslo,Owls,2\n", "line 1", "\"city\" or \"club\""),
         ("new", "member,won\nann,$5\nbob,5 €\n".as_bytes(), "line 3, column 2", "earlier values are in $"),
         ("old", b"member,score\nann,5%\nbob,1:05\n", "line 3, column 2", "one unit"),
         ("new", "member,won\nann,€1.250\nbob,€900\n".as_bytes(), "line 2, column 2", "--decimal"),

@@ -140,6 +140,8 @@ fn an_export_is_not_taken_for_a_copy_of_the_board() {
     let mut world = World::new();
     world.redis.ok_all(["RANK.CREATE lb FIELD score CAP 9 PERIOD DAY", "RANK.INCR lb ann 1", "RANK.INCR plain ann 1"]);
     assert_has(&text(&world.run("export lb").stderr), "leaves out the board's other views, calendar, caps");
+    world.redis.ok("RANK.CREATE guilds GROUP guild TOTALS");
+    assert_has(&text(&world.run("export guilds").stderr), "leaves out the board's TOTALS;");
     let export = world.run("export plain");
     assert_eq!(text(&export.stderr), "");
     world.file("rows", export.stdout);

@@ -49,6 +49,8 @@ fn a_rank_or_an_id_is_no_field_whatever_it_is_called() {
 fn the_member_and_the_score_are_found_among_other_columns() {
     assert_rows(&[
         ("Spring cup;;\n\nRang;Verein;Punkte\n1.;Nord;7,5\n2.;Süd;3\n", "", "Nord=7.5 Süd=3.0"),
+        ("Pos,Team,Points,Remarks\n1,Owls,9,promoted\n2,Elks,4,stays up\n", "", "Owls=9 Elks=4"),
+        ("Team,Rider,Points\nRed,a,9\nBlue,b,4\n", "", "a=9 b=4"),
         ("name,last_score,score,bonus\na,,7,x\nb,3,9,1\nc,4,8,2\n", "", "b=9 c=8 a=7"),
         ("name,start,win %,score\na,9:30,80%,1\nb,9:10,20%,2\n", "", "b=2 a=1"),
         ("name,share\na,9.5%\nb,41.5%\n", "", "b=41.5 a=9.5"),
@@ -58,6 +60,18 @@ fn the_member_and_the_score_are_found_among_other_columns() {
         ("name,faults\na,4\nb,0\n", "--lower-is-better", "b=0 a=4"),
         ("name,wins,faults\na,1,4\nb,1,0\n", "--lower-is-better=Faults", "b=1/0 a=1/4"),
     ]);
+}
+
+#[test]
+fn without_ranks_a_doubtful_choice_is_mentioned_or_refused() {
+    let world = World::new();
+    world.file("in", "Name,Age,Time\na,31,2:05:54\nb,26,2:01:04\n");
+    assert_has(
+        &text(&world.run("import lb in").stderr),
+        "\"Age\" comes first and so decides the order; --field \"Time\"",
+    );
+    world.file("in", "Handle,Team,Points\na,Red,9\nb,Blue,4\n");
+    assert_has(&world.refused("import other in"), "the members could be in \"Handle\" or \"Team\"");
 }
 
 #[test]

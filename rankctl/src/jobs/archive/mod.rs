@@ -87,7 +87,11 @@ impl Archiver<'_> {
         if let Some(wanted) = &self.options.view {
             let wanted = store::canonical(&self.board.resolve_view(Some(wanted))?);
             views.retain(|view| *view == wanted);
-            ensure!(self.args.follow || !views.is_empty(), "the board has no frozen view {}", quoted(wanted));
+            ensure!(
+                self.args.follow || !views.is_empty(),
+                "the board has no frozen view {}; to archive an open view or a window, take a snapshot of it",
+                quoted(wanted)
+            );
         }
         if views.is_empty() && !self.args.follow {
             print::note("the board has no frozen views");

@@ -192,9 +192,10 @@ impl Chooser<'_> {
 
     fn unranked(&self, table: &Table) -> Vec<Key> {
         let keys = self.plain();
-        let score = self.candidates.iter().find(|candidate| candidate.heading == Heading::Score);
-        if let Some(score) = score.filter(|score| !self.given && score.column != self.candidates[keys[0].0].column) {
-            let [first, score] = [&self.candidates[keys[0].0], score].map(|field| quoted(&table.header[field.column]));
+        let first = &self.candidates[keys[0].0];
+        let score = self.candidates.iter().min_by_key(|candidate| candidate.heading);
+        if let Some(score) = score.filter(|score| !self.given && score.heading < first.heading.min(Heading::Unknown)) {
+            let [first, score] = [first, score].map(|field| quoted(&table.header[field.column]));
             print::note(format!("{first} comes first and so decides the order; --field {score} would rank by that"));
         }
         keys

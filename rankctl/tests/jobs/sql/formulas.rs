@@ -101,5 +101,5 @@ fn a_window_is_read_and_added_to_but_never_set_or_archived() {
     assert_eq!([world.scores("lb"), world.scores("lb --view day:last7")], ["ann=10", "ann=10"]);
     assert_has(&world.ok("export lb --view day:last7"), "1,ann,10");
     assert_has(&world.ok("export only"), "1,ann,5");
-    assert_has(&world.refused("archive lb --view day:last7"), "no frozen view");
+    assert_has(&world.refused("archive lb --view day:last7"), "take a snapshot of it");
 }
