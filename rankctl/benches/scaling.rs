@@ -1,4 +1,4 @@
-//! The figures of docs/scaling.md: `cargo bench -p rankctl --bench scaling -- [migrate|write|read]`.
+//! The figures of docs/scaling.md: `cargo bench -p rankctl --bench scaling -- [migrate|reshard|write|read]`.
 
 #[allow(dead_code)]
 #[path = "../tests/client/rig/cluster.rs"]
@@ -25,7 +25,7 @@ return replies";
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts: [(&str, fn()); 3] = [("migrate", migrate), ("write", write), ("read", read)];
+    let parts: [(&str, fn()); 4] = [("migrate", migrate), ("reshard", reshard), ("write", write), ("read", read)];
     for (name, part) in parts {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             part();
@@ -113,6 +113,39 @@ fn migrate() {
             print!(", {how:?} {stall} ms ({used:.0} ms)");
         }
         println!();
+    }
+}
+
+fn reshard() {
+    println!("One key into 16 shards, on one server");
+    for members in [1_000_000, 10_000_000] {
+        let server = Server::start();
+        filled(&server.url(), 1, members);
+        let memory = |field| server.client().info_number("memory", field) / 1_000_000;
+        let (before, started, mut tool_kb) = (memory("used_memory"), Instant::now(), 0);
+        let stall = longest_stall(std::slice::from_ref(&server), || {
+            let args = ["reshard", "lb", "new", "--shards", "1", "--into", "16", "--url", &server.url()];
+            let mut job = std::process::Command::new(env!("CARGO_BIN_EXE_rankctl")).args(args).spawn().unwrap();
+            while job.try_wait().unwrap().is_none() {
+                let status = std::fs::read_to_string(format!("/proc/{}/status", job.id())).unwrap();
+                let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+                tool_kb = peak.map_or(tool_kb, |peak| peak.parse().unwrap());
+                thread::sleep(Duration::from_millis(20));
+            }
+            assert!(job.wait().unwrap().success());
+        });
+        let slow = server.client().ok("SLOWLOG GET 128");
+        let restores = slow.as_array().unwrap().iter().filter(|entry| entry[3][0] == "RESTORE");
+        let restore = restores.filter_map(|entry| entry[2].as_u64()).max().unwrap_or(0) / 1000;
+        println!(
+            "  {members} members: {:.0?}, longest stall {stall:.2?}, longest RESTORE {restore} ms, tool {} MB; \
+             server {before} MB before, {} MB at most, {} MB after, and {} MB left in Lua",
+            started.elapsed(),
+            tool_kb / 1000,
+            memory("used_memory_peak"),
+            memory("used_memory"),
+            memory("used_memory_vm_eval"),
+        );
     }
 }
 

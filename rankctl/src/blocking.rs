@@ -92,6 +92,10 @@ impl Client {
         fn call(call: Call) -> Result<Value>;
         fn pipeline(calls: &[Call]) -> Vec<Result<Value>>;
         fn primaries() -> Result<Vec<String>>;
+        fn primary_of(key: &str) -> Result<String>;
+        fn watch(key: &str) -> Result<Watch>;
+        fn has_changed(watch: Watch) -> Result<bool>;
+        fn keys_of(name: &str, shards: Shards) -> Result<Vec<String>>;
         fn ask(primary: &str, command: &Cmd) -> Result<Value>;
         fn top_of_keys(keys: &[&str], offset: u64, count: usize, best: bool, query: &Query) -> Result<Vec<Row>>;
         fn near_in_keys(keys: &[&str], member: impl AsRef<[u8]>, sides: (usize, usize), fill: bool, query: &Query)

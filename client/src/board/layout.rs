@@ -48,11 +48,7 @@ impl Client {
     ///
     /// Gives [`Error::NoBoard`] if nothing exists, and another error if `shards` does not match.
     pub async fn open(&self, name: &str, shards: Shards) -> Result<Board> {
-        let keys = shards.keys(name)?;
-        let found = self.survey(name, shards, &keys).await?;
-        if found.iter().all(|found| matches!(found, Found::Nothing)) {
-            return Err(Error::NoBoard(name.into()));
-        }
+        let (keys, found) = self.find(name, shards).await?;
         let feeds = found.iter().all(|found| matches!(found, Found::Board(info) if info.feeds));
         let mut first: Option<Schema> = None;
         for (key, found) in keys.iter().zip(found) {
@@ -76,6 +72,24 @@ impl Client {
             confirm: None,
             feeds,
         })
+    }
+
+    /// The keys of an existing board. Unlike [`open`](Self::open), it does not mind shards that differ.
+    pub async fn keys_of(&self, name: &str, shards: Shards) -> Result<Vec<String>> {
+        let (keys, found) = self.find(name, shards).await?;
+        match found.iter().position(|found| matches!(found, Found::Nothing)) {
+            Some(shard) => Err(Error::MissingShard(keys[shard].clone())),
+            None => Ok(keys),
+        }
+    }
+
+    async fn find(&self, name: &str, shards: Shards) -> Result<(Vec<String>, Vec<Found>)> {
+        let keys = shards.keys(name)?;
+        let found = self.survey(name, shards, &keys).await?;
+        if found.iter().all(|found| matches!(found, Found::Nothing)) {
+            return Err(Error::NoBoard(name.into()));
+        }
+        Ok((keys, found))
     }
 
     /// Creates every shard of a board and opens it. Repeating this is harmless, and completes an

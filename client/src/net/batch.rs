@@ -163,7 +163,9 @@ impl<'a> Batch<'a> {
         commands.extend(cluster_replica.then_some(&readwrite));
         commands.extend(&wait);
 
-        let blocking = self.confirm.map_or(Duration::ZERO, |confirm| confirm.timeout);
+        let waits =
+            group.iter().map(|&index| self.calls[index].slow).chain(self.confirm.map(|confirm| confirm.timeout));
+        let blocking = waits.fold(Duration::ZERO, Duration::saturating_add);
         let mut replies = match select(pin!(lease.exchange(&commands, blocking)), replaced).await {
             Either::Left((Ok(replies), _)) => replies,
             Either::Left((Err(error), _)) | Either::Right((error, _)) => return Attempt::Lost(error),

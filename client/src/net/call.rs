@@ -15,6 +15,8 @@ pub struct Call {
     pub(super) on_replica: bool,
     /// For how long it may be sent again when its reply was lost.
     pub(super) repeatable_for: Duration,
+    /// How much longer than the timeout its reply may take.
+    pub(super) slow: Duration,
 }
 
 impl Call {
@@ -50,13 +52,26 @@ impl Call {
         self.repeatable()
     }
 
+    /// Declares that the server may need this long for it, on top of the URL's `timeout`.
+    #[must_use]
+    pub fn slow(mut self, time: Duration) -> Self {
+        self.slow = time;
+        self
+    }
+
     pub(crate) fn repeatable_for(mut self, time: Duration) -> Self {
         self.repeatable_for = time;
         self
     }
 
     pub(crate) fn of(key: impl AsRef<[u8]>, commands: Vec<Cmd>) -> Self {
-        Self { slot: slot(key.as_ref()), commands, on_replica: false, repeatable_for: Duration::ZERO }
+        Self {
+            slot: slot(key.as_ref()),
+            commands,
+            on_replica: false,
+            repeatable_for: Duration::ZERO,
+            slow: Duration::ZERO,
+        }
     }
 }
 

@@ -6,9 +6,11 @@ mod discovery;
 mod node;
 mod topology;
 mod url;
+mod watch;
 
 pub use call::Call;
 pub(crate) use call::{Confirm, words};
+pub use watch::Watch;
 
 use crate::reply::{self, Items, Map};
 use crate::{Error, Result};

@@ -84,6 +84,22 @@ impl Node {
         reply::checked(replies.pop().unwrap_or_default())
     }
 
+    /// A connection outside the pool.
+    pub async fn connect(&self) -> Result<MultiplexedConnection> {
+        timeout(self.settings.timeout, self.open()).await.unwrap_or_else(|_| Err(self.silent()))
+    }
+
+    pub async fn send_on(
+        &self,
+        connection: &mut MultiplexedConnection,
+        commands: &redis::Pipeline,
+        blocking: Duration,
+    ) -> Result<Vec<Value>> {
+        let sending = connection.send_packed_commands(commands, 0, commands.len());
+        let answered = timeout(self.settings.timeout.saturating_add(blocking), sending).await;
+        answered.map_err(|_| self.silent())?.map_err(|why| self.failure(&why))
+    }
+
     async fn open(&self) -> Result<MultiplexedConnection> {
         let mut result = self.open_as(None).await;
         for name in self.other_names() {
@@ -166,9 +182,7 @@ impl Lease<'_> {
                     break;
                 }
             }
-            let sending = self.connection.send_packed_commands(&part, 0, part.len());
-            let answered = timeout(node.settings.timeout.saturating_add(blocking), sending).await;
-            let answered = answered.map_err(|_| node.silent()).and_then(|got| got.map_err(|why| node.failure(&why)));
+            let answered = node.send_on(&mut self.connection, &part, blocking).await;
             replies.extend(answered.inspect_err(|_| node.disconnect())?);
         }
         Ok(replies)

@@ -58,6 +58,13 @@ impl Options {
         }
     }
 
+    /// For a job to which the options of a read mean nothing.
+    pub fn refuse_reading(&self, job: &str, reason: &str) -> anyhow::Result<()> {
+        let given = self.view.is_some() || self.group.is_some() || self.ties.is_some();
+        anyhow::ensure!(!given, "{job} takes no --view, --in or --ties: {reason}");
+        Ok(())
+    }
+
     pub fn format(&self) -> Format {
         self.format.unwrap_or(Format::Table)
     }

@@ -1,20 +1,13 @@
 //! The snapshots that jobs take for themselves.
 
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::emulate_default_handler;
 
+use super::cleanup::{self, Cleanup};
 use super::server::{self, TEMPORARY};
-use crate::{Board, Call, Client, Query, Snapshot};
-
-/// How long an interrupted job may take to drop its snapshots.
-const GRACE: Duration = Duration::from_secs(2);
+use crate::{Board, Call, Query, Snapshot};
 
 /// A snapshot shares its view's memory, and the jobs that take one are how data gets out of a full server.
 const SNAPSHOT_WHEN_FULL: &str = "#!lua flags=allow-oom
@@ -26,6 +19,7 @@ pub struct Held<'a> {
     pub name: String,
     /// The source view's name, by date if it is a period.
     pub source: String,
+    _cleanup: Cleanup,
 }
 
 impl<'a> Held<'a> {
@@ -34,16 +28,14 @@ impl<'a> Held<'a> {
         let members = board.count(&Query::new().view(&source))?;
         // An hour, and a millisecond a row: far more than any job needs.
         let lifetime = Duration::from_secs(3600 + members / 1000);
-        let held = Self { board, name: format!("{TEMPORARY}{}", server::token()), source };
-        // Locked until the snapshot exists, so that a signal cannot drop it too early.
-        let mut live = live();
-        // One short try at dropping it: it expires anyway.
-        let client = board.client().clone().default_retry(Duration::ZERO);
-        live.push(Live { client, keys: board.keys().to_vec(), name: held.name.clone() });
-        match board.snapshot(&Snapshot::new(&held.name).view(&held.source).expire_after(lifetime)) {
-            Err(error) if server::is_full(&error) => held.take_when_full(lifetime).context(error)?,
-            result => drop(result?),
-        }
+        let name = format!("{TEMPORARY}{}", server::token());
+        let drops = board.keys().iter().map(|key| Call::new(key, redis::cmd("RANK.DROP").arg(key).arg(&name)));
+        let held = Self { _cleanup: Cleanup::new(board.client(), drops.collect()), board, name, source };
+        let snapshot = Snapshot::new(&held.name).view(&held.source).expire_after(lifetime);
+        cleanup::before_any_signal(|| match board.snapshot(&snapshot) {
+            Err(error) if server::is_full(&error) => held.take_when_full(lifetime).context(error),
+            result => Ok(result.map(drop)?),
+        })?;
         Ok(held)
     }
 
@@ -59,47 +51,4 @@ impl<'a> Held<'a> {
         let view = self.board.views()?.into_iter().find(|view| view.name == self.name);
         Ok(view.and_then(|view| view.to).context("the temporary snapshot is gone")?.parse()?)
     }
-}
-
-impl Drop for Held<'_> {
-    fn drop(&mut self) {
-        live().extract_if(.., |live| live.name == self.name).for_each(Live::release);
-    }
-}
-
-/// What it takes to drop a snapshot from any thread.
-struct Live {
-    client: Client,
-    keys: Vec<String>,
-    name: String,
-}
-
-impl Live {
-    fn release(self) {
-        let drop = |key: &String| Call::new(key, redis::cmd("RANK.DROP").arg(key).arg(&self.name));
-        self.client.pipeline(&self.keys.iter().map(drop).collect::<Vec<_>>());
-    }
-}
-
-/// The snapshots that exist now. From the first use on, `SIGINT` and `SIGTERM` drop them.
-fn live() -> MutexGuard<'static, Vec<Live>> {
-    static LIVE: Mutex<Vec<Live>> = Mutex::new(Vec::new());
-    static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| {
-        if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) {
-            thread::spawn(move || signals.forever().for_each(release_and_end));
-        }
-    });
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn release_and_end(signal: i32) {
-    thread::spawn(move || {
-        thread::sleep(GRACE);
-        emulate_default_handler(signal)
-    });
-    // The lock is kept to the end, so the job stops at its `Held` and reports no missing snapshot.
-    let mut live = live();
-    live.drain(..).for_each(Live::release);
-    emulate_default_handler(signal).ok();
 }

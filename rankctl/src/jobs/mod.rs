@@ -2,23 +2,31 @@
 //!
 //! Each is a module with its `Args` and a `run`. `server` is what several of them ask of a board.
 
+mod alter;
 mod archive;
+mod create;
 mod diff;
 mod export;
 pub mod get;
+mod hide;
 mod history;
 mod import;
+mod inspect;
 mod metrics;
 pub mod near;
+mod reshard;
+mod snapshot;
 mod sync;
 mod tiers;
 pub mod top;
 mod watch;
 
+mod cleanup;
 mod follow;
 mod held;
 mod scores;
 mod server;
+mod shards;
 
 use std::io;
 
@@ -30,6 +38,15 @@ const FULL: &str = "The server is over its maxmemory. Raise that, or free memory
 
 #[derive(clap::Subcommand)]
 pub enum Job {
+    Create(create::Args),
+    Alter(alter::Args),
+    Snapshot(snapshot::Args),
+    /// Take a member out of the ranking, while its writes go on counting
+    Hide(hide::Args),
+    /// Give a hidden member its rank back
+    Unhide(hide::Args),
+    Inspect(inspect::Args),
+    Reshard(reshard::Args),
     Import(Box<import::Args>),
     Export(export::Args),
     Archive(archive::Args),
@@ -43,6 +60,13 @@ pub enum Job {
 
 pub fn run(job: &Job, options: &Options) -> crate::cli::Result<()> {
     let result = match job {
+        Job::Create(args) => create::run(args, options),
+        Job::Alter(args) => alter::run(args, options),
+        Job::Snapshot(args) => snapshot::run(args, options),
+        Job::Hide(args) => hide::run(args, options, true),
+        Job::Unhide(args) => hide::run(args, options, false),
+        Job::Inspect(args) => inspect::run(args, options),
+        Job::Reshard(args) => reshard::run(args, options),
         Job::Import(args) => import::run(args, options),
         Job::Export(args) => export::run(args, options),
         Job::Archive(args) => archive::run(args, options),

@@ -84,6 +84,25 @@ pub fn slice(board: &Board) -> usize {
     std::iter::successors(Some(SLICE), |rows| (*rows > 1).then_some(rows / 2)).find(allowed).unwrap_or(1)
 }
 
+/// A key in which a job keeps something of this kind, in the slot of `key`.
+pub fn beside(board: &Board, key: &str, kind: &str) -> String {
+    let tag = key.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
+    if tag.is_some_and(|tag| !tag.is_empty()) {
+        return format!("{key}:rankctl:{kind}:tagged");
+    }
+    let name = format!("{{{key}}}:rankctl:{kind}");
+    if key.is_empty() || key.contains('}') {
+        // Such a key cannot be a tag. Only a cluster minds, and elsewhere there may be receipts under this name.
+        let both = Call::new(key, redis::cmd("EXISTS").arg(key).arg(&name)).repeatable();
+        if board.client().call(both).is_err_and(|error| spans_slots(&error)) {
+            let slot = |text: &str| crc16::State::<crc16::XMODEM>::calculate(text.as_bytes()) % 16_384;
+            let tag = (0_u32..).find(|number| slot(&number.to_string()) == slot(key)).unwrap_or_default();
+            return format!("{{{tag}}}{key}:rankctl:{kind}");
+        }
+    }
+    name
+}
+
 /// 128 random bits in hexadecimal.
 pub fn token() -> String {
     // The standard hasher's keys come from the operating system, so no two jobs share them.

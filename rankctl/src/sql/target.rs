@@ -12,6 +12,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use super::{Connection, Database, Waiter, plain, postgres};
 use crate::cli::duration;
 
+const DEFAULT: &str = "rankboard.db";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// SQLite has one writer at a time, and another job may hold it for a whole view.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -32,7 +33,7 @@ pub enum Access {
 #[derive(clap::Args)]
 pub struct Target {
     /// The database: an SQLite file, mysql://... or postgres://...
-    #[arg(long, value_name = "URL", env = "RANKCTL_DB", hide_env_values = true, default_value = "rankboard.db")]
+    #[arg(long, value_name = "URL", env = "RANKCTL_DB", hide_env_values = true, default_value = DEFAULT)]
     db: String,
     /// Give up when the database is silent for this long [default: 10m; 30s for recall, 1h for sync]
     #[arg(long, value_name = "TIME", value_parser = duration)]
@@ -40,6 +41,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// Whether it is the default file, and that does not exist.
+    pub fn is_absent_default(&self) -> bool {
+        self.db == DEFAULT && !Path::new(DEFAULT).exists()
+    }
+
     pub fn connect(&self, access: Access) -> Result<Database> {
         self.connect_with(access, PATIENCE)
     }

@@ -3,7 +3,7 @@
 // The client's tests use the rest of it.
 #[allow(dead_code)]
 #[path = "../client/rig/cluster.rs"]
-mod rig;
+pub mod rig;
 
 use crate::support::{World, assert_has};
 

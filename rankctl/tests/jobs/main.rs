@@ -2,6 +2,7 @@
 //!
 //! The tests under `sql` use SQLite, or the server that `../sql-servers.sh` names in `RANKCTL_TEST_DB`.
 
+mod admin;
 mod cluster;
 mod documents;
 mod export;
@@ -11,6 +12,7 @@ mod import;
 mod live;
 mod outages;
 mod reports;
+mod reshard;
 mod results;
 mod signals;
 mod sql;

@@ -5,6 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{fs, thread};
 
 use tempfile::TempDir;
@@ -146,9 +147,18 @@ impl World {
         let server = TcpStream::connect(("127.0.0.1", self.server.port())).unwrap();
         tool.set_nonblocking(false).and(tool.set_nodelay(true)).and(server.set_nodelay(true)).unwrap();
         let (muted, (swallowed, reply)) = (AtomicBool::new(false), mpsc::channel());
+        let ended = AtomicBool::new(false);
         thread::scope(|scope| {
-            // Ends the other thread even if `decide` panics.
-            let _closer = Closer(&server);
+            // Ends the other threads even if `decide` panics.
+            let _closer = Closer(&server, &ended);
+            scope.spawn(|| {
+                while !ended.load(Ordering::SeqCst) {
+                    match listener.accept() {
+                        Ok((other, _)) => pass_on(other, self.server.port()),
+                        Err(_) => thread::sleep(Duration::from_millis(1)),
+                    }
+                }
+            });
             scope.spawn(|| {
                 let mut buffer = vec![0; 1 << 16];
                 while let Ok(size @ 1..) = (&server).read(&mut buffer) {
@@ -205,11 +215,21 @@ impl World {
     }
 }
 
-struct Closer<'a>(&'a TcpStream);
+/// Joins a further connection of the tool's to the server, unseen.
+fn pass_on(tool: TcpStream, port: u16) {
+    let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    tool.set_nonblocking(false).unwrap();
+    for (mut from, mut to) in [(tool.try_clone().unwrap(), server.try_clone().unwrap()), (server, tool)] {
+        thread::spawn(move || std::io::copy(&mut from, &mut to).and(to.shutdown(Shutdown::Both)));
+    }
+}
+
+struct Closer<'a>(&'a TcpStream, &'a AtomicBool);
 
 impl Drop for Closer<'_> {
     fn drop(&mut self) {
         self.0.shutdown(Shutdown::Both).ok();
+        self.1.store(true, Ordering::SeqCst);
     }
 }
 

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::stamps::{Stamps, View};
+use super::stamps::{Stamp, Stamps, View};
 use crate::cli::progress::Progress;
 use crate::files::sorter::Sorter;
 use crate::jobs::server;
-use crate::{Board, Extra, Query, Row};
+use crate::{Board, Extra, Query, Row, Ties};
 
 pub struct Content {
     /// A digest of the rows in each shard that has the view.
@@ -18,9 +18,11 @@ pub struct Content {
 
 impl Content {
     /// `shards` has each key of the board as a board of its own.
-    pub fn read(shards: &[Board], view: &View, stamps: &Stamps) -> Result<Self> {
+    pub fn read(board: &Board, shards: &[Board], view: &View, stamps: &Stamps) -> Result<Self> {
         let progress = Progress::new("reading", Some(view.members));
         let mut content = Self { digests: Vec::new(), exact_rows: None };
+        let is_cut = |stamp: &Stamp| shards.len() > 1 && stamp.members < stamp.total;
+        let all_are_cut = stamps.iter().all(|stamp| stamp.is_some_and(is_cut));
         for (shard, stamp) in shards.iter().zip(stamps.iter()) {
             let Some(stamp) = stamp else {
                 content.digests.push(None);
@@ -28,8 +30,9 @@ impl Content {
             };
             let (digest, has_rows) = digest(shard, &view.name, &progress)?;
             content.digests.push((has_rows || !stamp.is_empty_period()).then_some(digest));
-            if shards.len() > 1 && stamp.members < stamp.total {
-                content.exact_rows = Some(stamp.members.min(content.exact_rows.unwrap_or(u64::MAX)));
+            if is_cut(stamp) {
+                let rows = if all_are_cut { stamp.members } else { reach(board, shard, &view.name, stamp.members)? };
+                content.exact_rows = Some(rows.min(content.exact_rows.unwrap_or(u64::MAX)));
             }
         }
         Ok(content)
@@ -75,6 +78,14 @@ impl Content {
         }
         Ok(())
     }
+}
+
+/// The place of a shard's last row on the whole board. What was cut from the shard ranked behind it. This matters
+/// after a reshard, which spreads the rows of one cut over many shards.
+fn reach(board: &Board, shard: &Board, view: &str, members: u64) -> Result<u64> {
+    let query = Query::new().view(view).ties(Ties::Unique);
+    let last = shard.page(members.saturating_sub(1), 1, &query.clone().with(Extra::Position))?.pop();
+    Ok(last.and_then(|row| row.position).map(|position| board.place_of(&position, &query)).transpose()?.unwrap_or(0))
 }
 
 fn query(view: &str) -> Query {

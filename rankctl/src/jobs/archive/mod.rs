@@ -137,7 +137,7 @@ impl Archiver<'_> {
 
     /// Whether the view is archived and still on the board.
     fn archive(&mut self, view: &View, stamps: &Stamps, latest: Option<&Revision>) -> Result<bool> {
-        let content = Content::read(&self.shards, view, stamps)?;
+        let content = Content::read(&self.board, &self.shards, view, stamps)?;
         if content.is_gone() {
             print::note(format!("{}: dropped meanwhile", view.name));
             return Ok(false);

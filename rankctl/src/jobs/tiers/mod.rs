@@ -52,25 +52,6 @@ fn open(options: &Options, key: &str) -> Result<Board> {
     bail!("adding a score back has no meaning on this board: {reason}")
 }
 
-/// The key of a shard's receipts, in the shard's slot.
-fn receipts(board: &Board, key: &str, kind: &str) -> String {
-    let tag = key.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
-    if tag.is_some_and(|tag| !tag.is_empty()) {
-        return format!("{key}:rankctl:{kind}:tagged");
-    }
-    let name = format!("{{{key}}}:rankctl:{kind}");
-    if key.is_empty() || key.contains('}') {
-        // Such a key cannot be a tag. Only a cluster minds, and elsewhere there may be receipts under this name.
-        let both = Call::new(key, redis::cmd("EXISTS").arg(key).arg(&name)).repeatable();
-        if board.client().call(both).is_err_and(|error| server::spans_slots(&error)) {
-            let slot = |text: &str| crc16::State::<crc16::XMODEM>::calculate(text.as_bytes()) % 16_384;
-            let tag = (0_u32..).find(|number| slot(&number.to_string()) == slot(key)).unwrap_or_default();
-            return format!("{{{tag}}}{key}:rankctl:{kind}");
-        }
-    }
-    name
-}
-
 /// What must still hold for a retired score to be added back: the fields and their types.
 fn fields_json(definition: &Definition) -> String {
     Definition::new(definition.fields.clone()).to_json()
@@ -82,7 +63,7 @@ fn now() -> Param {
 
 /// Moves to SQL whatever has left a shard and is not there yet, and counts it.
 fn settle(board: &Board, key: &str, database: &mut Database) -> Result<u64> {
-    let (hash, fields) = (receipts(board, key, "retiring"), fields_json(&Definition::of(board)?));
+    let (hash, fields) = (server::beside(board, key, "retiring"), fields_json(&Definition::of(board)?));
     let mut settled = 0;
     loop {
         let reply = board.client().call(Call::script(PENDING, &[&hash], SLICE * 4).repeatable())?;
@@ -108,10 +89,10 @@ fn settle(board: &Board, key: &str, database: &mut Database) -> Result<u64> {
     }
 }
 
-/// Visits the members whose score is, or is on its way to, this database.
-pub fn each_retired(board: &Board, database: &mut Database, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+/// Fails while any score has left the board and may not be in SQL yet.
+pub fn require_settled(board: &Board) -> Result<()> {
     for key in board.keys() {
-        let hash = receipts(board, key, "retiring");
+        let hash = server::beside(board, key, "retiring");
         let exists = Call::new(&hash, redis::cmd("EXISTS").arg(&hash)).repeatable();
         let pending = match board.client().call(exists) {
             // An ACL for a board that retires nobody need not cover the receipts.
@@ -122,6 +103,12 @@ pub fn each_retired(board: &Board, database: &mut Database, mut visit: impl FnMu
             bail!("a retire is under way or was interrupted; let it finish, or run it again");
         }
     }
+    Ok(())
+}
+
+/// Visits the members whose score is in this database.
+pub fn each_retired(board: &Board, database: &mut Database, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    require_settled(board)?;
     if !database.has_tables()? {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{now, receipts, settle};
+use super::{now, settle};
 use crate::cli::cell::quoted;
 use crate::cli::options::Options;
 use crate::cli::print;
@@ -84,6 +84,6 @@ fn add_back(board: &Board, key: &str, receipt: &str, then: &Definition, row: &Ro
     let mut carried: Vec<_> = groups.map(|(name, value)| ("IN", name.as_str(), value)).collect();
     carried.extend(row.meta.iter().map(|meta| ("META", "", meta)));
     let args = (receipt, &row.member, row.time.as_deref().unwrap_or_default(), values.len(), values, carried);
-    let call = Call::script(include_str!("recall.lua"), &[key, &receipts(board, key, "recalled")], args);
+    let call = Call::script(include_str!("recall.lua"), &[key, &server::beside(board, key, "recalled")], args);
     server::parse(board.client().call(call.repeatable())?)
 }

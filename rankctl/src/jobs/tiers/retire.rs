@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
-use super::{SLICE, receipts, settle};
+use super::{SLICE, settle};
 use crate::cli::options::Options;
 use crate::cli::progress::Progress;
 use crate::cli::{duration, print};
@@ -167,7 +167,7 @@ impl<'a> Mover<'a> {
 
     fn flush(&mut self, shard: usize) -> Result<()> {
         let key = &self.board.keys()[shard];
-        let hash = receipts(self.board, key, "retiring");
+        let hash = server::beside(self.board, key, "retiring");
         for rows in std::mem::take(&mut self.waiting[shard]).chunks(SLICE) {
             let args: Vec<_> = rows.iter().map(|(member, position)| (server::token(), member, position)).collect();
             let reply =
