@@ -18,6 +18,8 @@ use crate::host::{MainCell, MainThread, Place, Timer};
 pub(super) const WHEN_WRITABLE: i64 = i64::MAX - 1;
 /// The timer's longest sleep, and so how soon a promotion or a step of the system's clock is noticed.
 pub(super) const IDLE: i64 = 100 * MILLISECOND;
+/// How long after it was not found a board is looked for again.
+pub(super) const RETRY: i64 = 5 * SECOND;
 /// How long before its work is due the search for a renamed board begins.
 const SEARCH_AHEAD: i64 = 60 * SECOND;
 
@@ -85,7 +87,7 @@ impl Schedule {
     /// Notes that the board's key did not open on it. Unless the reason is known, a search will follow.
     pub(super) fn miss(&mut self, board: usize, now: i64) {
         if self.hints.get(&board).is_some_and(|hint| !hint.is_hidden) {
-            self.postpone(board, now + 5 * SECOND);
+            self.postpone(board, now + RETRY);
             self.missing.insert(board);
         }
     }
@@ -108,9 +110,10 @@ impl Schedule {
         self.hints.get(&board).cloned()
     }
 
-    pub(super) fn wake_all(&mut self) {
-        self.hints.values_mut().for_each(|hint| hint.wake = 0);
-        self.queue = self.hints.keys().map(|&board| (0, board)).collect();
+    /// Makes due now whatever was listed for before `time`.
+    pub(super) fn wake_before(&mut self, time: i64) {
+        let boards: Vec<usize> = self.queue.range((1, 0)..(time, 0)).map(|entry| entry.1).collect();
+        boards.into_iter().for_each(|board| self.postpone(board, 0));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
-use super::schedule::{self, ARMED, Hint, IDLE, TIMER, WHEN_WRITABLE, wake_by};
+use super::schedule::{self, ARMED, Hint, IDLE, RETRY, TIMER, WHEN_WRITABLE, wake_by};
 use super::stored::Stored;
 use super::{clock, key, stats};
 use crate::calendar::{DAY, SECOND};
@@ -76,8 +76,10 @@ impl<'a> Slice<'a> {
             return None;
         }
         let now = clock::now();
-        if LAST_SEEN.on(keys.main).replace(now) - now > DAY {
-            schedule::lock().wake_all();
+        let last = LAST_SEEN.on(keys.main).replace(now);
+        if last > now {
+            // Work under way must not wait for the clock to catch up. A long step also moves the calendars.
+            schedule::lock().wake_before(if last - now > DAY { i64::MAX } else { last + RETRY });
         }
         Some(Self { may_write: keys.is(Flag::Primary) && !keys.is_paused(), keys, now, end })
     }

@@ -51,6 +51,19 @@ fn everything_answers_by_the_old_formula_until_all_current_views_change() {
 }
 
 #[test]
+fn a_rebuild_does_not_wait_for_a_clock_that_stepped_back() {
+    let mut db = riders("");
+    db.clock("2031-05-05T12:00:00Z");
+    let earlier: jiff::Timestamp = "2031-05-05T11:00:00Z".parse().unwrap();
+    db.at_once(&[
+        (CHANGE, "OK"),
+        (&format!("RANK.DEBUG CLOCK {}", earlier.as_millisecond()), "OK"),
+        ("RANK.INFO b | rebuilding", "0"),
+        ("RANK.TOP b", NEW),
+    ]);
+}
+
+#[test]
 fn what_is_written_meanwhile_reaches_the_new_views() {
     let mut db = riders("GROUP city");
     db.client.ok_all(["RANK.MINCR b 3 gone 1 1 cheat 50 50 cleared 0 4", "RANK.HIDE b cleared"]);
