@@ -44,7 +44,7 @@ pub fn amend(job: &mut Job, Pair { scale, rig, players, .. }: &mut Pair) {
         let lines: Vec<_> = (0..COPIES).map(amend).collect();
         let before = rig.used_memory();
         let mut wire = rig.wire();
-        micros.board.push(rig.cpu_during(move || wire.stream(lines.into_iter())) / COPIES as f64);
+        micros.board.push(rig.cpu_during(move || wire.stream(lines)) / COPIES as f64);
         bytes.board.push((rig.used_memory() - before) / COPIES as f64);
         assert_ne!(rig.control.ok("RANK.VIEWS board VIEW copy0")[0]["revision"], 0, "nothing was amended");
         rig.control.ok_all((0..COPIES).map(|n| format!("RANK.DROP board copy{n}")));
