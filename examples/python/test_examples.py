@@ -73,7 +73,9 @@ class Stream(unittest.TestCase):
         return feed.Feeder(self.client, self.stream, self.board, batch)
 
     def assert_each_counted_once(self) -> None:
-        self.assertEqual(self.client.execute_command("RANK.TOP", self.board), [[1, b"\xff", b"5050"]])
+        self.assertEqual(
+            self.client.execute_command("RANK.TOP", self.board), [[1, b"\xff", b"5050"]]
+        )
 
     def test_the_program(self) -> None:
         self.assertEqual(printed(feed.main, SERVER), ["1 ann 55", "2 bo 45"])
