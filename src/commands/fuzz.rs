@@ -3,7 +3,7 @@
 use super::args::Args;
 use super::definition::{Parser, arguments};
 use super::events::Batch;
-use super::glob;
+use super::glob::Glob;
 use super::reader::Options;
 use super::remove::parse_removal;
 use super::request::Request;
@@ -36,7 +36,7 @@ pub fn text(text: &[u8]) {
     if let Ok(position) = Position::parse(schema, text) {
         assert_eq!(Position::parse(schema, &Position::print(schema, &position.key, &position.member)), Ok(position));
     }
-    glob::matches(text, &ViewId::All.name());
+    _ = Glob::new(text).map(|mut glob| glob.matches(&ViewId::All.name()));
 }
 
 fn load(record: &[u8]) -> Board {

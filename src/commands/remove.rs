@@ -51,7 +51,7 @@ pub fn parse_removal(args: &mut Args, settings: Option<&Arc<Settings>>) -> Resul
         match (&*word, settings) {
             (b"VIEW", _) => removal.view = args.view()?,
             (b"VERSION", _) => removal.version = Some(args.at_least("VERSION", 1)?),
-            (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.if_equal(&settings.schema)?),
+            (b"IFEQ", Some(settings)) => removal.if_equal = Some(args.if_equal(&settings.schema)?.into_vec()),
             (b"IFEQ", None) => args.skip_values()?,
             (b"NOMKBOARD", _) => {}
             (b"AMEND", _) => removal.amend = true,

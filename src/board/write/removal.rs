@@ -9,7 +9,6 @@ use crate::board::views::RANKED;
 use crate::board::{Effect, Fingerprint, OpenId, Result, ViewId, ViewName, fail};
 use crate::calendar::MILLISECOND;
 use crate::index::Id;
-use crate::score::Values;
 
 /// Up to so many rows are trimmed one by one, which leaves nothing to clean up.
 const FEW_ROWS: usize = 64;
@@ -24,7 +23,8 @@ const EXPIRY_SHARE: usize = 2;
 pub struct Removal {
     pub view: ViewName,
     pub version: Option<u64>,
-    pub if_equal: Option<Values>,
+    /// Not `Values`: the optimiser may branch on an absent one's length, which Valgrind reports.
+    pub if_equal: Option<Vec<i64>>,
     pub amend: bool,
 }
 
