@@ -201,7 +201,12 @@ fn check(table: &Table, plan: &Plan, mode: Mode, mut members: Option<&mut Member
             (earliest, latest) = (Some(earliest.map_or(time, |other| time.min(other))), latest.max(Some(time)));
         }
         progress.add(1);
-        members.as_mut().map_or(Ok(()), |members| members.push(&entry, row.line))
+        match &mut members {
+            Some(members) if mode == Mode::Add || plan.survey.repeated.contains(&entry.member) => {
+                members.push(&entry, row.line)
+            }
+            _ => Ok(()),
+        }
     })?;
     Ok(([earliest, latest], skipped))
 }

@@ -7,6 +7,7 @@ mod live;
 mod load;
 mod members;
 mod ranks;
+mod sieve;
 mod survey;
 mod zset;
 

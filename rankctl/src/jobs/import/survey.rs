@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use anyhow::{Result, anyhow, bail};
 
 use super::ranks;
+use super::sieve::{Sieve, Suspects};
 use crate::cli::cell::quoted;
 use crate::cli::progress::Progress;
 use crate::files::columns::{Columns, Content, DEFINITION, loose};
@@ -101,6 +102,8 @@ impl Tally {
 pub struct Survey {
     pub tallies: Vec<Tally>,
     pub rows: u64,
+    /// The members that may be on more than one row.
+    pub repeated: Suspects,
 }
 
 impl Survey {
@@ -112,24 +115,29 @@ impl Survey {
                 |&column: &usize| !columns.uses(column) && headings::of(&table.header[column]) <= Heading::Unknown;
             watched.extend((0..table.header.len()).filter(may_score).map(|column| (column, None)));
         }
-        let mut survey = Self { tallies: table.header.iter().map(|_| Tally::default()).collect(), rows: 0 };
+        let mut tallies: Vec<_> = table.header.iter().map(|_| Tally::default()).collect();
+        let (mut rows, mut sieve) = (0, Sieve::new());
         let (progress, hasher) = (Progress::new("reading", None), RandomState::new());
         table.for_each(|row| {
-            survey.rows += 1;
+            rows += 1;
             progress.add(1);
+            // A row without a member that can be read is refused later, or left out.
+            if let Ok(Some(member)) = row.bytes(columns.member) {
+                sieve.see(&member);
+            }
             if let Some(column) = columns.time {
                 dates.learn(&row.value(column)?);
             }
             for &(column, kind) in &watched {
-                let tally = &mut survey.tallies[column];
+                let tally = &mut tallies[column];
                 if !tally.see(row, column, kind)? {
-                    tally.gaps ^= hasher.hash_one(survey.rows);
+                    tally.gaps ^= hasher.hash_one(rows);
                     tally.first_gap.get_or_insert(row.line);
                 }
             }
             Ok(())
         })?;
-        Ok(survey)
+        Ok(Self { tallies, rows, repeated: sieve.finish() })
     }
 
     /// Values such as 1,5 in these columns settle the mark. Failing that the dialect does, or the field's type.
