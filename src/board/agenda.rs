@@ -18,8 +18,8 @@ impl Board {
         let units = self.settings.periods.iter().chain(&self.settings.autosnaps).map(|series| series.unit);
         let units = units.chain(self.settings.windows.iter().map(|window| window.unit));
         let boundaries = units.map(|unit| self.period_at(unit, clock).1.to);
-        let periods = self.views.open().iter().filter(|open| open.id.period().is_some() && !open.parked);
-        let ends = periods.map(|open| open.span.to + self.settings.late_micros());
+        let periods = self.views.open().iter().filter(|open| open.id.period().is_some() && !open.is_parked());
+        let ends = periods.map(|open| open.span().to + self.settings.late_micros());
         let expiries = self.views.frozen().values().filter_map(|view| view.label().expires);
         // Those already past are kept on purpose, until the doubt ends.
         let expiries = expiries.filter(|&expires| doubt.is_none() || expires > clock);

@@ -38,7 +38,7 @@ impl Board {
         let end =
             self.views.open().partition_point(|open| open.id <= OpenId::Period(Period { unit, ordinal: i32::MAX }));
         let holds = |open: &OpenView| {
-            open.id.period().filter(|id| id.unit == unit && open.span.contains(time)).map(|id| (id, open.span))
+            open.id.period().filter(|id| id.unit == unit && open.span().contains(time)).map(|id| (id, open.span()))
         };
         self.views.open()[..end]
             .iter()
@@ -49,7 +49,7 @@ impl Board {
     }
 
     pub(super) fn span(&self, period: Period) -> Span {
-        self.views.get(OpenId::Period(period)).map_or_else(|| self.settings.calendar.span(period), |open| open.span)
+        self.views.get(OpenId::Period(period)).map_or_else(|| self.settings.calendar.span(period), |open| open.span())
     }
 
     /// Whether a period that ends at `end` has stopped taking writes.
@@ -215,7 +215,7 @@ impl Board {
             ViewId::All => (true, None, None),
             ViewId::Window(window) => {
                 let span =
-                    self.views.writable(id).map_or_else(|| self.reach_at(*window, time).span(), |open| open.span);
+                    self.views.writable(id).map_or_else(|| self.reach_at(*window, time).span(), |open| open.span());
                 (true, Some(span.from), Some(span.to))
             }
             ViewId::Named(_) => (false, None, Some(self.views.frozen()[id].label().to)),

@@ -142,7 +142,7 @@ fn commit(board: &mut Board, at: i64) -> Result<()> {
     }
     let mut left_behind = Vec::new();
     for open in board.views.open_mut() {
-        let has_ended = matches!(open.id, OpenId::Period(_)) && open.span.to <= at;
+        let has_ended = matches!(open.id, OpenId::Period(_)) && open.span().to <= at;
         if has_ended && open.ranking.rows().total() > 0 {
             open.drop_shadow();
         } else if let Some(old) = open.adopt_shadow(board.members.table()) {

@@ -14,11 +14,11 @@ pub(super) fn apply(board: &mut Board, effect: &Effect) -> Checked {
             check_frozen_id(&board.settings, &ViewId::Period(period))?;
             check_times([span.from, span.to])?;
             ensure(period.could_have(span), "a period's bounds do not fit its name")?;
-            changes::open(board, OpenView::new(OpenId::Period(period), span, Ranking::new(&board.settings)))?;
+            changes::open(board, OpenView::period(period, span, Ranking::new(&board.settings)))?;
         }
         &Effect::Park { period, parked } => {
             let index = board.require_open(OpenId::Period(period))?;
-            board.views.open_mut()[index].parked = parked;
+            board.views.open_mut()[index].set_parked(parked);
         }
         &Effect::Trim { view, keep, until } => trim(board, &[view], keep, until, false)?,
         Effect::TrimEach { views, in_doubt, keep, until } => trim(board, views, *keep, *until, *in_doubt)?,
@@ -120,7 +120,7 @@ fn trim(board: &mut Board, views: &[OpenId], keep: u64, until: i64, in_doubt: bo
     let Some(last) = old.pop() else { return Ok(()) };
     let mut release = Release::new(last, keep).and(old);
     if board.members.may_outlast_rows() {
-        release.evict(board.views.open().iter().filter(|open| !(in_doubt && open.parked)), until);
+        release.evict(board.views.open().iter().filter(|open| !(in_doubt && open.is_parked())), until);
     }
     board.jobs.add(Job::Release(Box::new(release)));
     Ok(())

@@ -29,7 +29,7 @@ impl Bases {
     pub fn new(board: &Board) -> Self {
         let mut bases = Self(BTreeMap::new());
         let table = board.members.table();
-        for open in board.views.open().iter().filter(|open| !open.parked) {
+        for open in board.views.open().iter().filter(|open| !open.is_parked()) {
             bases.add(open.id.into(), open.contents(table));
         }
         // An `all` that does not exist has no rows, but it has the members.

@@ -113,14 +113,14 @@ fn export_open(board: &Board, open: &OpenView, journal: &mut dyn Journal) {
         journal.record(&Effect::OpenWindow { window, reach: sums.reach });
     }
     if let Some(period) = open.id.period() {
-        journal.record(&Effect::Open { period, span: open.span });
+        journal.record(&Effect::Open { period, span: open.span() });
         if open.ranking.formula() != board.settings.formula() {
             journal.record(&Effect::Formula { view: open.id.into(), formula: open.ranking.formula() });
         }
         if open.ranking.pinned().is_some() {
             journal.record(&Effect::Pin { period });
         }
-        if open.parked {
+        if open.is_parked() {
             journal.record(&Effect::Park { period, parked: true });
         }
     }

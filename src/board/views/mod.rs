@@ -27,7 +27,7 @@ use smallvec::SmallVec;
 
 use super::members::MemberTable;
 use super::settings::Settings;
-use crate::calendar::{Period, Span, Window};
+use crate::calendar::{Period, Window};
 use crate::index::{Checked, Heap, Mover, discard, ensure, size_class};
 
 #[derive(Clone, Default)]
@@ -47,8 +47,7 @@ pub struct Views {
 
 impl Views {
     pub fn new(settings: &Settings) -> Self {
-        let span = Span { from: i64::MIN, to: i64::MAX };
-        let all = settings.has_all.then(|| OpenView::new(OpenId::All, span, Ranking::new(settings)));
+        let all = settings.has_all.then(|| OpenView::all(Ranking::new(settings)));
         Self { open: all.into_iter().collect(), frozen: None }
     }
 
@@ -73,7 +72,7 @@ impl Views {
 
     /// The open view of this name, unless it is parked.
     pub fn writable(&self, view: &ViewId) -> Option<&OpenView> {
-        self.get(view.open_id()?).filter(|open| !open.parked)
+        self.get(view.open_id()?).filter(|open| !open.is_parked())
     }
 
     #[inline(always)]

@@ -6,14 +6,24 @@ use super::ranking::{HIDDEN, RANKED, Ranking};
 use super::shadow::Shadow;
 use super::sums::Sums;
 use crate::board::members::{MemberTable, Transfer};
-use crate::calendar::{Reach, Span};
+use crate::calendar::{Period, Reach, Span};
 use crate::index::{Checked, Forest, Id, Key, Spot, discard, ensure, heap_fields};
 
-/// What most views go without.
-#[derive(Clone, Default)]
+const ALL_TIME: Span = Span { from: i64::MIN, to: i64::MAX };
+
+/// What `all` mostly goes without. That view lies inside the board, so its size counts on every small one.
+#[derive(Clone)]
 struct Rare {
+    span: Span,
+    is_parked: bool,
     sums: Option<Box<Sums>>,
     shadow: Option<Box<Shadow>>,
+}
+
+impl Default for Rare {
+    fn default() -> Self {
+        Self { span: ALL_TIME, is_parked: false, sums: None, shadow: None }
+    }
 }
 
 heap_fields!(Rare: sums, shadow);
@@ -21,9 +31,6 @@ heap_fields!(Rare: sums, shadow);
 #[derive(Clone)]
 pub struct OpenView {
     pub id: OpenId,
-    pub span: Span,
-    /// Ended by a leap of the clock that may be a mistake, and kept out of sight in case it is.
-    pub parked: bool,
     pub ranking: Ranking,
     rare: Option<Box<Rare>>,
 }
@@ -31,13 +38,33 @@ pub struct OpenView {
 heap_fields!(OpenView: ranking, rare);
 
 impl OpenView {
-    pub fn new(id: OpenId, span: Span, ranking: Ranking) -> Self {
-        Self { id, span, parked: false, ranking, rare: None }
+    pub fn all(ranking: Ranking) -> Self {
+        Self { id: OpenId::All, ranking, rare: None }
+    }
+
+    pub fn period(period: Period, span: Span, ranking: Ranking) -> Self {
+        Self { id: OpenId::Period(period), ranking, rare: Some(Box::new(Rare { span, ..Rare::default() })) }
     }
 
     pub fn window(id: OpenId, reach: Reach, ranking: Ranking) -> Self {
-        let rare = Rare { sums: Some(Box::new(Sums::new(reach))), shadow: None };
-        Self { rare: Some(Box::new(rare)), ..Self::new(id, reach.span(), ranking) }
+        let rare = Rare { span: reach.span(), sums: Some(Box::new(Sums::new(reach))), ..Rare::default() };
+        Self { id, ranking, rare: Some(Box::new(rare)) }
+    }
+
+    #[inline(always)]
+    pub fn span(&self) -> Span {
+        self.rare.as_ref().map_or(ALL_TIME, |rare| rare.span)
+    }
+
+    /// Ended by a leap of the clock that may be a mistake, and kept out of sight in case it is.
+    #[inline(always)]
+    pub fn is_parked(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.is_parked)
+    }
+
+    /// For a period.
+    pub fn set_parked(&mut self, is_parked: bool) {
+        self.rare.get_or_insert_default().is_parked = is_parked;
     }
 
     /// A copy, with the board's `table`.
@@ -64,7 +91,7 @@ impl OpenView {
 
     #[inline(always)]
     fn refresh(&mut self, table: &MemberTable, id: Id) {
-        if let Some(Rare { sums, shadow: Some(shadow) }) = self.rare.as_deref_mut() {
+        if let Some(Rare { sums, shadow: Some(shadow), .. }) = self.rare.as_deref_mut() {
             shadow.refresh(table, &self.ranking, sums.as_deref(), id);
         }
     }
@@ -121,11 +148,12 @@ impl OpenView {
 
     /// Returns the rows that it had.
     pub(super) fn clear(&mut self) -> Ranking {
-        let (blank, rare) = (self.ranking.blank(), self.rare.take());
-        if let Some(shadow) = rare.as_ref().and_then(|rare| rare.shadow.as_ref()) {
-            self.set_shadow(Shadow::rebuilding(&blank, shadow.ranking.blank()));
+        let blank = self.ranking.blank();
+        if let Some(rare) = &mut self.rare {
+            let shadow = rare.shadow.as_ref().map(|old| Box::new(Shadow::rebuilding(&blank, old.ranking.blank())));
+            std::mem::replace(&mut rare.shadow, shadow).into_iter().for_each(|old| discard(usize::MAX, old));
+            rare.sums.take().into_iter().for_each(|sums| discard(usize::MAX, sums));
         }
-        rare.into_iter().for_each(|rare| discard(usize::MAX, rare));
         std::mem::replace(&mut self.ranking, blank)
     }
 
@@ -161,7 +189,7 @@ impl OpenView {
 
     /// Brings its shadow some tens of microseconds nearer.
     pub fn step(&mut self, table: &MemberTable) {
-        if let Some(Rare { sums, shadow: Some(shadow) }) = self.rare.as_deref_mut() {
+        if let Some(Rare { sums, shadow: Some(shadow), .. }) = self.rare.as_deref_mut() {
             shadow.step(table, &self.ranking, sums.as_deref());
         }
     }
@@ -175,8 +203,8 @@ impl OpenView {
         let (blank, reach) = (shadow.ranking.blank(), shadow.reach);
         let rows = std::mem::replace(&mut shadow.ranking, blank);
         self.drop_shadow();
-        if let Some((reach, sums)) = reach.zip(self.rare.as_mut().and_then(|rare| rare.sums.as_mut())) {
-            self.span = reach.span();
+        if let Some((reach, Rare { span, sums: Some(sums), .. })) = reach.zip(self.rare.as_deref_mut()) {
+            *span = reach.span();
             discard(usize::MAX, sums.slide(reach));
         }
         Some(std::mem::replace(&mut self.ranking, rows))
@@ -184,7 +212,7 @@ impl OpenView {
 
     pub fn drop_shadow(&mut self) {
         self.rare.iter_mut().filter_map(|rare| rare.shadow.take()).for_each(|shadow| discard(usize::MAX, shadow));
-        self.rare.take_if(|rare| rare.sums.is_none());
+        self.rare.take_if(|_| self.id == OpenId::All);
     }
 
     pub(super) fn check(&self, table: &MemberTable) -> Checked {

@@ -41,7 +41,7 @@ impl Editor<'_> {
         }
         self.close_windows(|window, _| !new.windows.contains(&window));
         // Periods that a shorter LATE ends are frozen as they are, not cut first.
-        let still_open = |open: &&OpenView| !open.parked && open.span.to > self.time - new.late_micros();
+        let still_open = |open: &&OpenView| !open.is_parked() && open.span().to > self.time - new.late_micros();
         let too_long = |open: &&OpenView| (1..open.ranking.len() as u64).contains(&new.max_len);
         let views: Vec<_> =
             self.board.views.open().iter().filter(still_open).filter(too_long).map(|open| open.id).collect();

@@ -54,7 +54,7 @@ impl Editor<'_> {
 
     /// Before a member changes groups: the periods that have ended are to keep the ones that it has.
     pub(super) fn pin_ended(&mut self) {
-        let ended = self.board.views.open().iter().filter(|open| open.span.to <= self.time && !open.parked);
+        let ended = self.board.views.open().iter().filter(|open| open.span().to <= self.time && !open.is_parked());
         let periods = ended.filter(|open| open.ranking.pinned().is_none()).filter_map(|open| open.id.period());
         periods.collect::<Vec<_>>().into_iter().for_each(|period| self.commit(Effect::Pin { period }));
     }

@@ -50,7 +50,7 @@ impl Editor<'_> {
             return Ok(false);
         };
         if removal.view == ViewName::Default {
-            let was_there = self.board.views.open().iter().any(|open| !open.parked && open.ranking.holds(id));
+            let was_there = self.board.views.open().iter().any(|open| !open.is_parked() && open.ranking.holds(id));
             self.remove_everywhere(member, version);
             return Ok(was_there);
         }
@@ -106,7 +106,7 @@ impl Editor<'_> {
     fn take_from(&mut self, view: OpenId, member: &[u8], id: Id) {
         let mut parked = Vec::new();
         for open in self.board.views.open().iter().filter(|open| open.id != view && open.ranking.holds(id)) {
-            if !open.parked {
+            if !open.is_parked() {
                 return self.commit(Effect::Leave { member, view });
             }
             parked.push(open.id);
@@ -185,7 +185,7 @@ impl Editor<'_> {
 
     /// A parked view is history, and is left whole.
     pub(super) fn cut(&mut self, view: OpenId, keep: u64) -> usize {
-        let Some(index) = self.board.views.index_of(view).filter(|&index| !self.board.views.open()[index].parked)
+        let Some(index) = self.board.views.index_of(view).filter(|&index| !self.board.views.open()[index].is_parked())
         else {
             return 0;
         };

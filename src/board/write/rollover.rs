@@ -75,7 +75,12 @@ impl Editor<'_> {
     }
 
     fn open_periods(&self) -> Vec<(Period, Span, bool)> {
-        self.board.views.open().iter().filter_map(|open| Some((open.id.period()?, open.span, open.parked))).collect()
+        self.board
+            .views
+            .open()
+            .iter()
+            .filter_map(|open| Some((open.id.period()?, open.span(), open.is_parked())))
+            .collect()
     }
 
     fn has_rows(&self, view: &ViewId) -> bool {
