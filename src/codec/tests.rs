@@ -31,7 +31,7 @@ fn increment(editor: &mut Editor, member: &str, amount: i64, rules: &Rules) {
         (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None, &Rules::default()).unwrap());
     let changes = [FieldChange::Add(amount)];
     let write = Write::new(editor.settings(), member, &changes, rules, &route);
-    editor.write_next(&write).unwrap();
+    editor.write_next(&write, None).unwrap();
 }
 
 fn write_many(editor: &mut Editor, random: &mut Rng, has_details: bool) {

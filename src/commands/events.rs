@@ -9,7 +9,7 @@ use super::remove::{self, parse_removal};
 use super::request::Request;
 use super::write;
 use crate::board::{
-    Editor, Quoted, Removal, Result, Route, Settings, Sources, Status, WRITES_AHEAD, Write, fail, limits,
+    Editor, Quoted, Receipt, Removal, Result, Route, Settings, Sources, Status, WRITES_AHEAD, Write, fail, limits,
 };
 use crate::calendar::Period;
 use crate::host::Command;
@@ -17,6 +17,8 @@ use crate::index::Announced;
 use crate::runtime::stats;
 
 const MAX_BYTES: usize = 64 << 20;
+/// So many replies stay far below the limit for a reply, whatever `rank.max-rows` is.
+const MAX_REPLIES: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verb {
@@ -42,6 +44,7 @@ pub struct Batch<'a> {
     events: Vec<Event<'a>>,
     /// Whether any word is `AMEND`, as an option or not.
     pub mentions_amend: bool,
+    pub with_replies: bool,
 }
 
 /// What became of the events.
@@ -49,6 +52,8 @@ pub struct Batch<'a> {
 pub struct Report {
     pub written: usize,
     pub others: Vec<Other>,
+    /// With `WITHREPLIES`, one for each event. A removal has none.
+    pub receipts: Option<Vec<Option<Receipt>>>,
 }
 
 /// An event that was not simply applied.
@@ -111,7 +116,8 @@ impl<'a> Event<'a> {
         let mut parsed = Parsed::default();
         let outcome = self.parse(editor, &mut parsed).and_then(|member| {
             let (Request { changes, rules, .. }, route) = (&parsed.request, &parsed.route);
-            apply_one(editor, &Write::new(editor.settings(), member, changes, rules, route), None, &route.missed)
+            let write = Write::new(editor.settings(), member, changes, rules, route);
+            apply_one(editor, &write, None, &route.missed, report.slot(index))
         });
         report.add(index, outcome, &parsed.route.missed);
     }
@@ -137,7 +143,11 @@ impl<'a> Batch<'a> {
             let from = source_text(args, "the position to move from")?;
             source = Some(Source { name, from, to: source_text(args, "the position to move to")? });
         }
+        let with_replies = args.take("WITHREPLIES");
         let count = args.rows("the number of events", 0)?;
+        if with_replies && count > MAX_REPLIES {
+            fail!("WITHREPLIES is for at most {MAX_REPLIES} events, and there are {count}");
+        }
         if count > 0 && source.as_ref().is_some_and(|source| source.from == source.to) {
             fail!("SOURCE must move to another position, or sending the events again would count them twice");
         }
@@ -154,7 +164,7 @@ impl<'a> Batch<'a> {
             events.push(event);
         }
         match (args.remaining(), count.checked_sub(1)) {
-            (0, _) => Ok(Self { source, events, mentions_amend }),
+            (0, _) => Ok(Self { source, events, mentions_amend, with_replies }),
             (left, Some(last)) => fail!("event {last} is the last, but {left} more words follow it; check the lengths"),
             (left, None) => fail!("there are no events, but {left} more words follow"),
         }
@@ -184,6 +194,7 @@ impl<'a> Batch<'a> {
     /// For a batch that is next.
     pub fn apply(&self, editor: &mut Editor) -> Report {
         let (mut report, mut parsed) = (Report::default(), Vec::with_capacity(WRITES_AHEAD.min(self.events.len())));
+        report.receipts = self.with_replies.then(|| self.events.iter().map(|_| None).collect());
         for (first, events) in (0..).step_by(WRITES_AHEAD).zip(self.events.chunks(WRITES_AHEAD)) {
             parsed.clear();
             parsed.resize_with(events.len(), Parsed::default);
@@ -200,7 +211,10 @@ impl<'a> Batch<'a> {
             let mut writes = writes.iter();
             for (index, (is_sound, removal, missed)) in (first..).zip(turns) {
                 match is_sound.then(|| writes.next().expect("a write for each sound event")) {
-                    Some(write) => report.add(index, apply_one(editor, write, removal, missed), missed),
+                    Some(write) => {
+                        let outcome = apply_one(editor, write, removal, missed, report.slot(index));
+                        report.add(index, outcome, missed);
+                    }
                     None => self.events[index].retry(index, editor, &mut report),
                 }
             }
@@ -213,14 +227,28 @@ impl<'a> Batch<'a> {
 }
 
 #[inline(always)]
-fn apply_one(editor: &mut Editor, write: &Write, removal: Option<&Removal>, missed: &[Period]) -> Result<Status> {
+fn apply_one(
+    editor: &mut Editor,
+    write: &Write,
+    removal: Option<&Removal>,
+    missed: &[Period],
+    slot: Option<&mut Option<Receipt>>,
+) -> Result<Status> {
     match removal {
         Some(removal) => Ok(if editor.remove(write.member(), removal)? { Status::Applied } else { Status::Skipped }),
-        None => editor.write_next(write).inspect(|&status| stats::note_write(status, missed)),
+        None => editor
+            .write_next(write, slot.map(Option::get_or_insert_default))
+            .inspect(|&status| stats::note_write(status, missed)),
     }
 }
 
 impl Report {
+    /// Where an event's receipt goes, if it is wanted.
+    #[inline(always)]
+    fn slot(&mut self, index: usize) -> Option<&mut Option<Receipt>> {
+        self.receipts.as_mut()?.get_mut(index)
+    }
+
     #[inline(always)]
     fn add(&mut self, index: usize, outcome: Result<Status>, missed: &[Period]) {
         let is_written = outcome.as_ref().is_ok_and(|status| status.is_written());

@@ -3,8 +3,8 @@
 use super::amend::Right;
 use super::args::Args;
 use super::events::{Batch, Other, Report, source_text};
-use super::write::{NO_SUCH_BOARD, reply_missed, with_key};
-use crate::board::{Error, Result};
+use super::write::{NO_SUCH_BOARD, reply_missed, reply_receipt, with_key};
+use crate::board::{Board, Error, Result, Status};
 use crate::codec::Event;
 use crate::host::{Access, Command, Context, Keys, Reply, handler};
 use crate::runtime::read_board;
@@ -13,7 +13,7 @@ pub const FEED: Command = Command {
     name: "rank.feed",
     summary: "Applies a batch of increments, sets and removals, and moves its source's position in the same step.",
     complexity: "O(M log N) for M events",
-    syntax: &["key [SOURCE name from to] n# [length# word...]..."],
+    syntax: &["key [SOURCE name from to] [WITHREPLIES] n# [length# word...]..."],
     arity: -3,
     access: Access::Add,
     keys: Keys::One,
@@ -35,11 +35,14 @@ fn feed(context: &mut Context) -> Result<()> {
         let report = if is_next { key.edit(Event::Feed, |editor| Ok(batch.apply(editor)))? } else { Report::default() };
         let position =
             key.board().zip(batch.source.as_ref()).map(|(board, source)| board.sources().position(source.name));
-        reply.map(4);
+        reply.map(4 + usize::from(batch.with_replies));
         reply.name("status").bulk(if is_next { "applied" } else { "mismatch" });
         reply.name("position").bulk_or_nil(position);
         reply.name("written").integer(report.written);
         reply_others(reply.name("others"), &report);
+        if batch.with_replies {
+            reply_each(reply.name("replies"), key.board(), &report);
+        }
         Ok(())
     });
     right.logged(context, result)
@@ -54,6 +57,21 @@ fn reply_others(reply: &Reply, report: &Report) {
         match outcome {
             Ok(_) => reply_missed(reply, missed),
             Err(error) => reply.name("error").bulk(&*error.0),
+        }
+    }
+}
+
+/// What each event's own command would have replied, but nil for an error.
+fn reply_each(reply: &Reply, board: Option<&Board>, report: &Report) {
+    let (receipts, mut others) = (report.receipts.as_deref().unwrap_or_default(), report.others.iter().peekable());
+    reply.array(receipts.len());
+    for (index, receipt) in receipts.iter().enumerate() {
+        let other = others.next_if(|other| other.index == index);
+        let missed = other.map_or(&[][..], |other| &other.missed);
+        match (other.map_or(&Ok(Status::Applied), |other| &other.outcome), receipt) {
+            (Err(_), _) => reply.nil(),
+            (Ok(status), None) => reply.integer(u8::from(status.is_written())),
+            (Ok(status), Some(receipt)) => reply_receipt(reply, board, *status, receipt, missed),
         }
     }
 }

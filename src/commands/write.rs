@@ -4,14 +4,13 @@ use super::amend::Right;
 use super::args::Args;
 use super::output::reply_score;
 use super::request::Request;
-use crate::board::{Editor, Error, Receipt, Result, Settings, Status, Write};
+use crate::board::{Board, Editor, Error, Receipt, Result, Settings, Status, Write};
 use crate::calendar::Period;
 use crate::codec::Event;
 use crate::host::Element::{Bulk, Integer};
 use crate::host::{Access, Command, Context, Keys, Reply, handler};
 use crate::index::Announced;
 use crate::runtime::{self, BoardKey, config, stats};
-use crate::score::Schema;
 
 const OPTIONS: &str = "[NX | XX] [IFEQ value...] [VERSION n#] [ID token] [AT time] [VIEW view] [META bytes] \
     [IN group value]... [EX seconds# | PX milliseconds# | KEEPTTL | PERSIST] [NOMKBOARD] [AMEND]";
@@ -135,15 +134,16 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
             },
         )?;
         stats::note_write(status, &missed);
-        let schema = key.board().map_or_else(|| &*Settings::standard().schema, |board| board.schema_of(receipt.view));
-        reply_receipt(reply, receipt.schema.as_deref().unwrap_or(schema), status, &receipt, &missed);
+        reply_receipt(reply, key.board(), status, &receipt, &missed);
         Ok(())
     });
     right.logged(context, result)
 }
 
 #[inline(always)]
-fn reply_receipt(reply: &Reply, schema: &Schema, status: Status, receipt: &Receipt, missed: &[Period]) {
+pub fn reply_receipt(reply: &Reply, board: Option<&Board>, status: Status, receipt: &Receipt, missed: &[Period]) {
+    let open = board.map_or_else(|| &*Settings::standard().schema, |board| board.schema_of(receipt.view));
+    let schema = receipt.schema.as_deref().unwrap_or(open);
     let missed = if status.is_written() { missed } else { &[] };
     reply.map(4 + usize::from(receipt.added.is_some()) + usize::from(!missed.is_empty()));
     if let (Status::Applied, Some(rank), Some(previous)) = (status, receipt.rank, receipt.previous) {

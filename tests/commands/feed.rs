@@ -1,6 +1,6 @@
 //! `RANK.FEED`, `RANK.SOURCE`, `NOMKBOARD`, and the counters of outcomes.
 
-use testkit::{Server, json};
+use testkit::{Server, error_of, json};
 
 use crate::support::{Db, items, repeat};
 
@@ -122,6 +122,8 @@ fn limits() {
 
     db.part_is(feed("b", &["INCR a 1"; 10_000]), "written", "10000");
     db.refuses(feed("b", &["INCR a 1"; 10_001]), "rank.max-rows");
+    db.ok("CONFIG SET rank.max-rows 20000");
+    db.refuses(feed("b WITHREPLIES", &["INCR a 1"; 10_001]), "at most 10000 events");
     let meta = "m".repeat(64 << 10);
     let words = ["RANK.FEED", "b", "1024"].into_iter().chain(["4", "SET", "a", "META", &meta].repeat(1024));
     let refusal = db.client.call(&words.collect::<Vec<_>>()).to_string();
@@ -256,6 +258,52 @@ fn events_that_were_fetched_ahead_see_what_the_events_before_them_did() {
     assert!(items(&expected).len() > 9_990 && db.ok(rows("fed")) == expected);
     replica.wait_synced(&db.server);
     assert_eq!(replica.digest(), db.client.digest());
+}
+
+#[test]
+fn withreplies_gives_what_the_single_commands_would() {
+    let definitions = [
+        "TIEBREAK MEMBER",
+        "TIES SHARED MAXLEN 9000",
+        "FIELD score CAP 120 TIES DENSE PERIOD DAY ROLLING 3 DAY TIEBREAK MEMBER",
+        "FIELD score FLOAT ASC PERIOD DAY NOALL TIEBREAK MEMBER",
+    ];
+    let kinds = [
+        "INCR $ # IN city oslo",
+        "INCR $ # ID same",
+        "INCR $ # AT 2027-03-09T12:00:00Z",
+        "INCR $ # AT 2027-03-09T12:00:00Z AMEND",
+        "INCR $ # VIEW day",
+        "INCR $ lots",
+        "INCR +$ #",
+        "SET $ # BEST",
+        "SET $ # NX",
+        "SET $ # VERSION #",
+        "SET $ META m",
+        "REM $",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for definition in definitions {
+        let mut db = Db::new();
+        db.ok(format!("RANK.CREATE fed {definition} GROUP city"));
+        db.client.ok_all((0..9_000).map(|n| format!("RANK.INCR fed m{n} {}", 1 + n % 100)));
+        db.client.ok_all(["RANK.HIDE fed m3", "COPY fed single"]);
+        let mut event = |_| {
+            let kind = kinds[random.usize(..kinds.len())];
+            kind.replace('$', &format!("m{}", random.u8(..20))).replace('#', &random.u8(1..90).to_string())
+        };
+        let events: Vec<_> = (0..400).map(&mut event).collect();
+        let report = db.ok(feed("fed WITHREPLIES", &events.iter().map(String::as_str).collect::<Vec<_>>()));
+        assert_eq!(items(&report["replies"]).len(), events.len());
+        for (event, fed) in events.iter().zip(items(&report["replies"])) {
+            let single = db.client.run(format!("RANK.{}", event.replacen(' ', " single ", 1)));
+            assert_eq!(*fed, if error_of(&single).is_some() { json!(null) } else { single }, "{definition}: {event}");
+        }
+    }
+    let mut db = Db::new();
+    db.ok("RANK.CREATE b FIELD heat HALFLIFE 3600");
+    db.part_is("RANK.FEED b WITHREPLIES 1 3 INCR a 5", "replies/0/score", "5");
+    assert_eq!(db.ok("RANK.FEED b SOURCE s 1 2 WITHREPLIES 1 3 INCR a 1")["replies"], json!([]));
 }
 
 #[test]

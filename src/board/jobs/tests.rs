@@ -193,7 +193,7 @@ fn one_change_of_many_writes_pays_for_the_trims_of_eight_groups() {
                 let group = |dimension: u8| &name.as_bytes()[..name.len().min(1 + usize::from(dimension))];
                 (0..8).for_each(|dimension| rules.groups.push((dimension, group(dimension))));
                 let write = Write::new(editor.settings(), Announced::new(name.as_bytes()), &changes, &rules, &route);
-                editor.write_next(&write).unwrap();
+                editor.write_next(&write, None).unwrap();
             }
         });
         pair.trim(1_000);

@@ -45,7 +45,7 @@ impl Editor<'_> {
             let mut writes: ArrayVec<_, WRITES_AHEAD> = members.iter().zip(changes.chunks(fields)).map(write).collect();
             self.fetch_for(&mut writes);
             for write in &writes {
-                written += usize::from(self.write_next(write)?.is_written());
+                written += usize::from(self.write_next(write, None)?.is_written());
             }
         }
         Ok(written)

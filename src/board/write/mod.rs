@@ -80,6 +80,17 @@ impl Log<'_> {
     }
 }
 
+/// How a write stands among the others of its command.
+#[derive(Clone, Copy, PartialEq)]
+enum Turn {
+    /// It fetches for itself, and closes the record.
+    Alone,
+    /// One of a batch, whose receipt is wanted.
+    Answered,
+    /// One of a batch, which is spared the ranks.
+    Silent,
+}
+
 pub struct Editor<'a> {
     board: &'a mut Board,
     log: Log<'a>,
@@ -121,22 +132,30 @@ impl<'a> Editor<'a> {
     #[inline(always)]
     pub fn write(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
         self.fetch_one(write);
-        receipt.view = write.route.lead().unwrap_or_default();
-        if self.board.settings.schema.fades() {
-            receipt.instant = self.read_at(receipt.view);
-        }
-        self.plan_and_commit(write, receipt, true)
+        self.begin_receipt(write, receipt);
+        self.plan_and_commit(write, receipt, Turn::Alone)
     }
 
     /// The same, for one of the writes that [`Editor::fetch_for`] got.
     #[inline(always)]
-    pub fn write_next(&mut self, write: &Write) -> Result<Status> {
+    pub fn write_next(&mut self, write: &Write, receipt: Option<&mut Receipt>) -> Result<Status> {
         self.share_expiry();
-        self.plan_and_commit(write, &mut Receipt::default(), false)
+        let Some(receipt) = receipt else { return self.plan_and_commit(write, &mut Receipt::default(), Turn::Silent) };
+        self.begin_receipt(write, receipt);
+        self.plan_and_commit(write, receipt, Turn::Answered)
+    }
+
+    #[inline(always)]
+    fn begin_receipt(&self, write: &Write, receipt: &mut Receipt) {
+        receipt.view = write.route.lead().unwrap_or_default();
+        if self.board.settings.schema.fades() {
+            receipt.instant = self.read_at(receipt.view);
+        }
     }
 
     #[inline(never)]
-    fn plan_and_commit(&mut self, write: &Write, receipt: &mut Receipt, is_alone: bool) -> Result<Status> {
+    fn plan_and_commit(&mut self, write: &Write, receipt: &mut Receipt, turn: Turn) -> Result<Status> {
+        let (is_alone, tells_ranks) = (turn == Turn::Alone, turn != Turn::Silent);
         let id = self.unless_gone(write.member.name(), self.board.members.names().confirm(&write.member));
         let mut plan = Plan::default();
         let status = self.plan(write, id, &mut plan, receipt)?;
@@ -146,11 +165,10 @@ impl<'a> Editor<'a> {
             self.open_views_of(&plan.moves);
             reaches_back |= !write.rules.groups.is_empty() && self.pin_for(write, &plan);
         }
-        // Only a write that is alone tells of ranks.
         let ranking = write
             .route
             .lead()
-            .filter(|_| is_alone)
+            .filter(|_| tells_ranks)
             .and_then(|view| self.board.views.get(view))
             .map(|open| &open.ranking);
         let old = ranking.zip(plan.old).filter(|old| old.1.tree == RANKED);
@@ -180,7 +198,7 @@ impl<'a> Editor<'a> {
             old.map(|(ranking, spot)| ranking.rank_at(self.board.settings.ties, || spot, spot.index, &receipt.key));
         receipt.rank = receipt.previous;
         if status.is_written() {
-            self.commit_plan(write, id, &plan, is_alone.then_some(receipt));
+            self.commit_plan(write, id, &plan, tells_ranks.then_some(receipt));
         }
         if reaches_back {
             self.regroup_pinned(write, status);

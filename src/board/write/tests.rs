@@ -112,7 +112,7 @@ fn a_batch_is_its_single_writes_or_if_one_overflows_nothing() {
                 let mut writes = members.iter().zip(changes.chunks(1));
                 writes.try_for_each(|(member, changes)| {
                     let write = Write::new(editor.settings(), Announced::new(member), changes, rules, route);
-                    editor.write_next(&write).map(drop)
+                    editor.write_next(&write, None).map(drop)
                 })
             });
             let expected = contents(if fits { &singly } else { &board });
