@@ -1,7 +1,7 @@
 //! Batches of events, and following a log with a position in every shard.
 
 use super::schema::keyword;
-use super::{Board, Status, Write};
+use super::{Board, Outcome, Status, Write};
 use crate::reply::{self, Map};
 use crate::{Call, Error, Result};
 use redis::{Cmd, Value};
@@ -30,6 +30,16 @@ struct Report {
     position: Option<String>,
     /// The events that were not simply applied, by their index in the command.
     others: Vec<(usize, Result<Fed>)>,
+    /// With `WITHREPLIES`, that of each event.
+    replies: Vec<Option<Outcome>>,
+}
+
+/// What a `RANK.FEED` has beside its events.
+#[derive(Clone, Copy)]
+enum Head<'a> {
+    Plain,
+    WithReplies,
+    Source([&'a str; 3]),
 }
 
 impl Report {
@@ -43,10 +53,12 @@ impl Report {
             };
             Ok((map.get("index")?, fed))
         };
+        let replies = |all| reply::list_of(all, |one| reply::optional(one, Outcome::read));
         Ok(Self {
             applied: map.get::<String>("status")? == "applied",
             position: map.get("position")?,
             others: reply::list_of(map.take("others"), other)?,
+            replies: reply::optional(map.take("replies"), replies)?.unwrap_or_default(),
         })
     }
 
@@ -60,40 +72,85 @@ impl Report {
     }
 }
 
-fn command<'a>(key: &str, source: Option<[&str; 3]>, writes: impl ExactSizeIterator<Item = &'a Write>) -> Cmd {
+fn command<'a>(key: &str, head: Head, writes: impl ExactSizeIterator<Item = &'a Write>) -> Cmd {
     let mut command = redis::cmd("RANK.FEED");
-    command.arg(key).arg(source.as_ref().map(|source| ("SOURCE", source))).arg(writes.len());
-    writes.for_each(|write| write.add_event(&mut command, source.is_some()));
+    match head {
+        Head::Plain => command.arg(key),
+        Head::WithReplies => command.arg(key).arg("WITHREPLIES"),
+        Head::Source(source) => command.arg(key).arg("SOURCE").arg(&source),
+    };
+    command.arg(writes.len());
+    writes.for_each(|write| write.add_event(&mut command, matches!(head, Head::Source(_))));
     command
 }
 
+/// One `RANK.FEED`, and the indices of the writes that it carried.
+struct Part {
+    shard: usize,
+    sent: Vec<usize>,
+    report: Result<Report>,
+}
+
+/// Whether a batch was refused for something that need not hold of its writes.
+fn may_pass_singly(why: &str) -> bool {
+    why.starts_with("NOPERM") || why.starts_with("OOM") || why.contains("rank.max-rows")
+}
+
 impl Board {
-    /// As [`write_all`](Self::write_all), but with `RANK.FEED`, which costs the server less and
-    /// tells no scores or ranks.
+    /// As [`write_all`](Self::write_all), but it tells no scores or ranks, which costs the server less.
     pub async fn feed(&self, writes: &[Write]) -> Vec<Result<Fed>> {
         // An old server's own refusal would quote an ID, and the `redis` crate reads no error that is not UTF-8.
         if !self.feeds {
             return vec![Err(Error::OldModule("RANK.FEED".into())); writes.len()];
         }
-        let shares = self.share_out(writes.iter().map(|write| &write.member));
-        let (mut calls, mut parts) = (Vec::new(), Vec::new());
-        for (shard, share) in shares.iter().enumerate() {
-            for part in share.chunks(EVENTS) {
-                let (key, events) = (&self.keys[shard], part.iter().map(|&index| &writes[index]));
-                let safe = events.clone().map(|write| write.repeatable_for(self.schema.dedup)).min();
-                let call = Call::of(key, vec![command(key, None, events)]);
-                calls.push((shard, call.repeatable_for(safe.unwrap_or(Duration::MAX))));
-                parts.push(part);
-            }
-        }
         let mut results = vec![Ok(Fed { status: Status::Applied, missed: Vec::new() }); writes.len()];
-        for (report, part) in self.send(calls, Report::read, Report::is_repeat).await.into_iter().zip(parts) {
+        for Part { sent, report, .. } in self.send_parts(writes, Head::Plain).await {
             match report {
-                Ok(report) => report.others_of(part).for_each(|(index, fed)| results[index] = fed),
-                Err(error) => part.iter().for_each(|&index| results[index] = Err(error.clone())),
+                Ok(report) => report.others_of(&sent).for_each(|(index, fed)| results[index] = fed),
+                Err(error) => sent.iter().for_each(|&index| results[index] = Err(error.clone())),
             }
         }
         results
+    }
+
+    /// The results of [`write_all`](Self::write_all) over shards, with `None` for the writes that are left to be sent
+    /// singly. Those are the last of their shard, so the order holds.
+    pub(super) async fn feed_with_replies(&self, writes: &[Write]) -> Vec<Option<Result<Outcome>>> {
+        let (mut results, mut taken_later) = (vec![None; writes.len()], None);
+        for Part { shard, sent, report } in self.send_parts(writes, Head::WithReplies).await.into_iter().rev() {
+            match report {
+                Err(Error::Server(why)) if taken_later != Some(shard) && may_pass_singly(&why) => continue,
+                Err(error) => sent.iter().for_each(|&index| results[index] = Some(Err(error.clone()))),
+                Ok(mut report) => {
+                    let mut replies = std::mem::take(&mut report.replies).into_iter();
+                    let lacking = || Error::Reply("RANK.FEED gave no reply for an event".into());
+                    for &index in &sent {
+                        results[index] = Some(replies.next().flatten().ok_or_else(lacking));
+                    }
+                    for (index, error) in report.others_of(&sent).filter_map(|(index, fed)| Some((index, fed.err()?))) {
+                        results[index] = Some(Err(error));
+                    }
+                }
+            }
+            taken_later = Some(shard);
+        }
+        results
+    }
+
+    async fn send_parts(&self, writes: &[Write], head: Head<'_>) -> Vec<Part> {
+        let (mut calls, mut parts) = (Vec::new(), Vec::new());
+        for (shard, share) in self.share_out(writes.iter().map(|write| &write.member)).iter().enumerate() {
+            // The short part comes first, so that none is taken after one that was refused for its length.
+            for part in share.rchunks(EVENTS).rev() {
+                let (key, events) = (&self.keys[shard], part.iter().map(|&index| &writes[index]));
+                let safe = events.clone().map(|write| write.repeatable_for(self.schema.dedup)).min();
+                let call = Call::of(key, vec![command(key, head, events)]);
+                calls.push((shard, call.repeatable_for(safe.unwrap_or(Duration::MAX))));
+                parts.push((shard, part.to_vec()));
+            }
+        }
+        let reports = self.send(calls, Report::read, Report::is_repeat).await;
+        parts.into_iter().zip(reports).map(|((shard, sent), report)| Part { shard, sent, report }).collect()
     }
 
     /// The position that each shard has reached in a source.
@@ -180,7 +237,7 @@ impl<P: LogPosition> Feeder<P> {
                 (part, rest) = rest.split_at(rest.partition_point(|&index| events[index].0 <= *cut));
                 let end = if rest.is_empty() { to.to_string() } else { cut.to_string() };
                 let writes = part.iter().map(|&index| &events[index].1);
-                let call = Call::of(key, vec![command(key, Some([&self.source, &start, &end]), writes)]);
+                let call = Call::of(key, vec![command(key, Head::Source([&self.source, &start, &end]), writes)]);
                 calls.push((shard, call.repeatable()));
                 parts.push((shard, part));
                 start = end;

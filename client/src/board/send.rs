@@ -19,7 +19,7 @@ impl Board {
 
     /// Sends one write to its member's shard.
     pub async fn write(&self, write: &Write) -> Result<Outcome> {
-        self.write_all(std::slice::from_ref(write)).await.remove(0)
+        self.write_singly([write].into_iter()).await.remove(0)
     }
 
     /// Sends writes in one round, pipelined and in parallel across nodes, and gives a result for
@@ -27,14 +27,27 @@ impl Board {
     ///
     /// Writes to one shard keep their order, unless an outage ends in the middle of the batch.
     /// Between shards they have none, so use [`Write::at`] where the order of ties matters.
+    ///
+    /// Each shard gets its share as `RANK.FEED`s of up to 200 writes. If the reply to one is lost, its writes
+    /// are repeated only if all of them may be.
     pub async fn write_all(&self, writes: &[Write]) -> Vec<Result<Outcome>> {
+        if self.shards == Shards::None || !self.feeds || writes.len() == 1 {
+            return self.write_singly(writes.iter()).await;
+        }
+        let fed = self.feed_with_replies(writes).await;
+        let left: Vec<_> = writes.iter().zip(&fed).filter(|(_, fed)| fed.is_none()).map(|(write, _)| write).collect();
+        let mut rest = self.write_singly(left.into_iter()).await.into_iter();
+        fed.into_iter().filter_map(|result| result.or_else(|| rest.next())).collect()
+    }
+
+    async fn write_singly(&self, writes: impl Iterator<Item = &Write>) -> Vec<Result<Outcome>> {
         let call = |write: &Write| {
             let shard = self.shard_of(&write.member);
             let call = Call::of(&self.keys[shard], vec![write.command(&self.keys[shard], self.guarded())]);
             (shard, call.repeatable_for(write.repeatable_for(self.schema.dedup)))
         };
         let is_repeat = |outcome: &Outcome| outcome.status.is_repeat();
-        self.send(writes.iter().map(call).collect(), Outcome::read, is_repeat).await
+        self.send(writes.map(call).collect(), Outcome::read, is_repeat).await
     }
 
     /// Runs calls that write, each to its shard, and has them confirmed if that is wanted.

@@ -90,3 +90,35 @@ fn a_fed_batch_keeps_its_order_and_is_repeated_only_with_ids() {
     rig::add_members(&board, 10);
     assert_eq!(rig::calls(&server, "eval"), 0);
 }
+
+/// Writes whose outcomes depend on their order, with an error and a repeat among them.
+fn mixed_writes() -> Vec<Write> {
+    let write = |n: u64| match (format!("m{}", n % 37), n % 11) {
+        (member, 0) => Write::set(member, [n]),
+        (member, 1) => Write::remove(member),
+        (member, _) => Write::incr(member, [n]),
+    };
+    let mut writes: Vec<_> = (0..900).map(write).collect();
+    writes[700] = Write::incr("m0", ["lots"]);
+    writes[801] = writes[2].clone();
+    writes
+}
+
+#[test]
+fn sharded_writes_are_fed_with_the_outcomes_of_single_ones_and_go_singly_where_a_batch_is_refused() {
+    let writes = mixed_writes();
+    let run = |setting: &str, send: &dyn Fn(&Board) -> Vec<_>| {
+        let server = Server::start();
+        let board = rig::create(&server.url(), Shards::Count(2), "");
+        server.client().ok(setting);
+        (send(&board), rig::calls(&server, "rank.incr"))
+    };
+    let (expected, _) = run("PING", &|board| writes.iter().map(|write| board.write(write)).collect());
+    assert!(matches!(&expected[700], Err(Error::Server(why)) if why.contains("lots")));
+    assert_eq!(expected[801].as_ref().unwrap().status, Status::Duplicate);
+    assert_eq!(run("PING", &|board| board.write_all(&writes)), (expected.clone(), 0));
+    for refusal in ["CONFIG SET rank.max-rows 150", "ACL SETUSER default -rank.feed"] {
+        let (outcomes, singles) = run(refusal, &|board| board.write_all(&writes));
+        assert!(outcomes == expected && singles > 0, "{refusal}");
+    }
+}
