@@ -225,8 +225,9 @@ fn equal_snapshots_of_a_sparse_view_share_one_copy() {
     assert_reloads_as_small(&mut server, &day(1), "30 snapshots of a day");
 }
 
-fn measure_amendments(members: u64) {
-    for (options, rest, limit) in [("", nothing as fn(u64) -> String, 32_000), (GROUPS, groups, 128_000)] {
+/// `plain` is the most bytes that an amendment may take without groups. One of each board's may take `split` more.
+fn measure_amendments(members: u64, plain: u64, split: u64) {
+    for (options, rest, limit) in [("", nothing as fn(u64) -> String, plain), (GROUPS, groups, 4 * plain)] {
         let (_server, mut client) = board(options);
         write(&mut client, 0..members, rest);
         client.ok("RANK.SNAPSHOT b twin");
@@ -242,6 +243,7 @@ fn measure_amendments(members: u64) {
             "REM b $ AMEND",
             "HIDE b $",
         ];
+        let mut allowance = split;
         for (at, amendment) in (1..).zip(amendments) {
             // Each is the first change to its snapshot, which costs the most.
             let (name, view) = (member(members * at / 7), format!("s{at}"));
@@ -250,7 +252,8 @@ fn measure_amendments(members: u64) {
             client.ok(format!("RANK.{} VIEW {view}", amendment.replace('$', &name)));
             let cost = size(&mut client, NOON).saturating_sub(before);
             println!("{amendment} in {members} members, {options:?}: {cost} bytes of {before}");
-            assert!(cost <= limit, "{amendment}, {options:?}: {cost} bytes");
+            let is_within = cost <= limit || cost <= limit + std::mem::take(&mut allowance);
+            assert!(is_within, "{amendment}, {options:?}: {cost} bytes");
             assert!(whole(&mut client, &view, &name) != rows, "{amendment} changed nothing");
             for other in ["all", "twin"] {
                 assert!(whole(&mut client, other, &name) == rows, "{amendment} shows in {other}");
@@ -261,13 +264,15 @@ fn measure_amendments(members: u64) {
 
 #[test]
 fn amending_a_row_takes_a_few_kilobytes_and_shows_in_no_other_view() {
-    measure_amendments(50_000);
+    measure_amendments(50_000, 32_000, 0);
 }
 
 #[test]
 #[ignore = "long"]
 fn soak_amending_a_row_of_two_million() {
-    measure_amendments(2_000_000);
+    // The tables above the blocks have grown to their full size, and a first change copies those too. A leaf that
+    // splits gives 64 members new homes, each in a block and a page of its own.
+    measure_amendments(2_000_000, 64_000, 64 * 4_000);
 }
 
 #[test]
