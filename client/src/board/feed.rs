@@ -91,9 +91,14 @@ struct Part {
     report: Result<Report>,
 }
 
-/// Whether a batch was refused for something that need not hold of its writes.
-fn may_pass_singly(why: &str) -> bool {
-    why.starts_with("NOPERM") || why.starts_with("OOM") || why.contains("rank.max-rows")
+/// Whether the feed itself was refused, for something that need not hold of its writes. A `NOPERM` for `WAIT` or `ROLE`
+/// comes after it was applied.
+fn may_pass_singly<'a>(why: &str, mut writes: impl Iterator<Item = &'a Write>) -> bool {
+    match why.split(' ').next() {
+        Some("NOPERM") => why.to_lowercase().contains("'rank."),
+        Some("OOM") => writes.all(Write::removes),
+        _ => why.contains("rank.max-rows"),
+    }
 }
 
 impl Board {
@@ -104,7 +109,8 @@ impl Board {
             return vec![Err(Error::OldModule("RANK.FEED".into())); writes.len()];
         }
         let mut results = vec![Ok(Fed { status: Status::Applied, missed: Vec::new() }); writes.len()];
-        for Part { sent, report, .. } in self.send_parts(writes, Head::Plain).await {
+        let shares = self.share_out(writes.iter().map(|write| &write.member));
+        for Part { sent, report, .. } in self.send_parts(writes, &shares, Head::Plain).await {
             match report {
                 Ok(report) => report.others_of(&sent).for_each(|(index, fed)| results[index] = fed),
                 Err(error) => sent.iter().for_each(|&index| results[index] = Err(error.clone())),
@@ -117,9 +123,18 @@ impl Board {
     /// singly. Those are the last of their shard, so the order holds.
     pub(super) async fn feed_with_replies(&self, writes: &[Write]) -> Vec<Option<Result<Outcome>>> {
         let (mut results, mut taken_later) = (vec![None; writes.len()], None);
-        for Part { shard, sent, report } in self.send_parts(writes, Head::WithReplies).await.into_iter().rev() {
+        let mut shares = self.share_out(writes.iter().map(|write| &write.member));
+        // Of these, an ACL could refuse one part and allow the next.
+        for share in shares.iter_mut().filter(|share| share.len() > EVENTS) {
+            if share.iter().any(|&index| !writes[index].needs_same_rights(&writes[share[0]])) {
+                share.clear();
+            }
+        }
+        for Part { shard, sent, report } in self.send_parts(writes, &shares, Head::WithReplies).await.into_iter().rev()
+        {
+            let carried = sent.iter().map(|&index| &writes[index]);
             match report {
-                Err(Error::Server(why)) if taken_later != Some(shard) && may_pass_singly(&why) => continue,
+                Err(Error::Server(why)) if taken_later != Some(shard) && may_pass_singly(&why, carried) => continue,
                 Err(error) => sent.iter().for_each(|&index| results[index] = Some(Err(error.clone()))),
                 Ok(mut report) => {
                     let mut replies = std::mem::take(&mut report.replies).into_iter();
@@ -137,9 +152,9 @@ impl Board {
         results
     }
 
-    async fn send_parts(&self, writes: &[Write], head: Head<'_>) -> Vec<Part> {
+    async fn send_parts(&self, writes: &[Write], shares: &[Vec<usize>], head: Head<'_>) -> Vec<Part> {
         let (mut calls, mut parts) = (Vec::new(), Vec::new());
-        for (shard, share) in self.share_out(writes.iter().map(|write| &write.member)).iter().enumerate() {
+        for (shard, share) in shares.iter().enumerate() {
             // The short part comes first, so that none is taken after one that was refused for its length.
             for part in share.rchunks(EVENTS).rev() {
                 let (key, events) = (&self.keys[shard], part.iter().map(|&index| &writes[index]));

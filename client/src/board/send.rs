@@ -29,7 +29,7 @@ impl Board {
     /// Between shards they have none, so use [`Write::at`] where the order of ties matters.
     ///
     /// Each shard gets its share as `RANK.FEED`s of up to 200 writes. If the reply to one is lost, its writes
-    /// are repeated only if all of them may be.
+    /// are repeated only if all of them may be, and if it is not confirmed, all of them give that error.
     pub async fn write_all(&self, writes: &[Write]) -> Vec<Result<Outcome>> {
         if self.shards == Shards::None || !self.feeds || writes.len() == 1 {
             return self.write_singly(writes.iter()).await;

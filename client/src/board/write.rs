@@ -107,6 +107,7 @@ pub struct Write {
     own_id: bool,
     /// Whether a second attempt would be judged against the result of the first.
     conditional: bool,
+    amends: bool,
 }
 
 impl Write {
@@ -163,7 +164,7 @@ impl Write {
     /// Lets it change frozen views: the one that [`view`](Self::view) names, or else the periods
     /// that its time falls in.
     pub fn amend(self) -> Self {
-        self.option("AMEND")
+        Self { amends: true, ..self }.option("AMEND")
     }
 
     /// Lets a `set` go to every open view.
@@ -232,7 +233,15 @@ impl Write {
     }
 
     fn new(verb: Verb, member: impl AsRef<[u8]>) -> Self {
-        Self { verb, member: member.as_ref().into(), args: Cmd::new(), id: None, own_id: false, conditional: false }
+        Self {
+            verb,
+            member: member.as_ref().into(),
+            args: Cmd::new(),
+            id: None,
+            own_id: false,
+            conditional: false,
+            amends: false,
+        }
     }
 
     fn with_fresh_id(self) -> Self {
@@ -274,6 +283,15 @@ impl Write {
         feed.arg(self.verb.command().trim_start_matches("RANK.")).arg(&self.member);
         words(&self.args).for_each(|word| _ = feed.arg(word));
         feed.arg(id.map(|id| ("ID", id)));
+    }
+
+    pub(super) fn removes(&self) -> bool {
+        self.verb == Verb::Remove
+    }
+
+    /// Whether an ACL that allows one allows the other.
+    pub(super) fn needs_same_rights(&self, other: &Self) -> bool {
+        (self.verb, self.amends) == (other.verb, other.amends)
     }
 
     /// For how long it may be sent again after a lost reply, where IDs last for `dedup`.

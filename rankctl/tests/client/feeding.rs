@@ -2,6 +2,7 @@
 
 use crate::rig::{self, Proxy, SIXTEEN, lines};
 use rankctl::{Board, Error, Feeder, Query, Shards, Status, Write};
+use std::time::Duration;
 use testkit::Server;
 
 const MEMBERS: u64 = 10;
@@ -92,33 +93,51 @@ fn a_fed_batch_keeps_its_order_and_is_repeated_only_with_ids() {
 }
 
 /// Writes whose outcomes depend on their order, with an error and a repeat among them.
-fn mixed_writes() -> Vec<Write> {
+fn varied_writes(count: u64, is_mixed: bool) -> Vec<Write> {
     let write = |n: u64| match (format!("m{}", n % 37), n % 11) {
-        (member, 0) => Write::set(member, [n]),
-        (member, 1) => Write::remove(member),
+        (member, 0) if is_mixed && n < 100 => Write::set(member, [n]),
+        (member, 1) if is_mixed && n < 100 => Write::remove(member),
         (member, _) => Write::incr(member, [n]),
     };
-    let mut writes: Vec<_> = (0..900).map(write).collect();
-    writes[700] = Write::incr("m0", ["lots"]);
-    writes[801] = writes[2].clone();
+    let mut writes: Vec<_> = (0..count).map(write).collect();
+    writes[170] = Write::incr("m0", ["lots"]);
+    writes[180] = writes[2].clone();
     writes
 }
 
 #[test]
 fn sharded_writes_are_fed_with_the_outcomes_of_single_ones_and_go_singly_where_a_batch_is_refused() {
-    let writes = mixed_writes();
-    let run = |setting: &str, send: &dyn Fn(&Board) -> Vec<_>| {
-        let server = Server::start();
-        let board = rig::create(&server.url(), Shards::Count(2), "");
-        server.client().ok(setting);
-        (send(&board), rig::calls(&server, "rank.incr"))
-    };
-    let (expected, _) = run("PING", &|board| writes.iter().map(|write| board.write(write)).collect());
-    assert!(matches!(&expected[700], Err(Error::Server(why)) if why.contains("lots")));
-    assert_eq!(expected[801].as_ref().unwrap().status, Status::Duplicate);
-    assert_eq!(run("PING", &|board| board.write_all(&writes)), (expected.clone(), 0));
-    for refusal in ["CONFIG SET rank.max-rows 150", "ACL SETUSER default -rank.feed"] {
-        let (outcomes, singles) = run(refusal, &|board| board.write_all(&writes));
-        assert!(outcomes == expected && singles > 0, "{refusal}");
+    let cases = [
+        ("PING", 900, false, true),
+        ("PING", 250, true, true),
+        ("CONFIG SET rank.max-rows 150", 900, false, false),
+        ("ACL SETUSER default -rank.feed", 900, false, false),
+        ("ACL SETUSER default -rank.rem", 250, true, false),
+        ("ACL SETUSER default -rank.rem", 900, true, false),
+    ];
+    for (setting, count, is_mixed, is_fed) in cases {
+        let writes = varied_writes(count, is_mixed);
+        let run = |send: &dyn Fn(&Board) -> Vec<_>| {
+            let server = Server::start();
+            let board = rig::create(&server.url(), Shards::Count(2), "");
+            server.client().ok(setting);
+            (send(&board), rig::calls(&server, "rank.incr"))
+        };
+        let (expected, _) = run(&|board| writes.iter().map(|write| board.write(write)).collect());
+        assert!(matches!(&expected[170], Err(Error::Server(why)) if why.contains("lots")));
+        assert_eq!(expected[180].as_ref().unwrap().status, Status::Duplicate);
+        let (outcomes, singles) = run(&|board| board.write_all(&writes));
+        assert!(outcomes == expected, "{setting}, {count} writes");
+        assert_eq!(singles == 0, is_fed, "{setting}, {count} writes");
     }
+}
+
+#[test]
+fn writes_whose_confirmation_is_forbidden_are_not_sent_again() {
+    let server = Server::start();
+    let board = rig::create(&server.url(), Shards::Count(2), "").confirmed_by(1, Duration::from_millis(10));
+    server.client().ok("ACL SETUSER default -wait");
+    let outcomes = board.write_all(&vec![Write::incr("ann", [1]).without_id(); 3]);
+    assert!(outcomes.iter().all(Result::is_err), "{outcomes:?}");
+    assert_eq!(lines(&board.top(1, &Query::new()).unwrap()), ["1 ann 3"]);
 }
