@@ -52,8 +52,8 @@ pub struct Batch<'a> {
 pub struct Report {
     pub written: usize,
     pub others: Vec<Other>,
-    /// With `WITHREPLIES`, one for each event. A removal has none.
-    pub receipts: Option<Vec<Option<Receipt>>>,
+    /// With `WITHREPLIES`, one for each event, and otherwise empty. A removal has none.
+    pub receipts: Vec<Option<Receipt>>,
 }
 
 /// An event that was not simply applied.
@@ -194,7 +194,9 @@ impl<'a> Batch<'a> {
     /// For a batch that is next.
     pub fn apply(&self, editor: &mut Editor) -> Report {
         let (mut report, mut parsed) = (Report::default(), Vec::with_capacity(WRITES_AHEAD.min(self.events.len())));
-        report.receipts = self.with_replies.then(|| self.events.iter().map(|_| None).collect());
+        if self.with_replies {
+            report.receipts.resize_with(self.events.len(), || None);
+        }
         for (first, events) in (0..).step_by(WRITES_AHEAD).zip(self.events.chunks(WRITES_AHEAD)) {
             parsed.clear();
             parsed.resize_with(events.len(), Parsed::default);
@@ -246,7 +248,7 @@ impl Report {
     /// Where an event's receipt goes, if it is wanted.
     #[inline(always)]
     fn slot(&mut self, index: usize) -> Option<&mut Option<Receipt>> {
-        self.receipts.as_mut()?.get_mut(index)
+        self.receipts.get_mut(index)
     }
 
     #[inline(always)]

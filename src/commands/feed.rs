@@ -63,9 +63,9 @@ fn reply_others(reply: &Reply, report: &Report) {
 
 /// What each event's own command would have replied, but nil for an error.
 fn reply_each(reply: &Reply, board: Option<&Board>, report: &Report) {
-    let (receipts, mut others) = (report.receipts.as_deref().unwrap_or_default(), report.others.iter().peekable());
-    reply.array(receipts.len());
-    for (index, receipt) in receipts.iter().enumerate() {
+    let mut others = report.others.iter().peekable();
+    reply.array(report.receipts.len());
+    for (index, receipt) in report.receipts.iter().enumerate() {
         let other = others.next_if(|other| other.index == index);
         let missed = other.map_or(&[][..], |other| &other.missed);
         match (other.map_or(&Ok(Status::Applied), |other| &other.outcome), receipt) {
