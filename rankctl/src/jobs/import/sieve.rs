@@ -29,7 +29,7 @@ pub struct Sieve {
 }
 
 impl Sieve {
-    /// About 2% of ten million distinct members are suspected. Of far more, all are, which only costs time.
+    /// Sized for some ten million members. With far more, all are suspected, which only costs time.
     pub fn new() -> Self {
         Self::with_words(1 << 20)
     }
