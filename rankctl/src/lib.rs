@@ -15,8 +15,8 @@
 //! It is a thin layer on the async [`rankboard_client`], whose other types it shares.
 //! `docs/scaling.md` says what holds while writes are in flight.
 //!
-//! The tool is [`run`]. Its layers import only downwards: `tool` picks one of the `jobs`, which use `sql` and
-//! `files`, and all of them take options and print through `cli`.
+//! The tool is [`run`]. Its layers import only downwards: `tool` picks a service of `web` or one of the `jobs`,
+//! which use `sql` and `files`, and all of them take options and print through `cli`.
 
 #![warn(missing_docs)]
 // `Row` is non-exhaustive, so the jobs fill it in as any other user of the client must.
@@ -29,6 +29,7 @@ mod files;
 mod jobs;
 mod sql;
 mod tool;
+mod web;
 
 pub use blocking::{Board, Client, Feeder, Rows};
 pub use rankboard_client::*;

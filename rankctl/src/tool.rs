@@ -3,6 +3,7 @@
 use crate::cli::options::Options;
 use crate::cli::{Result, report, secrets};
 use crate::jobs::{self, get, near, top};
+use crate::web::{console, serve};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -33,6 +34,8 @@ enum Command {
     Get(get::Args),
     #[command(flatten)]
     Job(jobs::Job),
+    Serve(Box<serve::Args>),
+    Console(Box<console::Args>),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(rankctl completions bash)")]
     Completions {
@@ -46,6 +49,8 @@ fn dispatch(Cli { command, options }: Cli) -> Result<()> {
         Command::Near(args) => near::run(&args, &options),
         Command::Get(args) => get::run(&args, &options),
         Command::Job(job) => jobs::run(&job, &options),
+        Command::Serve(args) => serve::run(&args, &options),
+        Command::Console(args) => console::run(&args, &options),
         Command::Completions { shell } => {
             // Not straight to standard output, where `generate` panics on a closed pipe.
             let mut script = Vec::new();

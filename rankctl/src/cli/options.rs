@@ -31,6 +31,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     pub fn client(&self) -> crate::Result<Client> {
         Client::connect(&self.url)
     }
