@@ -27,6 +27,6 @@ mod reply;
 
 pub use board::*;
 pub use error::{Error, Result};
-pub use net::{Call, Client, Watch};
+pub use net::{Call, Client, Subscription, Watch};
 /// The crate whose commands and values a raw [`Call`] uses.
 pub use redis;

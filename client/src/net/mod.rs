@@ -4,12 +4,14 @@ mod batch;
 mod call;
 mod discovery;
 mod node;
+mod subscribe;
 mod topology;
 mod url;
 mod watch;
 
 pub use call::Call;
 pub(crate) use call::{Confirm, words};
+pub use subscribe::Subscription;
 pub use watch::Watch;
 
 use crate::reply::{self, Items, Map};

@@ -5,11 +5,11 @@
 
 use super::url::{Address, Login, Settings};
 use crate::{Error, Result, reply};
-use redis::aio::MultiplexedConnection;
+use redis::aio::{AsyncPushSender, MultiplexedConnection};
 use redis::io::AsyncDNSResolver;
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, Cmd, ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo};
-use redis::{ErrorKind, RedisError, RedisFuture, RedisResult, Value};
+use redis::{ErrorKind, ProtocolVersion, RedisError, RedisFuture, RedisResult, Value};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -20,6 +20,9 @@ const MAX_CONNECTIONS: usize = 32;
 /// A pipeline goes out in parts of this size, each with its own timeout, so that a long one is no outage.
 const PART_COMMANDS: usize = 4_096;
 const PART_BYTES: usize = 1 << 20;
+
+/// What a subscribed connection gives its messages to.
+pub type Listener = Arc<dyn AsyncPushSender>;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -69,7 +72,7 @@ impl Node {
             let idle = lock(&self.idle).pop();
             let connection = match idle {
                 Some(connection) => connection,
-                None => self.open().await?,
+                None => self.open(None).await?,
             };
             Ok(Lease { node: self, connection, _permit: permit })
         };
@@ -86,7 +89,22 @@ impl Node {
 
     /// A connection outside the pool.
     pub async fn connect(&self) -> Result<MultiplexedConnection> {
-        timeout(self.settings.timeout, self.open()).await.unwrap_or_else(|_| Err(self.silent()))
+        timeout(self.settings.timeout, self.open(None)).await.unwrap_or_else(|_| Err(self.silent()))
+    }
+
+    /// A connection outside the pool, subscribed to the channels that match `pattern`.
+    pub async fn subscribe(&self, pattern: &str, listener: Listener) -> Result<MultiplexedConnection> {
+        let subscribe = async {
+            let mut connection = self.open(Some(listener)).await?;
+            match connection.psubscribe(pattern).await {
+                Ok(()) => Ok(connection),
+                Err(cause) => Err(match cause.code() {
+                    Some(code) => Error::Server(format!("{code} {}", cause.detail().unwrap_or_default())),
+                    None => self.failure(&cause),
+                }),
+            }
+        };
+        timeout(self.settings.timeout, subscribe).await.unwrap_or_else(|_| Err(self.silent()))
     }
 
     pub async fn send_on(
@@ -100,11 +118,11 @@ impl Node {
         answered.map_err(|_| self.silent())?.map_err(|why| self.failure(&why))
     }
 
-    async fn open(&self) -> Result<MultiplexedConnection> {
-        let mut result = self.open_as(None).await;
+    async fn open(&self, listener: Option<Listener>) -> Result<MultiplexedConnection> {
+        let mut result = self.open_as(None, listener.clone()).await;
         for name in self.other_names() {
             if result.as_ref().is_err_and(is_about_certificate)
-                && let Ok(connection) = self.open_as(Some(name)).await
+                && let Ok(connection) = self.open_as(Some(name), listener.clone()).await
             {
                 result = Ok(connection);
             }
@@ -123,7 +141,7 @@ impl Node {
         names.filter(|_| self.address.ip().is_some()).collect()
     }
 
-    async fn open_as(&self, name: Option<String>) -> RedisResult<MultiplexedConnection> {
+    async fn open_as(&self, name: Option<String>, listener: Option<Listener>) -> RedisResult<MultiplexedConnection> {
         let mut account = RedisConnectionInfo::default().set_db(self.login.db.into()).set_skip_set_lib_name();
         if let Some(user) = &self.login.user {
             // An ACL user without a password still has to be named in AUTH.
@@ -133,6 +151,10 @@ impl Node {
             account = account.set_password(password);
         }
         let mut config = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        if let Some(listener) = listener {
+            account = account.set_protocol(ProtocolVersion::RESP3);
+            config = config.set_push_sender(listener);
+        }
         if let Some(ip) = self.address.ip() {
             config = config.set_dns_resolver(Resolved(ip));
         }
