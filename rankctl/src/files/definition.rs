@@ -62,7 +62,7 @@ impl Definition {
         Self::from_words(&board.schema().create)
     }
 
-    fn from_words(words: &[String]) -> Result<Self> {
+    pub fn from_words(words: &[String]) -> Result<Self> {
         let mut board = Self::new(Vec::new());
         let mut words = words.iter();
         while let Some(word) = words.next() {

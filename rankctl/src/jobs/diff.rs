@@ -179,6 +179,12 @@ fn compare(places: Sorter, args: &Args) -> Result<Comparison> {
     Ok(comparison)
 }
 
+/// The rank correlation of two orders of the same members, from the sum of the squares of their moves.
+pub fn spearman(members: u64, squared_moves: u128) -> Option<f64> {
+    let n = members as f64;
+    (members > 1).then(|| 1.0 - 6.0 * squared_moves as f64 / (n * (n * n - 1.0)))
+}
+
 fn report(
     args: &Args,
     format: Format,
@@ -187,8 +193,8 @@ fn report(
     differences: Option<Differences>,
 ) {
     let Comparison { common, overlap, squared_moves, movers } = comparison;
-    let (n, top, movers) = (common as f64, args.top.min(common), movers.into_sorted_vec());
-    let spearman = (common > 1).then(|| 1.0 - 6.0 * squared_moves as f64 / (n * (n * n - 1.0)));
+    let (top, movers) = (args.top.min(common), movers.into_sorted_vec());
+    let spearman = spearman(common, squared_moves);
     let mut sentence = format!(
         "{common} members in both, {only_first} only in {}, {only_other} only in {}; top {top} overlap {overlap}; rank correlation {}",
         args.key,

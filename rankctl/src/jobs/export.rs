@@ -92,12 +92,7 @@ impl Sheet {
         let definition = self.definition.as_mut().map(std::mem::take);
         let first = definition.as_deref().filter(|json| !json.is_empty());
         let cells = || {
-            let group = |name| row.groups.iter().find(|(group, _)| group == name).map(|(_, value)| &value[..]);
-            let mut cells = vec![Cell::Plain(row.rank.to_string()), Cell::Text(Some(&row.member))];
-            cells.extend(row.score.iter().cloned().map(Cell::Plain));
-            cells.extend(self.board.groups.iter().map(|name| Cell::Text(group(name))));
-            cells.push(Cell::Text(row.meta.as_deref()));
-            cells.extend(timed(&self.board).then(|| Cell::Plain(row.time.clone().unwrap_or_default())));
+            let mut cells = cells(&self.board, row);
             cells.extend(definition.as_ref().map(|_| Cell::Text(first.map(str::as_bytes))));
             cells
         };
@@ -121,12 +116,23 @@ impl Sheet {
     }
 }
 
+/// A row's cells, in the order of [`header`].
+pub fn cells<'a>(board: &Definition, row: &'a Row) -> Vec<Cell<'a>> {
+    let group = |name| row.groups.iter().find(|(group, _)| group == name).map(|(_, value)| &value[..]);
+    let mut cells = vec![Cell::Plain(row.rank.to_string()), Cell::Text(Some(&row.member))];
+    cells.extend(row.score.iter().cloned().map(Cell::Plain));
+    cells.extend(board.groups.iter().map(|name| Cell::Text(group(name))));
+    cells.push(Cell::Text(row.meta.as_deref()));
+    cells.extend(timed(board).then(|| Cell::Plain(row.time.clone().unwrap_or_default())));
+    cells
+}
+
 fn timed(board: &Definition) -> bool {
     board.tiebreak != TieBreak::Member
 }
 
 /// A name that `import` could take for another column gets its role in front: `field:time`.
-fn header(board: &Definition) -> Vec<String> {
+pub fn header(board: &Definition) -> Vec<String> {
     let fields = board.field_names();
     let fixed = [&[""][..], &EXPORTED].concat();
     let fixed: Vec<_> = fixed.into_iter().map(str::to_owned).collect();

@@ -24,6 +24,8 @@ pub struct Args {
     no_boards: bool,
 }
 
+/// The sections of `INFO` that the metrics come from.
+pub const SECTIONS: [&str; 3] = ["rank", "commandstats", "latencystats"];
 /// The fields of `INFO rank` that only grow. Others, those of later modules too, are gauges.
 const COUNTERS: [&str; 6] = ["writes", "expired_members", "frozen_views", "panics", "refused_records", "slices"];
 /// Each field of `INFO commandstats`, its metric, and its units in one of the metric's.
@@ -38,13 +40,36 @@ const COMMAND_STATS: [(&str, &str, f64, &str); 4] = [
 const LATENCY: &str = "command_latency_seconds";
 
 /// Samples by metric, since the format wants each metric's lines together.
-struct Metrics {
+pub struct Metrics {
     helps: BTreeMap<String, String>,
     samples: Sorter,
 }
 
 impl Metrics {
-    fn add(&mut self, name: &str, help: &str, labels: &[(&str, &str)], value: impl ToString) -> Result<()> {
+    pub fn new() -> Self {
+        Self { helps: BTreeMap::new(), samples: Sorter::new() }
+    }
+
+    /// Adds what a node says in the [`SECTIONS`] of its `INFO`.
+    pub fn add_node(&mut self, node: &str, info: &str) -> Result<()> {
+        module(self, node, info)?;
+        commands(self, node, info)
+    }
+
+    /// Adds what a key's `RANK.INFO` says.
+    pub fn add_board(&mut self, key: &[u8], reply: crate::Result<Value>) -> Result<()> {
+        // A key may go, or be closed to this user, without failing the whole scrape.
+        if matches!(reply, Err(Error::Server(_))) {
+            return Ok(());
+        }
+        let mut info: HashMap<String, Value> = server::parse(reply?)?;
+        let mut number = |name| server::parse::<u64>(info.remove(name).unwrap_or(Value::Nil));
+        let labels = [("board", &*printable(key))];
+        self.add("board_members", "Members in a board's default view.", &labels, number("members")?)?;
+        self.add("board_memory_bytes", "Memory that a board takes.", &labels, number("memory")?)
+    }
+
+    pub fn add(&mut self, name: &str, help: &str, labels: &[(&str, &str)], value: impl ToString) -> Result<()> {
         self.helps.entry(name.to_owned()).or_insert_with(|| help.to_owned());
         let label =
             |(name, value): &(&str, &str)| format!("{name}=\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""));
@@ -52,8 +77,8 @@ impl Metrics {
         self.samples.push(format!("{name}{{{}}}", labels.join(",")).as_bytes(), value.to_string().as_bytes())
     }
 
-    fn print(mut self) -> Result<()> {
-        let (mut out, mut samples) = (BufWriter::new(io::stdout().lock()), self.samples.finish()?);
+    pub fn write(mut self, out: impl Write) -> Result<()> {
+        let (mut out, mut samples) = (BufWriter::new(out), self.samples.finish()?);
         while let Some((series, value)) = samples.next().transpose()? {
             // SCAN may give a key twice.
             samples.take_key(&series)?;
@@ -74,16 +99,15 @@ impl Metrics {
 
 pub fn run(args: &Args, options: &Options) -> Result<()> {
     let client = options.client()?;
-    let mut metrics = Metrics { helps: BTreeMap::new(), samples: Sorter::new() };
+    let mut metrics = Metrics::new();
     for node in client.primaries()? {
-        let info = |section| server::parse::<String>(client.ask(&node, redis::cmd("INFO").arg(section))?);
-        module(&mut metrics, &node, &info("rank")?)?;
-        commands(&mut metrics, &node, &(info("commandstats")? + &info("latencystats")?))?;
+        let info: String = server::parse(client.ask(&node, redis::cmd("INFO").arg(&SECTIONS))?)?;
+        metrics.add_node(&node, &info)?;
         if !args.no_boards {
             boards(&mut metrics, &client, &node, &args.pattern)?;
         }
     }
-    metrics.print()
+    metrics.write(io::stdout().lock())
 }
 
 fn module(metrics: &mut Metrics, node: &str, info: &str) -> Result<()> {
@@ -133,15 +157,7 @@ fn boards(metrics: &mut Metrics, client: &Client, node: &str, pattern: &str) -> 
         let calls: Vec<_> =
             keys.iter().map(|key| Call::new(key, redis::cmd("RANK.INFO").arg(key)).repeatable()).collect();
         for (key, reply) in keys.iter().zip(client.pipeline(&calls)) {
-            // A key may go, or be closed to this user, without failing the whole scrape.
-            if matches!(reply, Err(Error::Server(_))) {
-                continue;
-            }
-            let mut info: HashMap<String, Value> = server::parse(reply?)?;
-            let mut number = |name| server::parse::<u64>(info.remove(name).unwrap_or(Value::Nil));
-            let labels = [("board", &*printable(key))];
-            metrics.add("board_members", "Members in a board's default view.", &labels, number("members")?)?;
-            metrics.add("board_memory_bytes", "Memory that a board takes.", &labels, number("memory")?)?;
+            metrics.add_board(key, reply)?;
         }
         if next == 0 {
             return Ok(());

@@ -5,14 +5,14 @@
 mod alter;
 mod archive;
 mod create;
-mod diff;
-mod export;
+pub mod diff;
+pub mod export;
 pub mod get;
 mod hide;
 mod history;
 mod import;
 mod inspect;
-mod metrics;
+pub mod metrics;
 pub mod near;
 mod reshard;
 mod snapshot;
@@ -25,8 +25,8 @@ mod cleanup;
 mod follow;
 mod held;
 mod scores;
-mod server;
-mod shards;
+pub mod server;
+pub mod shards;
 
 use std::io;
 

@@ -30,7 +30,7 @@ pub fn require_all(failures: &[Option<String>], change: &str, remedy: &str) -> R
 }
 
 /// Such as `shards 0-3, 7`.
-fn listed(shards: &[usize]) -> String {
+pub fn listed(shards: &[usize]) -> String {
     let run = |run: &[usize]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
