@@ -1,0 +1,10 @@
+package io.rankboard.client;
+
+/** A length of time in a board's calendar. */
+public enum Unit {
+    HOUR,
+    DAY,
+    WEEK,
+    MONTH,
+    YEAR
+}

@@ -1,0 +1,17 @@
+package io.rankboard.client.error;
+
+/** Whatever goes wrong between a board and its caller. Its subclass tells what became of the request. */
+public abstract class RankboardException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    RankboardException(String message, Throwable cause) {
+        super(message, cause);
+    }
+
+    /** Whether the cause is an outage, which may pass by itself. */
+    public final boolean isOutage() {
+        return this instanceof UnreachableException
+                || this instanceof UncertainException
+                || this instanceof UnconfirmedException;
+    }
+}

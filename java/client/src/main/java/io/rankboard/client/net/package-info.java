@@ -1,0 +1,2 @@
+/** Routing, retries and confirmation. Applications need only {@link io.rankboard.client.net.Driver} from here. */
+package io.rankboard.client.net;
