@@ -15,6 +15,7 @@
 
   <modules>
     <module>testkit</module>
+    <module>testkit-kafka</module>
     <module>client</module>
     <module>spring-boot-starter</module>
     <module>kafka-connect</module>
