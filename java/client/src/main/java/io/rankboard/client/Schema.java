@@ -64,6 +64,14 @@ public record Schema(
                 Stream.concat(total, fields.stream().map(Field::name)).toList());
     }
 
+    /**
+     * Throws {@code IllegalArgumentException} if a write's fields, values, groups or sizes do not fit. Use it before a
+     * {@link Feeder}, which passes over such an event. What depends on the scores or the clock, only the server knows.
+     */
+    public void check(Write write) {
+        WriteCheck.run(this, write);
+    }
+
     /** Without an all-time view, it is the shortest period, or else the first window. Otherwise null. */
     String defaultView() {
         if (!noAll) {

@@ -70,7 +70,7 @@ final class Lines {
             line.close();
         }
         // To the URI that it was made with, a client connects only by blocking, for a minute by default.
-        CompletableFuture<Line> attempt = CompletableFuture.supplyAsync(() -> new Line(connect.get(), name), task -> {
+        CompletableFuture<Line> attempt = CompletableFuture.supplyAsync(this::dial, task -> {
             Thread thread = new Thread(task, "rankboard-connect");
             thread.setDaemon(true);
             thread.start();
@@ -93,6 +93,13 @@ final class Lines {
                 });
             }
         }
+    }
+
+    private Line dial() {
+        StatefulRedisConnection<byte[], byte[]> connection = connect.get();
+        // Each exchange has its own limit, which a WAIT may put past the client's.
+        connection.setTimeout(Duration.ofDays(1));
+        return new Line(connection, name);
     }
 
     /** Tells a refused login, which no retry would mend, from an outage. */
