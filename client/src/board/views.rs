@@ -1,6 +1,7 @@
 //! Listing and naming views, and taking snapshots of every shard.
 
-use super::{Board, Unit, Window};
+use super::merge::Merge;
+use super::{Board, Query, Unit, Window};
 use crate::reply::{self, Items, Map};
 use crate::{Call, Error, Result};
 use redis::{Cmd, Value};
@@ -117,12 +118,31 @@ pub struct SnapshotReport {
 impl Board {
     /// The views, sorted by name.
     pub async fn views(&self) -> Result<Vec<View>> {
+        self.views_as(&Query::new()).await
+    }
+
+    /// As [`views`](Self::views), from replicas if the query asks for them. Its other options are not used.
+    pub async fn views_as(&self, query: &Query) -> Result<Vec<View>> {
         let mut merged = BTreeMap::<String, View>::new();
-        for view in self.views_by_shard().await?.into_iter().flatten() {
+        for view in self.views_by_shard(query.from_replicas).await?.into_iter().flatten() {
             let entry = merged.entry(view.name.clone());
             entry.and_modify(|sum| sum.add(&view)).or_insert(view);
         }
         Ok(merged.into_values().collect())
+    }
+
+    /// The view that a query reads, even if it is empty, under its name by date. One round of requests.
+    pub async fn view_of(&self, query: &Query) -> Result<View> {
+        let command = |_, key: &str, query: &Query| vec![name_command(key, query.view.as_deref().unwrap_or("all"))];
+        let mut sum: Option<View> = None;
+        for (_, mut replies) in Merge::new(self, query).round(command).await? {
+            let view = View::read(Items::new(replies.take()?)?.take()?)?;
+            match &mut sum {
+                Some(sum) => sum.add(&view),
+                None => sum = Some(view),
+            }
+        }
+        sum.ok_or_else(|| self.missing(0))
     }
 
     /// Turns a relative name such as `day:-1` into its name by date, by the slowest of the shards'
@@ -188,9 +208,10 @@ impl Board {
         shortest.map(|unit| unit.as_str().into()).or_else(window).filter(|_| self.schema.noall)
     }
 
-    async fn views_by_shard(&self) -> Result<Vec<Vec<View>>> {
-        let command = |key: &str| redis::cmd("RANK.VIEWS").arg(key).take();
-        self.on_every_shard(command, |views| reply::list_of(views, View::read)).await
+    async fn views_by_shard(&self, from_replicas: bool) -> Result<Vec<Vec<View>>> {
+        let requests = self.keys.iter().map(|key| vec![redis::cmd("RANK.VIEWS").arg(key).take()]).enumerate().collect();
+        let replies = self.round(requests, from_replicas).await?.into_iter();
+        replies.map(|mut replies| reply::list_of(replies.take()?, View::read)).collect()
     }
 
     /// The members of a named snapshot in each shard that has it.
@@ -198,7 +219,7 @@ impl Board {
         // `all` and the periods are listed too, but are no snapshots: the server refuses their names.
         let named = |view: &View| view.name == name && view.frozen && view.from.is_none();
         let size = |views: Vec<View>| views.into_iter().find(named).map(|view| view.members);
-        Ok(self.views_by_shard().await?.into_iter().map(size).collect())
+        Ok(self.views_by_shard(false).await?.into_iter().map(size).collect())
     }
 }
 
