@@ -101,7 +101,8 @@ run() {
         sleep 0.2
     done
     echo "== $1"
-    RANKCTL_TEST_DB=$3 RANKCTL_TEST_TOOL_DB=${4:-$3} "${CARGO:-cargo}" test --locked --workspace --test jobs -- sql:: "${arguments[@]}"
+    RANKCTL_TEST_DB=$3 RANKCTL_TEST_TOOL_DB=${4:-$3} \
+        "${CARGO:-cargo}" test --locked --workspace --test jobs --test serve -- sql:: "${arguments[@]}"
 }
 
 arguments=("$@")

@@ -5,6 +5,7 @@
 //! A pooler such as PgBouncer lends a session for one transaction, and MySQL may not commit by itself. So every
 //! statement to a server is within a transaction, and nothing is left in a PostgreSQL session after it.
 
+pub mod archived;
 pub mod member;
 mod postgres;
 mod schema;
@@ -21,7 +22,7 @@ use sqlx::postgres::{PgConnection, PgRow};
 use sqlx::sqlite::{SqliteConnection, SqliteRow};
 use sqlx::{AssertSqlSafe, Column as _, Executor, Row, TypeInfo, ValueRef};
 
-pub use target::{Access, Target};
+pub use target::{Access, OptionalTarget, Target};
 pub use timestamps::SessionZone;
 use wait::Waiter;
 

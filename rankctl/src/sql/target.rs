@@ -40,6 +40,23 @@ pub struct Target {
     db_timeout: Option<Duration>,
 }
 
+/// The same options, where no database is used unless one is named.
+#[derive(clap::Args)]
+pub struct OptionalTarget {
+    /// The database: an SQLite file, mysql://... or postgres://...
+    #[arg(long, value_name = "URL", env = "RANKCTL_DB", hide_env_values = true)]
+    db: Option<String>,
+    /// Give up when the database is silent for this long [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = duration, requires = "db")]
+    db_timeout: Option<Duration>,
+}
+
+impl OptionalTarget {
+    pub fn named(&self) -> Option<Target> {
+        Some(Target { db: self.db.clone()?, db_timeout: self.db_timeout })
+    }
+}
+
 impl Target {
     /// Whether it is the default file, and that does not exist.
     pub fn is_absent_default(&self) -> bool {
