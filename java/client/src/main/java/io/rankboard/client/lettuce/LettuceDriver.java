@@ -201,6 +201,8 @@ public final class LettuceDriver implements Driver {
             // This waits through an interrupt, as a cancelled task must not leave threads behind.
             client.shutdownAsync(0, 2, TimeUnit.SECONDS)
                     .handle((none, error) -> null)
+                    // Lettuce may never report the end if the application has stopped the threads that it shares.
+                    .completeOnTimeout(null, 3, TimeUnit.SECONDS)
                     .join();
         }
     }
