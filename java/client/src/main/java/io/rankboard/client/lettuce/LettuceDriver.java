@@ -196,8 +196,9 @@ public final class LettuceDriver implements Driver {
     @Override
     public void close() {
         closed = true;
-        nodes.values().forEach(Lines::forget);
-        if (ownsClient) {
+        if (!ownsClient) {
+            nodes.values().forEach(Lines::forget);
+        } else {
             // This waits through an interrupt, as a cancelled task must not leave threads behind.
             client.shutdownAsync(0, 2, TimeUnit.SECONDS)
                     .handle((none, error) -> null)
