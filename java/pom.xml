@@ -20,6 +20,7 @@
     <module>spring-boot-starter</module>
     <module>kafka-connect</module>
     <module>flink</module>
+    <module>demo</module>
   </modules>
 
   <properties>
