@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
@@ -75,8 +76,37 @@ public final class Feeder {
 
     /** Asks the shards for their positions. Do so while the log is idle, to learn of lost writes. */
     public void refresh() {
-        List<Long> positions = keys.askAll(key -> Command.of("RANK.SOURCE", key, source), reply -> parse(reply.text()));
-        Arrays.setAll(reached, positions::get);
+        refreshAll(List.of(this));
+    }
+
+    /** Refreshes several feeders, which must come from one {@link Board} object, in one round. */
+    public static void refreshAll(List<Feeder> feeders) {
+        if (feeders.isEmpty()) {
+            return;
+        }
+        Keys keys = keysOf(feeders);
+        Map<Integer, List<Command>> requests = new TreeMap<>();
+        for (String key : keys.all) {
+            requests.put(
+                    requests.size(),
+                    feeders.stream()
+                            .map(feeder -> Command.of("RANK.SOURCE", key, feeder.source))
+                            .toList());
+        }
+        keys.round(requests, false).forEach((shard, replies) -> {
+            for (int i = 0; i < feeders.size(); i++) {
+                feeders.get(i).reached[shard] =
+                        feeders.get(i).parse(replies.get(i).text());
+            }
+        });
+    }
+
+    private static Keys keysOf(List<Feeder> feeders) {
+        Keys keys = feeders.get(0).keys;
+        if (feeders.stream().anyMatch(feeder -> feeder.keys != keys)) {
+            throw new IllegalArgumentException("the feeders must come from one Board object");
+        }
+        return keys;
     }
 
     public Report send(long from, long to, List<Event> events) {
@@ -88,10 +118,7 @@ public final class Feeder {
         if (batches.isEmpty()) {
             return List.of();
         }
-        Keys keys = batches.get(0).feeder.keys;
-        if (batches.stream().anyMatch(batch -> batch.feeder.keys != keys)) {
-            throw new IllegalArgumentException("the feeders must come from one Board object");
-        }
+        Keys keys = keysOf(batches.stream().map(Batch::feeder).toList());
         List<List<Part>> parts =
                 batches.stream().map(batch -> batch.feeder.parts(batch)).toList();
         List<Call> calls = parts.stream().flatMap(List::stream).map(Part::call).toList();
