@@ -1,0 +1,48 @@
+package io.rankboard.connect;
+
+import io.rankboard.client.Board;
+import io.rankboard.client.Rankboard;
+import io.rankboard.client.error.RankboardException;
+import io.rankboard.client.error.RefusedException;
+import io.rankboard.client.lettuce.LettuceDriver;
+import java.time.Duration;
+import java.util.List;
+import org.apache.kafka.connect.errors.ConnectException;
+
+/** The open board, and the settings' mapping onto it. A task opens it once, so it never recreates a deleted board. */
+record Target(Rankboard client, Board board, Mapping mapping) {
+    static Target open(Settings settings) {
+        // The task waits out an outage between polls, where it stays in its consumer group.
+        Rankboard client =
+                Rankboard.on(LettuceDriver.connect(settings.url.value())).withTimeouts(settings.timeout, Duration.ZERO);
+        try {
+            Board board = settings.definition == null
+                    ? client.open(settings.board, settings.shards)
+                    : client.create(settings.board, settings.shards, settings.definition);
+            Mapping mapping = new Mapping(settings, board.schema());
+            tryOut(board, mapping);
+            return new Target(client, board.confirmedBy(settings.replicas, settings.timeout), mapping);
+        } catch (RuntimeException error) {
+            client.close();
+            throw error;
+        }
+    }
+
+    /** Settings that do not fit would otherwise send the whole topic to the dead-letter queue. */
+    private static void tryOut(Board board, Mapping mapping) {
+        try {
+            board.feed(List.of(mapping.trial())).get(0).get();
+        } catch (RefusedException error) {
+            throw mayPass(error)
+                    ? error
+                    : new ConnectException(
+                            "the board refuses the writes that these settings make: " + error.getMessage());
+        }
+    }
+
+    /** A server that is out of memory or disk is waited for, like one that is down. */
+    static boolean mayPass(RankboardException error) {
+        return error.isOutage()
+                || (error instanceof RefusedException && error.getMessage().matches("(?s)(OOM|MISCONF) .*"));
+    }
+}
