@@ -21,6 +21,7 @@
     <module>kafka-connect</module>
     <module>flink</module>
     <module>demo</module>
+    <module>bench</module>
   </modules>
 
   <properties>
