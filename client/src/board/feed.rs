@@ -1,6 +1,7 @@
 //! Batches of events, and following a log with a position in every shard.
 
 use super::schema::keyword;
+use super::write::repeat_times;
 use super::{Board, Outcome, Status, Write};
 use crate::reply::{self, Map};
 use crate::{Call, Error, Result};
@@ -154,11 +155,12 @@ impl Board {
 
     async fn send_parts(&self, writes: &[Write], shares: &[Vec<usize>], head: Head<'_>) -> Vec<Part> {
         let (mut calls, mut parts) = (Vec::new(), Vec::new());
+        let times = repeat_times(&Vec::from_iter(writes), self.schema.dedup);
         for (shard, share) in shares.iter().enumerate() {
             // The short part comes first, so that none is taken after one that was refused for its length.
             for part in share.rchunks(EVENTS).rev() {
                 let (key, events) = (&self.keys[shard], part.iter().map(|&index| &writes[index]));
-                let safe = events.clone().map(|write| write.repeatable_for(self.schema.dedup)).min();
+                let safe = part.iter().map(|&index| times[index]).min();
                 let call = Call::of(key, vec![command(key, head, events)]);
                 calls.push((shard, call.repeatable_for(safe.unwrap_or(Duration::MAX))));
                 parts.push((shard, part.to_vec()));

@@ -1,5 +1,6 @@
 //! Sending writes to their shards.
 
+use super::write::repeat_times;
 use super::{Board, Outcome, Shards, Write};
 use crate::net::Confirm;
 use crate::{Call, Error, Result};
@@ -41,13 +42,19 @@ impl Board {
     }
 
     async fn write_singly(&self, writes: impl Iterator<Item = &Write>) -> Vec<Result<Outcome>> {
-        let call = |write: &Write| {
+        let writes: Vec<_> = writes.collect();
+        let call = |(write, safe): (&&Write, Duration)| {
             let shard = self.shard_of(&write.member);
             let call = Call::of(&self.keys[shard], vec![write.command(&self.keys[shard], self.guarded())]);
-            (shard, call.repeatable_for(write.repeatable_for(self.schema.dedup)))
+            (shard, call.repeatable_for(safe))
         };
         let is_repeat = |outcome: &Outcome| outcome.status.is_repeat();
-        self.send(writes.map(call).collect(), Outcome::read, is_repeat).await
+        self.send(
+            writes.iter().zip(repeat_times(&writes, self.schema.dedup)).map(call).collect(),
+            Outcome::read,
+            is_repeat,
+        )
+        .await
     }
 
     /// Runs calls that write, each to its shard, and has them confirmed if that is wanted.

@@ -5,6 +5,7 @@ use crate::net::words;
 use crate::reply::{self, Map};
 use crate::{Error, Result};
 use redis::{Cmd, Value};
+use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -107,6 +108,8 @@ pub struct Write {
     own_id: bool,
     /// Whether a second attempt would be judged against the result of the first.
     conditional: bool,
+    versioned: bool,
+    needs_member: bool,
     amends: bool,
 }
 
@@ -214,7 +217,7 @@ impl Write {
 
     /// Acts only if `version` is above the member's.
     pub fn version(self, version: u64) -> Self {
-        self.option(("VERSION", version))
+        Self { versioned: true, ..self }.option(("VERSION", version))
     }
 
     /// Acts only if the member is absent.
@@ -224,7 +227,7 @@ impl Write {
 
     /// Acts only if the member is present.
     pub fn if_present(self) -> Self {
-        self.option("XX")
+        Self { needs_member: true, ..self }.option("XX")
     }
 
     /// Acts only if the fields, without the total and the ratios, have these values.
@@ -240,6 +243,8 @@ impl Write {
             id: None,
             own_id: false,
             conditional: false,
+            versioned: false,
+            needs_member: false,
             amends: false,
         }
     }
@@ -294,8 +299,18 @@ impl Write {
         (self.verb, self.amends) == (other.verb, other.amends)
     }
 
+    /// What makes a repeat harmless, or `None` if its effect depends on the member's other writes.
+    fn safeguard(&self) -> Option<Safeguard> {
+        match (self.verb, self.versioned, &self.id) {
+            _ if self.conditional || self.needs_member => None,
+            (Verb::Incr, ..) | (_, false, Some(_)) => Some(Safeguard::Id),
+            (_, true, _) => Some(Safeguard::Version),
+            (_, false, None) => Some(Safeguard::SameResult),
+        }
+    }
+
     /// For how long it may be sent again after a lost reply, where IDs last for `dedup`.
-    pub(super) fn repeatable_for(&self, dedup: Duration) -> Duration {
+    fn repeatable_for(&self, dedup: Duration) -> Duration {
         match (&self.id, self.verb, self.conditional) {
             (_, Verb::Set | Verb::Remove, false) => Duration::MAX,
             // The other half is for the last attempt to get there.
@@ -303,6 +318,31 @@ impl Write {
             (None, ..) => Duration::ZERO,
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Safeguard {
+    Id,
+    Version,
+    SameResult,
+}
+
+/// For how long each of these writes may be sent again with the others. A member's writes must all be safe in one
+/// way: a repeated set would wipe out the increment after it, which would then be dropped as a duplicate.
+pub(super) fn repeat_times(writes: &[&Write], dedup: Duration) -> Vec<Duration> {
+    let mut mixed = HashSet::new();
+    if writes.windows(2).any(|pair| pair[0].safeguard().is_none() || pair[0].safeguard() != pair[1].safeguard()) {
+        let mut seen = HashMap::new();
+        for write in writes {
+            let own = write.safeguard();
+            if seen.insert(&write.member, own).is_some_and(|other| other != own || own.is_none()) {
+                mixed.insert(&write.member);
+            }
+        }
+    }
+    let time =
+        |write: &&Write| if mixed.contains(&write.member) { Duration::ZERO } else { write.repeatable_for(dedup) };
+    writes.iter().map(time).collect()
 }
 
 /// Sixteen bytes that no other write has: a counter that starts at random in each process.

@@ -92,6 +92,20 @@ fn a_fed_batch_keeps_its_order_and_is_repeated_only_with_ids() {
     assert_eq!(rig::calls(&server, "eval"), 0);
 }
 
+#[test]
+fn a_set_is_not_repeated_over_the_increment_that_followed_it() {
+    let server = Server::start();
+    let proxy = Proxy::to(server.port());
+    for (shards, command) in [(Shards::Count(1), "RANK.FEED"), (Shards::None, "RANK.INCR")] {
+        server.client().ok("FLUSHALL");
+        let board = rig::create(&proxy.url(), shards, "");
+        proxy.lose_reply_to(command);
+        let writes = [Write::set("ann", [10]), Write::incr("ann", [5]), Write::remove("bo"), Write::incr("bo", [7])];
+        assert!(board.write_all(&writes).iter().all(|result| matches!(result, Err(Error::Uncertain(_)))));
+        assert_eq!(lines(&board.top(5, &Query::new()).unwrap()), ["1 ann 15", "2 bo 7"]);
+    }
+}
+
 /// Writes whose outcomes depend on their order, with an error and a repeat among them.
 fn varied_writes(count: u64, is_mixed: bool) -> Vec<Write> {
     let write = |n: u64| match (format!("m{}", n % 37), n % 11) {
