@@ -5,6 +5,8 @@ import io.rankboard.client.net.Confirm;
 import io.rankboard.client.net.Reply;
 import java.time.Duration;
 import java.util.List;
+import java.util.SortedSet;
+import java.util.TreeSet;
 
 /** An open board, of one key or many shards. Threads may share it. Its own reads are of the default view. */
 public final class Board extends Ranking {
@@ -91,6 +93,16 @@ public final class Board extends Ranking {
     /** The position that each shard has reached in a source, whatever its form. */
     public List<String> positions(String source) {
         return keys.askAll(key -> Command.of("RANK.SOURCE", key, source), Reply::text);
+    }
+
+    /** The names of the sources that any shard has a position in. */
+    public SortedSet<String> sources() {
+        SortedSet<String> names = new TreeSet<>();
+        keys.askAll(
+                        key -> Command.of("RANK.INFO", key),
+                        info -> info.entries().apply("sources").map().keySet())
+                .forEach(names::addAll);
+        return names;
     }
 
     /** Changes every shard's settings. After an error some may have changed, so call it again. */

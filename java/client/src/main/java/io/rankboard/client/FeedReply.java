@@ -11,7 +11,7 @@ import java.util.function.Function;
  *
  * @param others the events that were not simply applied, by their index in the command
  */
-record FeedReply(boolean applied, String position, Map<Integer, Result<Fed>> others) {
+record FeedReply(boolean applied, boolean resent, String position, Map<Integer, Result<Fed>> others) {
     /** This many events keep one command under a millisecond. */
     static final int EVENTS = 200;
 
@@ -31,6 +31,7 @@ record FeedReply(boolean applied, String position, Map<Integer, Result<Fed>> oth
         }
         return new FeedReply(
                 entry.apply("status").text().equals("applied"),
+                reply.wasResent(),
                 entry.apply("position").text(),
                 others);
     }

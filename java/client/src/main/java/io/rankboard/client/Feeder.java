@@ -24,6 +24,10 @@ public final class Feeder {
     private final String source;
     /** Each shard's position as it was last heard. */
     private final long[] reached;
+    /** Whether one of its batches may have arrived unseen. */
+    private boolean inDoubt;
+
+    private boolean overtaken;
 
     /** A write, and the log's position just after it. Events that share a position go in one step. */
     public record Event(long position, Write write) {}
@@ -72,6 +76,11 @@ public final class Feeder {
     /** The position of the shard that is furthest ahead. */
     public long furthest() {
         return Arrays.stream(reached).max().orElseThrow();
+    }
+
+    /** Whether a batch has found a shard moved on by another feeder. That is harmless only if it has the same log. */
+    public boolean wasOvertaken() {
+        return overtaken;
     }
 
     /** Asks the shards for their positions. Do so while the log is idle, to learn of lost writes. */
@@ -177,9 +186,13 @@ public final class Feeder {
         for (Part part : parts) {
             try {
                 FeedReply reply = replies.next().get();
-                reached[part.shard] = parse(reply.position());
+                long position = parse(reply.position());
+                inDoubt |= reply.resent();
+                overtaken |= !reply.applied() && !inDoubt && position > reached[part.shard];
+                reached[part.shard] = position;
                 reply.others().forEach((index, fed) -> report.others.put(part.events.get(index), fed));
             } catch (RankboardException error) {
+                inDoubt = true;
                 report.failures.add(error);
             }
         }

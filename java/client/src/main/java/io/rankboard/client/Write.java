@@ -7,8 +7,11 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -38,6 +41,16 @@ public final class Write {
     private final long freshId;
     private boolean conditional;
     private boolean versioned;
+    private boolean needsMember;
+
+    /** What makes a repeat harmless. */
+    private enum Safeguard {
+        ID,
+        VERSION,
+        SAME_RESULT,
+        /** Its effect depends on the member's other writes. */
+        NONE
+    }
 
     Write(Verb verb, byte[] member) {
         this.verb = verb;
@@ -161,6 +174,7 @@ public final class Write {
     }
 
     public Write ifPresent() {
+        needsMember = true;
         return add("XX");
     }
 
@@ -211,8 +225,35 @@ public final class Write {
                 .addIf(id != null, "ID", id);
     }
 
-    /** For how long it may be sent again after a lost reply, where IDs last for {@code dedup}. */
-    Duration repeatableFor(Duration dedup) {
+    /**
+     * For how long each of these writes may be sent again after a lost reply, where IDs last for {@code dedup}. A
+     * member's writes must all be safe in one way: a repeated set would wipe out the increment after it, which would
+     * then be dropped as a duplicate.
+     */
+    static List<Duration> repeatTimes(List<Write> writes, Duration dedup) {
+        Map<Bytes, Safeguard> seen = new HashMap<>();
+        Set<Bytes> mixed = new HashSet<>();
+        for (Write write : writes) {
+            Safeguard other = seen.put(write.member(), write.safeguard());
+            if (other != null && (other != write.safeguard() || other == Safeguard.NONE)) {
+                mixed.add(write.member());
+            }
+        }
+        return writes.stream()
+                .map(write -> mixed.contains(write.member()) ? Duration.ZERO : write.repeatableFor(dedup))
+                .toList();
+    }
+
+    private Safeguard safeguard() {
+        if (conditional || needsMember) {
+            return Safeguard.NONE;
+        } else if (verb == Verb.INCR || ownId != null && !versioned) {
+            return Safeguard.ID;
+        }
+        return versioned ? Safeguard.VERSION : Safeguard.SAME_RESULT;
+    }
+
+    private Duration repeatableFor(Duration dedup) {
         if (verb != Verb.INCR && !conditional) {
             return Call.FOR_EVER;
         }

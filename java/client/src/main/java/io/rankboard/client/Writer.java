@@ -14,9 +14,10 @@ import java.util.TreeMap;
 record Writer(Keys keys) {
     List<Result<Outcome>> writeAll(List<Write> writes) {
         List<Call> calls = new ArrayList<>(writes.size());
+        List<Duration> times = Write.repeatTimes(writes, keys.schema.dedup());
         for (Write write : writes) {
             String key = keys.get(keys.shardOf(write.member));
-            Duration safe = write.repeatableFor(keys.schema.dedup());
+            Duration safe = times.get(calls.size());
             calls.add(Call.write(
                     key,
                     write.command(key),
@@ -29,6 +30,7 @@ record Writer(Keys keys) {
     List<Result<Fed>> feed(List<Write> writes) {
         List<Call> calls = new ArrayList<>();
         List<List<Integer>> parts = new ArrayList<>();
+        List<Duration> times = Write.repeatTimes(writes, keys.schema.dedup());
         List<List<Integer>> shares = keys.shareOut(writes.size(), i -> writes.get(i).member);
         for (int shard = 0; shard < keys.count(); shard++) {
             List<Integer> share = shares.get(shard);
@@ -36,9 +38,7 @@ record Writer(Keys keys) {
                 List<Integer> part = share.subList(start, Math.min(share.size(), start + FeedReply.EVENTS));
                 Command feed = Command.of("RANK.FEED", keys.get(shard), part.size());
                 part.forEach(i -> writes.get(i).addTo(feed, false));
-                Duration safe = Collections.min(part.stream()
-                        .map(i -> writes.get(i).repeatableFor(keys.schema.dedup()))
-                        .toList());
+                Duration safe = Collections.min(part.stream().map(times::get).toList());
                 calls.add(Call.write(keys.get(shard), feed, safe, FeedReply::isRepeat));
                 parts.add(part);
             }

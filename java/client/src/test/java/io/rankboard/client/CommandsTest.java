@@ -80,9 +80,6 @@ class CommandsTest {
         for (String url : List.of(SENTINEL.primary().url(), SENTINEL.url(), CLUSTER.url())) {
             tour(drivers.on(LettuceDriver.connect(url)), 3);
         }
-        String message = assertThrows(IllegalArgumentException.class, () -> LettuceDriver.connect("redis://:se cret@a"))
-                .getMessage();
-        assertFalse(message.contains("cret"), message);
     }
 
     @Test

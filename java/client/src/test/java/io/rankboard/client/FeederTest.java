@@ -1,6 +1,7 @@
 package io.rankboard.client;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -61,6 +62,8 @@ class FeederTest {
                     .toList();
             assertEquals(List.of(), feeder.send(from, to, events).failures());
         }
+        assertTrue(proxy.hasStruck());
+        assertFalse(feeder.wasOvertaken());
         Map<String, String> found = new TreeMap<>();
         board.keys().forEach(key -> found.putAll(Scores.of(server, key)));
         assertEquals(expected, found);
@@ -79,6 +82,16 @@ class FeederTest {
         assertTrue(reports.get(1).others().get(1).error().isPresent());
         assertEquals(List.of(1L, 5L), List.of(first.position(), second.position()));
         assertEquals("[1 ann 4]", board.top(5).toString());
+    }
+
+    @Test
+    void ofTwoFeedersOnOneSourceTheSecondLearnsOfTheFirst() {
+        List<Feeder> feeders = List.of(board.feeder("log"), board.feeder("log"));
+        feeders.forEach(feeder -> feeder.send(0, 1, List.of(new Event(1, Write.incr("ann", 1)))));
+        assertEquals(
+                List.of(false, true), feeders.stream().map(Feeder::wasOvertaken).toList());
+        assertEquals("[1 ann 1]", board.top(1).toString());
+        assertEquals(Set.of("log"), board.sources());
     }
 
     @Test

@@ -93,8 +93,19 @@ class LayoutTest {
     }
 
     @Test
+    void aPasswordThatIsNotEscapedIsRefusedAndNotQuoted() {
+        for (String password : List.of("s3cret#1", "s3cret?x", "s3cret/x", "s3cret x")) {
+            String url = "redis://app:" + password + "@127.0.0.1:" + server.port();
+            String message = assertThrows(IllegalArgumentException.class, () -> LettuceDriver.checkUrl(url))
+                    .getMessage();
+            assertTrue(message.contains("%XX") && !message.contains("s3cret"), message);
+        }
+    }
+
+    @Test
     void theSchemaRefusesWhatTheServerWouldAndNoMore() {
-        Board board = rankboard.create("lb", Definition.parse("FIELD a DECIMAL 1 FIELD r RATIO a b 1 FIELD b GROUP g"));
+        Board board = rankboard.create(
+                "lb", Definition.parse("FIELD a DECIMAL 1 FIELD r RATIO a b 1 FIELD b GROUP g PERIOD DAY"));
         List<Write> good = List.of(
                 Write.incr("m", new BigDecimal("1.50"), -2)
                         .in("g", "1")
@@ -103,9 +114,12 @@ class LayoutTest {
                         .id("3"),
                 Write.incr("m", Map.of("b", 1e3))
                         .alsoSet("a", 2)
+                        .view("all")
                         .ifEqual(1.5, -2)
                         .persist(),
                 Write.set("").meta("x".repeat(65_536)).version(1).view("all").ifPresent(),
+                Write.set("m", 1, 2).best(),
+                Write.set("m", 1).view("Day"),
                 Write.remove("m"));
         for (Write write : good) {
             board.schema().check(write);
@@ -122,7 +136,14 @@ class LayoutTest {
                 Write.incr("m", 1).in("h", "x"),
                 Write.incr("m", 1).in("g", "x".repeat(4_097)),
                 Write.incr("m", 1).at(Instant.ofEpochMilli(1_800_000_000)),
-                Write.set("m", 1).version(0),
+                Write.incr("m", 1).at(Instant.ofEpochMilli(1_800_000_000_000_000L)),
+                Write.incr("m", 1).best(),
+                Write.incr("m", 1).meta("a").meta("b"),
+                Write.incr("m", 1).view("week"),
+                Write.remove("m").at(Instant.now()),
+                Write.remove("m").id("x"),
+                Write.set("m", 1),
+                Write.set("m", 1).allViews().version(0),
                 Write.incr("m".repeat(4_097), 1));
         for (Write write : bad) {
             assertThrows(IllegalArgumentException.class, () -> board.schema().check(write), write::toString);

@@ -73,7 +73,15 @@ class OutagesTest {
                 board.feed(List.of(Write.incr("ann", 1000))).get(0).get().status());
         proxy.loseReplyTo("RANK.TOP");
         assertEquals("[1 ann 1111]", board.top(1).toString());
+        assertTrue(proxy.hasStruck());
         assertEquals(Map.of("ann", "1111"), Scores.of(server, "lb"));
+
+        // Sent again, the set would wipe out the increment, which would then be a duplicate.
+        proxy.loseReplyTo("RANK.FEED");
+        assertThrows(
+                UncertainException.class,
+                board.feed(List.of(Write.set("ann", 10), Write.incr("ann", 5))).get(0)::get);
+        assertEquals(Map.of("ann", "15"), Scores.of(server, "lb"));
         proxy.loseReplyTo("RANK.SNAPSHOT");
         assertEquals(1, board.snapshot(Snapshot.named("season").reset()).members());
         assertEquals(1, board.ranking(Query.of().view("season")).count());

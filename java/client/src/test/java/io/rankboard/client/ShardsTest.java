@@ -3,7 +3,6 @@ package io.rankboard.client;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.rankboard.client.error.ShardMismatchException;
 import io.rankboard.client.lettuce.LettuceDriver;
@@ -142,7 +141,6 @@ class ShardsTest {
         Board board = twins("both", RIDERS).get(0);
         Ranking shared = board.ranking(Query.of().ties(Ties.SHARED).view("day"));
         Ranking city = board.ranking(Query.of().in("city", "c1"));
-        String local = city.top(9, 1).get(0).member();
         assertEquals(rankctl("top --count 1000"), lines(board.top(1000)));
         assertEquals(rankctl("top --count 30 --offset 600 --ties shared --view day"), lines(shared.top(600, 30)));
         assertEquals(
@@ -153,7 +151,7 @@ class ShardsTest {
         assertEquals(
                 rankctl("near plain --above 4 --below 2 --in city=c1"),
                 lines(city.near("plain", 4, 2).orElseThrow()));
-        assertTrue(rankctl("top --count 99 --in city=c1").toString().contains(local));
+        assertEquals(rankctl("top --count 99 --in city=c1"), lines(city.top(99)));
     }
 
     private static List<String> lines(List<Row> rows) {

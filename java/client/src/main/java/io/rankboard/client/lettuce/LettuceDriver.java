@@ -7,9 +7,9 @@ import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.RedisClusterClient;
-import io.lettuce.core.cluster.RedisClusterURIUtil;
 import io.lettuce.core.cluster.models.partitions.RedisClusterNode;
 import io.lettuce.core.codec.ByteArrayCodec;
+import io.lettuce.core.internal.HostAndPort;
 import io.rankboard.client.error.RankboardException;
 import io.rankboard.client.error.UnreachableException;
 import io.rankboard.client.net.Driver;
@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Boards over Lettuce, with the settings, login and threads of the application's client. */
 public final class LettuceDriver implements Driver {
@@ -78,7 +79,7 @@ public final class LettuceDriver implements Driver {
      */
     @SuppressWarnings("unchecked") // Our commands carry their own codec.
     public static Driver sharing(StatefulRedisConnection<?, ?> connection) {
-        return new SharedDriver(new Line((StatefulRedisConnection<byte[], byte[]>) connection, "the server"));
+        return new SharedDriver(new Line((StatefulRedisConnection<byte[], byte[]>) connection, "the server", false));
     }
 
     /**
@@ -108,9 +109,19 @@ public final class LettuceDriver implements Driver {
     private static List<RedisURI> parse(String url) {
         try {
             URI uri = URI.create(url.strip());
-            boolean several =
-                    uri.getScheme().matches("rediss?") && uri.getRawAuthority().matches("(.*@)?[^@]*,[^@]*");
-            List<RedisURI> seeds = several ? RedisClusterURIUtil.toRedisURIs(uri) : List.of(RedisURI.create(uri));
+            // An @ that comes later ends a password with a raw ?, # or /, which would be taken for a host.
+            if (url.contains("@") && !uri.getRawAuthority().contains("@")) {
+                throw new IllegalArgumentException();
+            }
+            RedisURI whole = RedisURI.create(uri);
+            List<RedisURI> seeds = List.of(whole);
+            // To Java, a list of hosts is no host, and nor is a name with an underscore.
+            if (uri.getScheme().matches("rediss?") && uri.getHost() == null) {
+                seeds = Stream.of(whole.getHost().split(","))
+                        .map(HostAndPort::parse)
+                        .map(node -> at(whole, node.getHostText(), node.hasPort() ? node.getPort() : whole.getPort()))
+                        .toList();
+            }
             if (uri.getRawQuery() == null || !uri.getRawQuery().contains("timeout=")) {
                 seeds.forEach(seed -> seed.setTimeout(HANDSHAKE));
             }
@@ -176,13 +187,17 @@ public final class LettuceDriver implements Driver {
                 .findFirst()
                 .orElseThrow(() -> new UnreachableException("the driver knows no node of the cluster"));
         int colon = node.lastIndexOf(':');
-        RedisURI uri = RedisURI.Builder.redis(node.substring(0, colon), Integer.parseInt(node.substring(colon + 1)))
+        RedisURI uri = at(model, node.substring(0, colon), Integer.parseInt(node.substring(colon + 1)));
+        return client.connect(ByteArrayCodec.INSTANCE, uri);
+    }
+
+    private static RedisURI at(RedisURI model, String host, int port) {
+        return RedisURI.Builder.redis(host, port)
                 .withSsl(model)
                 .withAuthentication(model)
                 .withDatabase(model.getDatabase())
                 .withTimeout(model.getTimeout())
                 .build();
-        return client.connect(ByteArrayCodec.INSTANCE, uri);
     }
 
     @Override
@@ -197,7 +212,7 @@ public final class LettuceDriver implements Driver {
     public void close() {
         closed = true;
         if (!ownsClient) {
-            nodes.values().forEach(Lines::forget);
+            nodes.values().forEach(Lines::close);
         } else {
             // This waits through an interrupt, as a cancelled task must not leave threads behind.
             client.shutdownAsync(0, 2, TimeUnit.SECONDS)

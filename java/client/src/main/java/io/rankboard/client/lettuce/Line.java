@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
@@ -17,10 +18,13 @@ import java.util.function.Consumer;
 final class Line implements RedisConnectionStateListener {
     private final StatefulRedisConnection<byte[], byte[]> connection;
     private final String name;
+    private final boolean owned;
+    private final AtomicBoolean closing = new AtomicBoolean();
     private final AtomicInteger breaks = new AtomicInteger();
     private final Set<Exchange> underWay = ConcurrentHashMap.newKeySet();
 
-    Line(StatefulRedisConnection<byte[], byte[]> connection, String name) {
+    Line(StatefulRedisConnection<byte[], byte[]> connection, String name, boolean owned) {
+        this.owned = owned;
         this.connection = connection;
         this.name = name;
         connection.addListener(this);
@@ -30,6 +34,10 @@ final class Line implements RedisConnectionStateListener {
     public void onRedisDisconnected(RedisChannelHandler<?, ?> handler) {
         breaks.incrementAndGet();
         underWay.forEach(exchange -> exchange.abandon("the connection was lost"));
+        if (owned) {
+            // Lettuce would go on reconnecting it, even to a node that has left for good.
+            close();
+        }
     }
 
     boolean isUnbroken() {
@@ -37,7 +45,9 @@ final class Line implements RedisConnectionStateListener {
     }
 
     void close() {
-        if (connection instanceof RedisChannelHandler<?, ?> handler && !handler.isClosed()) {
+        if (connection instanceof RedisChannelHandler<?, ?> handler
+                && !handler.isClosed()
+                && !closing.getAndSet(true)) {
             connection.closeAsync();
         }
     }

@@ -26,6 +26,7 @@ final class Lines {
     private final Deque<Line> idle = new ConcurrentLinkedDeque<>();
     private final Semaphore permits = new Semaphore(MOST);
     private final AtomicInteger generation = new AtomicInteger();
+    private volatile boolean closed;
 
     Lines(String name, Supplier<StatefulRedisConnection<byte[], byte[]>> connect) {
         this.name = name;
@@ -41,7 +42,7 @@ final class Lines {
             Line line = take(timeout);
             return line.link(sound -> {
                 if (sound && lentIn == generation.get()) {
-                    idle.push(line);
+                    keep(line);
                 } else {
                     line.close();
                 }
@@ -51,6 +52,18 @@ final class Lines {
             Thread.currentThread().interrupt();
             throw new UnreachableException("the thread was interrupted while it connected to " + name);
         }
+    }
+
+    private void keep(Line line) {
+        idle.push(line);
+        if (closed) {
+            forget();
+        }
+    }
+
+    void close() {
+        closed = true;
+        forget();
     }
 
     /** Closes the idle connections, and those in use when they come back. */
@@ -86,8 +99,9 @@ final class Lines {
         } finally {
             if (line == null) {
                 attempt.whenComplete((late, error) -> {
+                    // It is kept, or a handshake that is slower than the timeout would never be of use.
                     if (late != null) {
-                        late.close();
+                        keep(late);
                     }
                     permits.release();
                 });
@@ -99,7 +113,7 @@ final class Lines {
         StatefulRedisConnection<byte[], byte[]> connection = connect.get();
         // Each exchange has its own limit, which a WAIT may put past the client's.
         connection.setTimeout(Duration.ofDays(1));
-        return new Line(connection, name);
+        return new Line(connection, name, true);
     }
 
     /** Tells a refused login, which no retry would mend, from an outage. */

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 
 /** Runs many calls to their end, through redirects and outages: in each round, one pipeline for each node. */
 final class Batch {
@@ -76,10 +77,15 @@ final class Batch {
     }
 
     private static Reply outcome(Errand errand) {
-        if (errand.inDoubt && errand.call.writes() && errand.result instanceof UnreachableException why) {
+        // These refusals are of the repeat alone, and say nothing of the attempt whose reply was lost.
+        if (errand.inDoubt
+                && errand.call.writes()
+                && errand.result instanceof RankboardException why
+                && (why instanceof UnreachableException
+                        || why.getMessage().matches("(OOM|MISCONF|NO[A-Z]+|WRONGPASS) .*"))) {
             return new Reply(new UncertainException("the write may have been applied: " + why.getMessage(), why));
         }
-        return new Reply(errand.result);
+        return new Reply(errand.result, errand.inDoubt);
     }
 
     /** The nodes are sorted, so that two batches never wait for each other's connections. */
@@ -115,23 +121,35 @@ final class Batch {
     private void exchange(Map<String, List<Errand>> groups) {
         Map<String, Driver.Link> links = new TreeMap<>();
         try {
-            groups.forEach((node, group) -> {
-                try {
-                    network.driver.introduce(node, group.get(0).call.key());
-                    links.put(node, network.driver.open(node, network.timeout));
-                    links.get(node).send(pipeline(group));
-                } catch (RankboardException error) {
-                    broke(node, group, error);
-                    group.clear();
-                }
+            // This may borrow a connection of its own, so it comes before we hold any.
+            forEach(
+                    groups,
+                    links,
+                    (node, group) ->
+                            network.driver.introduce(node, group.get(0).call.key()));
+            forEach(groups, links, (node, group) -> {
+                links.put(node, network.driver.open(node, network.timeout));
+                links.get(node).send(pipeline(group));
             });
-            links.forEach((node, link) -> {
-                if (!groups.get(node).isEmpty()) {
-                    receive(node, link, groups.get(node));
-                }
-            });
+            forEach(groups, links, (node, group) -> receive(node, links.get(node), group));
         } finally {
             links.values().forEach(Driver.Link::close);
+        }
+    }
+
+    /** A node at which the step fails is left out from then on. */
+    private void forEach(
+            Map<String, List<Errand>> groups, Map<String, Driver.Link> links, BiConsumer<String, List<Errand>> step) {
+        for (String node : List.copyOf(groups.keySet())) {
+            try {
+                step.accept(node, groups.get(node));
+            } catch (RankboardException error) {
+                // Failing to get a connection casts no doubt on those that there are.
+                if (links.containsKey(node)) {
+                    network.driver.forget(node);
+                }
+                broke(node, groups.remove(node), error);
+            }
         }
     }
 
@@ -168,13 +186,8 @@ final class Batch {
     }
 
     private void receive(String node, Driver.Link link, List<Errand> group) {
-        List<Object> replies;
-        try {
-            replies = link.receive(confirm == null ? network.timeout : network.timeout.plus(confirm.timeout()));
-        } catch (RankboardException error) {
-            broke(node, group, error);
-            return;
-        }
+        List<Object> replies =
+                link.receive(confirm == null ? network.timeout : network.timeout.plus(confirm.timeout()));
         List<Errand> done = new ArrayList<>();
         for (Errand errand : group) {
             List<Object> own = new ArrayList<>(errand.places.size());
@@ -204,7 +217,7 @@ final class Batch {
             return;
         }
         // A primary that has lost its replicas may be one that was replaced.
-        link.close();
+        network.driver.forget(node);
         network.topology.suspect(node);
         for (Errand errand : done) {
             errand.result = failure;
@@ -253,6 +266,7 @@ final class Batch {
                 errand.onReplica = false;
                 errand.result = outage;
             } else if (PASSING.contains(words[0])) {
+                network.driver.forget(node);
                 network.topology.suspect(node);
                 fail(errand, outage);
             } else if (errand.atomic && words[0].equals("OOM")) {

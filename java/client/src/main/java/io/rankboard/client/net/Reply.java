@@ -11,9 +11,20 @@ import java.util.function.Function;
 /** A reply in either protocol. If it is an error, reading it throws that. */
 public final class Reply {
     private final Object value;
+    private final boolean resent;
 
     Reply(Object value) {
+        this(value, false);
+    }
+
+    Reply(Object value, boolean resent) {
         this.value = value;
+        this.resent = resent;
+    }
+
+    /** Whether an earlier attempt, whose reply was lost, may have run too. */
+    public boolean wasResent() {
+        return resent;
     }
 
     /** The error that it is, or null. */

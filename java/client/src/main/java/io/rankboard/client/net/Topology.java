@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -42,7 +43,7 @@ final class Topology {
     /** Brings the map up to date if there is cause. Only its first loading holds up other threads. */
     void prepare(boolean wantsReplicas) {
         if (driver.isCluster() && !loaded) {
-            refreshing.lock();
+            awaitTurn();
         } else if (!isDue(wantsReplicas) || !refreshing.tryLock()) {
             return;
         }
@@ -64,6 +65,17 @@ final class Topology {
         } finally {
             refreshing.unlock();
         }
+    }
+
+    private void awaitTurn() {
+        try {
+            if (refreshing.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
+                return;
+            }
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        throw new UnreachableException("no node has described the cluster yet");
     }
 
     private boolean isDue(boolean wantsReplicas) {
@@ -92,7 +104,6 @@ final class Topology {
     void suspect(String node) {
         troubled.add(node);
         readers.values().remove(node);
-        driver.forget(node);
         stale = true;
     }
 
