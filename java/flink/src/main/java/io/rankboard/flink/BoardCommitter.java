@@ -20,8 +20,8 @@ final class BoardCommitter implements Committer<Commit> {
     private final long run;
 
     BoardCommitter(Settings settings, CommitterInitContext context) {
-        this.delivery = new Delivery(settings, true, context.metricGroup());
-        this.run = context.getRestoredCheckpointId().orElse(0);
+        this.delivery = new Delivery(settings, Start.RESUME, context.metricGroup());
+        this.run = Commit.runOf(context.getRestoredCheckpointId(), context.getTaskInfo());
     }
 
     @Override
@@ -41,6 +41,9 @@ final class BoardCommitter implements Committer<Commit> {
             }
             if (events.end() > events.start()) {
                 delivery.deliver(feeder, before, events, events.end());
+            }
+            if (commit.run() == run && feeder.wasOvertaken()) {
+                throw BoardOutOfStepException.shared(commit.source());
             }
         }
     }

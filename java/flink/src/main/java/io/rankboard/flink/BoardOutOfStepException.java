@@ -18,6 +18,16 @@ public final class BoardOutOfStepException extends RuntimeException {
                 + "the job from the beginning without state.");
     }
 
+    static BoardOutOfStepException shared(String source) {
+        return new BoardOutOfStepException("Another sink feeds the board under the source '" + source + "', so some of "
+                + "this one's events were not counted. Give each sink its own name, and feed the board afresh.");
+    }
+
+    static BoardOutOfStepException refused(String board, long count, String first) {
+        return new BoardOutOfStepException("The board '" + board + "' refused " + count + " events and has passed over "
+                + "them. The first was " + first + ". Mend the cause, or use skipBadEvents().");
+    }
+
     static BoardOutOfStepException ahead(String board, String source, long found, long expected) {
         return new BoardOutOfStepException("The board '" + board + "' has events that this job would count again: its "
                 + "source '" + source + "' is at " + found + ", and the job at " + expected + ". Start the job from "

@@ -25,7 +25,7 @@ record CheckpointSink<T>(Settings settings, WriteMapper<T> mapper)
     public StatefulSinkWriter<T, Lane> restoreWriter(WriterInitContext context, Collection<Lane> lanes)
             throws IOException {
         try {
-            return new CheckpointWriter<>(settings, mapper, context, Lane.of(settings, context, lanes));
+            return new CheckpointWriter<>(settings, mapper, context, lanes);
         } catch (InterruptedException cancelled) {
             Thread.currentThread().interrupt();
             throw new IOException("cancelled while waiting for the board", cancelled);

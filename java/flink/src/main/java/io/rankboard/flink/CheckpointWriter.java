@@ -22,14 +22,14 @@ final class CheckpointWriter<T> implements StatefulSinkWriter<T, Lane>, Committi
     private final Intake<T> intake;
     private EventLog log;
 
-    CheckpointWriter(Settings settings, WriteMapper<T> mapper, WriterInitContext context, List<Lane> lanes)
+    CheckpointWriter(Settings settings, WriteMapper<T> mapper, WriterInitContext context, Collection<Lane> restored)
             throws InterruptedException {
         this.bufferBytes = settings.bufferBytes();
-        this.run = context.getRestoredCheckpointId().orElse(0);
-        this.lanes = lanes;
+        this.run = Commit.runOf(context.getRestoredCheckpointId(), context.getTaskInfo());
+        this.lanes = Lane.of(settings, context, restored);
         this.log = new EventLog(lanes.get(0).position());
-        boolean restored = lanes.stream().anyMatch(lane -> lane.position() > 0);
-        try (Delivery delivery = new Delivery(settings, restored, new UnregisteredMetricsGroup())) {
+        try (Delivery delivery =
+                new Delivery(settings, Start.of(settings, context, restored), new UnregisteredMetricsGroup())) {
             this.intake = new Intake<>(settings, mapper, delivery.schema(), context.metricGroup());
             // No checkpoint can complete before every writer is past this, so a job that is behind writes nothing.
             for (Lane lane : lanes) {

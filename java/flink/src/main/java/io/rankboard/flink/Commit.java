@@ -1,6 +1,8 @@
 package io.rankboard.flink;
 
 import java.io.IOException;
+import java.util.OptionalLong;
+import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
@@ -8,9 +10,13 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 /**
  * One lane's events between two checkpoints.
  *
- * @param run the checkpoint that its writer was restored from, or 0. It tells a committer which commits are new.
+ * @param run which start of the job made it. It tells a committer which commits may have been sent before.
  */
 record Commit(String source, long run, EventLog events) {
+    static long runOf(OptionalLong restoredCheckpoint, TaskInfo task) {
+        return restoredCheckpoint.orElse(0) << 16 | task.getAttemptNumber() & 0xffff;
+    }
+
     static final class Serializer implements SimpleVersionedSerializer<Commit> {
         @Override
         public int getVersion() {

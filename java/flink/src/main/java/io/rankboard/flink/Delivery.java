@@ -31,18 +31,18 @@ final class Delivery implements AutoCloseable {
     private static final long PAUSE_MS = 200;
 
     private final Settings settings;
-    private final boolean restored;
+    private final Start start;
     private final Counter refused;
     private final Counter missed;
     private final Warnings outages = new Warnings(LOG);
     private final Warnings refusals = new Warnings(LOG);
     private Rankboard rankboard;
     private Board board;
+    private String firstRefusal;
 
-    /** Without state to be true to, a job may create its board. */
-    Delivery(Settings settings, boolean restored, MetricGroup metrics) {
+    Delivery(Settings settings, Start start, MetricGroup metrics) {
         this.settings = settings;
-        this.restored = restored;
+        this.start = start;
         this.refused = metrics.counter("refusedEvents");
         this.missed = metrics.counter("missedEvents");
     }
@@ -75,6 +75,7 @@ final class Delivery implements AutoCloseable {
 
     /** Brings every shard to the position {@code to}. The log has all the events after the floor. */
     void deliver(Feeder feeder, Lane floor, EventLog log, long to) throws IOException, InterruptedException {
+        long refusedBefore = refused.getCount();
         boolean arrived = false;
         while (!arrived) {
             requireKept(feeder, floor);
@@ -90,13 +91,19 @@ final class Delivery implements AutoCloseable {
             }
             arrived = report.failures().isEmpty() && feeder.position() >= to;
         }
+        // Whatever got these past the writer's check may well hold of all the events to come.
+        if (refused.getCount() > refusedBefore && !settings.skipsBadEvents()) {
+            throw BoardOutOfStepException.refused(settings.board(), refused.getCount() - refusedBefore, firstRefusal);
+        }
     }
 
     private void note(Event event, Result<Fed> result) {
         if (result.error().isPresent()) {
             refused.inc();
-            refusals.warn(() -> "The board '" + settings.board() + "' refused " + event.write() + ": "
-                    + result.error().get().getMessage());
+            Supplier<String> why =
+                    () -> event.write() + ": " + result.error().get().getMessage();
+            firstRefusal = firstRefusal != null ? firstRefusal : why.get();
+            refusals.warn(() -> "The board '" + settings.board() + "' refused " + why.get());
         } else if (!result.get().missed().isEmpty()) {
             missed.inc();
             refusals.warn(
@@ -110,7 +117,7 @@ final class Delivery implements AutoCloseable {
             rankboard = Rankboard.on(LettuceDriver.connect(settings.url())).withTimeouts(TIMEOUT, TIMEOUT);
         }
         if (board == null) {
-            board = restored || settings.definition() == null
+            board = start != Start.CREATE || settings.definition() == null
                     ? rankboard.open(settings.board(), settings.shards())
                     : rankboard.create(settings.board(), settings.shards(), settings.definition());
         }
@@ -129,9 +136,11 @@ final class Delivery implements AutoCloseable {
     }
 
     private void requirePassing(RankboardException error) {
-        if (error instanceof MissingBoardException && (restored || board != null)) {
+        if (error instanceof MissingBoardException && (start == Start.RESUME || board != null)) {
             throw BoardOutOfStepException.lost(settings.board(), error.getMessage());
-        } else if (!error.isOutage() && !error.getMessage().matches("(OOM|MISCONF) .*")) {
+        }
+        boolean awaited = error instanceof MissingBoardException && start == Start.AWAIT;
+        if (!awaited && !error.isOutage() && !error.getMessage().matches("(OOM|MISCONF) .*")) {
             throw error;
         }
     }

@@ -80,7 +80,7 @@ public final class RankboardSink {
         return this;
     }
 
-    /** Logs and counts a write that does not fit the board's schema. Otherwise such a write fails the job. */
+    /** Logs and counts a write that the board cannot take. Otherwise such a write fails the job. */
     public RankboardSink skipBadEvents() {
         skipsBadEvents = true;
         return this;

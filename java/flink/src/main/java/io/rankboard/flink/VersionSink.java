@@ -22,7 +22,7 @@ record VersionSink<T>(Settings settings, WriteMapper<T> mapper) implements Sink<
     public StatefulSinkWriter<T, Lane> restoreWriter(WriterInitContext context, Collection<Lane> lanes)
             throws IOException {
         try {
-            return new VersionWriter<>(settings, this::versioned, context, Lane.of(settings, context, lanes));
+            return new VersionWriter<>(settings, this::versioned, context, lanes);
         } catch (InterruptedException cancelled) {
             Thread.currentThread().interrupt();
             throw new IOException("cancelled while waiting for the board", cancelled);

@@ -2,7 +2,9 @@ package io.rankboard.flink;
 
 import io.rankboard.client.Feeder;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
@@ -13,7 +15,7 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
  */
 final class VersionWriter<T> implements StatefulSinkWriter<T, Lane> {
     private static final int BATCH = 2_000;
-    /** Each run starts this far on, so that a batch still in flight from the last one is not taken for its own. */
+    /** Each run starts this far on or up to twice as far, so that no other run's batch is taken for its own. */
     private static final long LEAP = 1L << 32;
 
     private final Settings settings;
@@ -26,13 +28,12 @@ final class VersionWriter<T> implements StatefulSinkWriter<T, Lane> {
     private long sent;
     private boolean timerSet;
 
-    VersionWriter(Settings settings, WriteMapper<T> mapper, WriterInitContext context, List<Lane> lanes)
+    VersionWriter(Settings settings, WriteMapper<T> mapper, WriterInitContext context, Collection<Lane> restored)
             throws InterruptedException {
         this.settings = settings;
-        this.lanes = lanes;
+        this.lanes = Lane.of(settings, context, restored);
         this.clock = context.getProcessingTimeService();
-        boolean restored = lanes.stream().anyMatch(lane -> lane.position() > 0);
-        this.delivery = new Delivery(settings, restored, context.metricGroup());
+        this.delivery = new Delivery(settings, Start.of(settings, context, restored), context.metricGroup());
         try {
             this.intake = new Intake<>(settings, mapper, delivery.schema(), context.metricGroup());
             for (Lane lane : lanes) {
@@ -43,7 +44,7 @@ final class VersionWriter<T> implements StatefulSinkWriter<T, Lane> {
             delivery.close();
             throw error;
         }
-        this.log = new EventLog(feeder.furthest() + LEAP);
+        this.log = new EventLog(feeder.furthest() + ThreadLocalRandom.current().nextLong(LEAP, 2 * LEAP));
         this.sent = log.start();
     }
 

@@ -15,10 +15,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.RestartStrategyOptions;
@@ -36,6 +39,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SinkTest {
     private static final Duration PATIENT = Duration.ofMinutes(2);
     private static final int SHARDS = 6;
+    private static final Set<Long> FAILED_AT = ConcurrentHashMap.newKeySet();
 
     @AutoClose
     private static final Broker BROKER = Broker.start();
@@ -205,14 +209,89 @@ class SinkTest {
                     2.0);
             assertEquals("", flink.awaitEnd());
             assertEquals(Map.of("ann", "90000000000000003.50 3"), Scores.of(server, "lb"));
+            runOnce(sink(server.url()).confirmedBy(0).name("more").exactlyOnce(mapper), 9e16);
+            assertFailure("refused 1 events");
         }
+    }
+
+    @Test
+    void twoSinksOnOneBoardNeedNamesOfTheirOwn() {
+        try (Server server = Server.start()) {
+            for (String second : List.of("flink", "other")) {
+                server.call("FLUSHALL");
+                StreamExecutionEnvironment environment = withoutRestarts();
+                for (String name : List.of("flink", second)) {
+                    environment
+                            .fromData(1, 2)
+                            .sinkTo(sink(server.url())
+                                    .confirmedBy(0)
+                                    .name(name)
+                                    .exactlyOnce(amount -> Write.incr("ann", amount, 1)));
+                }
+                flink.submit(environment, null);
+                String failure = flink.awaitEnd();
+                assertEquals(second.equals("flink"), failure.contains("BoardOutOfStepException"), failure);
+            }
+            assertEquals(Map.of("ann", "6.00 4"), Scores.of(server, "lb"));
+        }
+    }
+
+    @Test
+    void aBatchJobWhoseCommitterRestartsGoesOnWhereItWas() {
+        try (Server server = Server.start()) {
+            StreamExecutionEnvironment environment = flink.environment(1, PATIENT);
+            environment
+                    .setRuntimeMode(RuntimeExecutionMode.BATCH)
+                    .fromSequence(1, 12_000)
+                    .sinkTo(sink(server.url()).exactlyOnce(n -> Write.incr("ann", 1, 1)));
+            flink.submit(environment, null);
+            // With no replica to confirm it, the first slice is as far as the committer gets.
+            Await.until(
+                    "the first slice has arrived",
+                    () -> !Scores.of(server, "lb").isEmpty());
+            server.call("CONFIG", "RESETSTAT");
+            server.call("ACL", "SETUSER", "default", "-rank.feed");
+            Await.until(
+                    "the committer has failed",
+                    () -> server.call("INFO", "errorstats").toString().contains("NOPERM"));
+            server.call("ACL", "SETUSER", "default", "+@all");
+            try (Server replica = server.startReplica()) {
+                assertEquals("", flink.awaitEnd());
+                assertEquals(Map.of("ann", "12000.00 12000"), Scores.of(replica, "lb"));
+            }
+        }
+    }
+
+    @Test
+    void subtasksThatRestartByThemselvesCountOnce() {
+        try (Server server = Server.start()) {
+            StreamExecutionEnvironment environment = flink.environment(3, PATIENT);
+            // Nothing is shuffled, so each subtask is a region that fails and recovers alone.
+            environment
+                    .fromSequence(1, 6_000)
+                    .sinkTo(sink(server.url()).confirmedBy(0).exactlyOnce(n -> {
+                        LockSupport.parkNanos(500_000);
+                        if (n % 1_700 == 0 && FAILED_AT.add(n)) {
+                            throw new IllegalStateException("a fault in the job");
+                        }
+                        return Write.incr("ann", n, 1);
+                    }));
+            flink.submit(environment, null);
+            assertEquals("", flink.awaitEnd());
+            assertEquals(3, FAILED_AT.size());
+            assertEquals(Map.of("ann", "18003000.00 6000"), Scores.of(server, "lb"));
+        }
+    }
+
+    private static StreamExecutionEnvironment withoutRestarts() {
+        return new StreamExecutionEnvironment(new Configuration().set(RestartStrategyOptions.RESTART_STRATEGY, "none"))
+                .setParallelism(1);
     }
 
     /** A bounded job with no checkpoints, which is not restarted. */
     private static void runOnce(Sink<Double> sink, Double... amounts) {
-        StreamExecutionEnvironment environment = new StreamExecutionEnvironment(
-                new Configuration().set(RestartStrategyOptions.RESTART_STRATEGY, "none"));
-        environment.setParallelism(1).fromData(amounts).sinkTo(sink);
+        StreamExecutionEnvironment environment = withoutRestarts();
+        environment.fromData(amounts).sinkTo(sink);
         flink.submit(environment, null);
     }
 
