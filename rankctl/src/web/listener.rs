@@ -9,10 +9,12 @@ use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use std::io::Write;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tower_http::timeout::RequestBodyDeadline;
@@ -27,6 +29,8 @@ const BACKLOG: u32 = 4096;
 /// How long answers in progress have to finish at a stop. Event streams never do, and are then cut.
 const GRACE: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+/// A refusal holds a file too, so in a flood the rest are closed without one.
+const MAX_REFUSALS: usize = 128;
 const REFUSAL_TIME: Duration = Duration::from_millis(250);
 const REFUSAL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\
     content-type: application/json\r\ncontent-length: 32\r\n\r\n{\"error\":\"too many connections\"}";
@@ -77,7 +81,7 @@ impl Listener {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout);
         http.max_header_size(MAX_HEAD).max_buf_size(MAX_BUFFER);
-        let connections = GracefulShutdown::new();
+        let (connections, refusals) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_REFUSALS)));
         // A service goes on with its standard output closed.
         let _ = writeln!(std::io::stdout(), "Listening on http://{}", self.address);
         loop {
@@ -92,7 +96,9 @@ impl Listener {
                 continue;
             };
             if connections.count() as u64 >= most {
-                tokio::spawn(timeout(REFUSAL_TIME, refuse(stream)));
+                if let Ok(permit) = refusals.clone().try_acquire_owned() {
+                    tokio::spawn(async move { (timeout(REFUSAL_TIME, refuse(stream)).await, permit) });
+                }
                 continue;
             }
             stream.set_nodelay(true).ok();

@@ -1,7 +1,11 @@
 //! A server that is down, that hangs, or that was never there.
 
-use crate::support::{Reply, Service, assert_has, brief, calls, server_with, signal};
-use testkit::{json, wait_for, wait_until};
+use crate::support::{Reply, Service, assert_has, brief, calls, job, server_with, signal};
+use testkit::{Server, json, wait_for, wait_until};
+
+#[allow(dead_code)]
+#[path = "../client/rig/cluster.rs"]
+mod cluster;
 
 const PATHS: [&str; 4] = ["lb/top", "lb/members/ann", "lb/members/ann/history", "lb/views"];
 
@@ -118,4 +122,19 @@ fn a_delayed_page_has_a_tag_of_its_own_and_is_not_kept_for_long() {
     let delayed = wait_for("the page to expire", || Some(asked()).filter(is_delayed));
     assert_eq!(delayed.status, 200);
     assert_has(delayed.header("cache-control"), "max-age=1,");
+}
+
+#[test]
+fn in_a_cluster_one_node_that_hangs_delays_the_page_and_does_not_shorten_it() {
+    let cluster = cluster::Cluster::of(vec![Server::builder().config("cluster-node-timeout 60000"); 3]);
+    job(&cluster.nodes[0], "create lb --shards 16");
+    let board = rankctl::Client::connect(&cluster.url()).unwrap().open("lb", rankctl::Shards::Count(16)).unwrap();
+    (0..100).for_each(|n| drop(board.write(&rankctl::Write::incr(format!("m{n}"), [n])).unwrap()));
+    let service = Service::at(&cluster.url(), "lb --shards 16 --timeout 300ms");
+    let good = service.fresh("lb/top?offset=70&count=2");
+    assert_eq!((brief(&good["rows"]), &good["total"]), ("71:m29=29 72:m28=28".into(), &json!(100)));
+    signal(cluster.nodes[1].pid(), "STOP");
+    assert_eq!(service.delayed("lb/top?offset=70&count=2")["rows"], good["rows"]);
+    signal(cluster.nodes[1].pid(), "CONT");
+    assert_eq!(service.fresh("lb/members/m0")["row"]["rank"], 100);
 }
