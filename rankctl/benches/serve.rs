@@ -78,6 +78,7 @@ fn fetch(url: &str, coding: &str) -> Vec<u8> {
 }
 
 /// Set up for a small hot file: no log, the file held open, and no end to a connection's requests.
+/// At this size `sendfile` is no faster.
 fn nginx(folder: &Path, port: u16) -> Running {
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path tmp;"));
     let (root, temporary) = (folder.display(), temporary.join(" "));
@@ -85,7 +86,7 @@ fn nginx(folder: &Path, port: u16) -> Running {
         "daemon off; worker_processes auto; pid nginx.pid; events {{ worker_connections 1024; }}
         http {{
             {temporary} access_log off; default_type application/json; keepalive_requests 1000000000;
-            sendfile on; tcp_nopush on; open_file_cache max=16; gzip_static on;
+            sendfile off; open_file_cache max=16; gzip_static on;
             server {{ listen 127.0.0.1:{port} reuseport; root \"{root}\"; }}
         }}"
     );

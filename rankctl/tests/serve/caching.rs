@@ -62,6 +62,7 @@ fn a_page_is_compressed_for_those_who_take_that() {
     let (server, mut redis) = server_with(&[]);
     fill(&mut redis, 100);
     let service = Service::start(&server, "lb --cache 1h");
+    (50..100).for_each(|count| drop(service.get(&format!("lb/top?count={count}"))));
     let plain = service.get("lb/top?count=100");
     for (accepted, compressed) in
         [("gzip", true), ("br, GZIP ;q=0.5", true), ("*", true), ("br", false), ("gzip;q=0, *", false)]

@@ -23,12 +23,12 @@ pub enum Content {
     Rows {
         view: String,
         total: u64,
-        lines: Vec<Line>,
+        lines: Lines,
         own: Option<Line>,
     },
     /// Each entry is a line of the same member's.
-    History(Vec<Line>),
-    Views(Vec<Line>),
+    History(Lines),
+    Views(Lines),
 }
 
 /// One element of an array, and the member that it shows, if it shows one.
@@ -36,6 +36,33 @@ pub enum Content {
 pub struct Line {
     member: Option<Mark>,
     json: String,
+}
+
+/// Lines in two allocations. A cache of many small ones would leave the heap full of holes.
+#[derive(Clone, Default)]
+pub struct Lines {
+    /// With commas between them.
+    json: Box<str>,
+    /// Each line's member and length.
+    index: Box<[(Option<Mark>, usize)]>,
+}
+
+impl FromIterator<Line> for Lines {
+    fn from_iter<I: IntoIterator<Item = Line>>(lines: I) -> Self {
+        let lines: Vec<_> = lines.into_iter().collect();
+        let json = lines.iter().map(|line| &line.json[..]).collect::<Vec<_>>().join(",");
+        Self { json: json.into(), index: lines.iter().map(|line| (line.member, line.json.len())).collect() }
+    }
+}
+
+impl Lines {
+    fn iter(&self) -> impl Iterator<Item = Line> {
+        self.index.iter().scan(0, |start, &(member, length)| {
+            let json = self.json[*start..][..length].into();
+            *start += length + 1;
+            Some(Line { member, json })
+        })
+    }
 }
 
 /// What each row of a page has.
@@ -114,7 +141,7 @@ impl Answer {
         match &mut self.content {
             Content::Rows { own: Some(own), .. } if is_hidden(own) => return Err(Problem::NoMember),
             Content::Rows { lines, .. } | Content::History(lines) | Content::Views(lines) => {
-                lines.retain(|line| !is_hidden(line));
+                *lines = lines.iter().filter(|line| !is_hidden(line)).collect();
             }
         }
         Ok(self)
@@ -122,8 +149,7 @@ impl Answer {
 
     /// The JSON, and how much of its start stays the same for as long as the rows do.
     pub fn json(&self) -> (String, usize) {
-        let array =
-            |lines: &[Line]| format!("[{}]", lines.iter().map(|line| &line.json[..]).collect::<Vec<_>>().join(","));
+        let array = |lines: &Lines| format!("[{}]", lines.json);
         match &self.content {
             Content::Rows { view, total, lines, own } => {
                 let rows = match own {
@@ -145,6 +171,6 @@ impl Answer {
     pub fn size(&self) -> usize {
         let (Content::Rows { lines, .. } | Content::History(lines) | Content::Views(lines)) = &self.content;
         let own = if let Content::Rows { own, .. } = &self.content { own.as_ref() } else { None };
-        lines.iter().chain(own).map(|line| 2 * size_of::<Line>() + line.json.capacity()).sum()
+        lines.json.len() + size_of_val(&*lines.index) + own.map_or(0, |line| line.json.capacity())
     }
 }

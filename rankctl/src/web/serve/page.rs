@@ -5,10 +5,9 @@ use super::problem::{Problem, Result};
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::Response;
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::{Compress, Compression, FlushCompress, Status};
 use siphasher::sip128::SipHasher13;
-use std::io::Write;
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 pub const DELAYED: HeaderName = HeaderName::from_static("rankboard-delayed");
@@ -16,7 +15,7 @@ const MAX_BYTES: usize = 8 << 20;
 /// A shorter body goes in one packet as it is.
 const WORTH_COMPRESSING: usize = 1_024;
 /// The headers of a page, and its place in the cache.
-const OVERHEAD: usize = 1_024;
+const OVERHEAD: usize = 2_048;
 const STALE_IF_ERROR: u64 = 86_400;
 
 pub struct Page {
@@ -56,15 +55,8 @@ impl Page {
             (header::VARY, HeaderValue::from_static("accept-encoding")),
         ]);
         headers.extend(answer.delayed.then_some((DELAYED, HeaderValue::from_static("true"))));
-        let gzip = if json.len() >= WORTH_COMPRESSING { gzip(json.as_bytes()).ok() } else { None };
-        Ok(Self {
-            answer,
-            body: json.into_bytes().into_boxed_slice().into(),
-            gzip,
-            etag,
-            headers,
-            made: Instant::now(),
-        })
+        let gzip = if json.len() >= WORTH_COMPRESSING { gzip(json.as_bytes()) } else { None };
+        Ok(Self { answer, body: Bytes::copy_from_slice(json.as_bytes()), gzip, etag, headers, made: Instant::now() })
     }
 
     /// The bytes that it holds.
@@ -95,10 +87,18 @@ fn value(text: String) -> HeaderValue {
     HeaderValue::try_from(text).expect("our own headers are printable ASCII")
 }
 
-fn gzip(bytes: &[u8]) -> std::io::Result<Bytes> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes)?;
-    Ok(encoder.finish()?.into_boxed_slice().into())
+/// `None` if that would be no shorter.
+fn gzip(bytes: &[u8]) -> Option<Bytes> {
+    thread_local! {
+        /// Its state is large, and a new one for each page leaves holes in the heap that outgrow the cache.
+        static COMPRESSOR: RefCell<Compress> = RefCell::new(Compress::new_gzip(Compression::default(), 15));
+    }
+    let mut packed = Vec::with_capacity(bytes.len());
+    let status = COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.reset();
+        compressor.compress_vec(bytes, &mut packed, FlushCompress::Finish)
+    });
+    (status.ok()? == Status::StreamEnd).then(|| Bytes::copy_from_slice(&packed))
 }
 
 /// The items of a header that is a list.

@@ -1,7 +1,7 @@
 //! Reading an answer while Redis answers: from the board, and from the archive for the views that it has dropped.
 
 use super::Service;
-use super::answer::{Answer, Content, Line};
+use super::answer::{Answer, Content, Line, Lines};
 use super::ask::{Ask, Scope, What, Window};
 use super::boards::Known;
 use super::hidden::{Hidden, Mark};
@@ -145,7 +145,7 @@ impl Reader<'_> {
         &self,
         mut lines: BTreeMap<String, Line>,
         archived: impl Future<Output = Result<Vec<(String, Line)>>>,
-        content: fn(Vec<Line>) -> Content,
+        content: fn(Lines) -> Content,
     ) -> Result<Answer> {
         let silent = |_| Err(Problem::Outage("the archive does not answer".into()));
         let delayed = match timeout(store::PATIENCE, archived).await.unwrap_or_else(silent) {
@@ -178,7 +178,7 @@ impl Reader<'_> {
         let listed = async { if self.service.store.is_some() { self.listed().await } else { Ok(Vec::new()) } };
         let (standings, listed, is_hidden) = tokio::try_join!(standings, listed, self.is_hidden(member))?;
         if is_hidden {
-            return Ok(Answer::now(Content::History(Vec::new())));
+            return Ok(Answer::now(Content::History(Lines::default())));
         }
         let standings = standings.into_iter().filter(|own| !own.view.starts_with(TEMPORARY));
         let lines = standings.map(|own| (own.view.clone(), Line::standing(member, &own.view, own.rank, &own.score)));
