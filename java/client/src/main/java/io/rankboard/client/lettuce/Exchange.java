@@ -43,11 +43,14 @@ final class Exchange {
     }
 
     private final class Once extends io.lettuce.core.protocol.Command<byte[], byte[], Object> {
+        /** Lettuce's own encoding makes an object and several checked writes for each word. */
+        private final byte[] wire;
+
         private boolean encoded;
 
-        Once(List<byte[]> words) {
-            super(new Name(words.get(0)), new TreeOutput(), new CommandArgs<>(ByteArrayCodec.INSTANCE));
-            words.subList(1, words.size()).forEach(args::add);
+        Once(Command command) {
+            super(new Name(command.words().get(0)), new TreeOutput(), new CommandArgs<>(ByteArrayCodec.INSTANCE));
+            wire = command.toResp();
         }
 
         @Override
@@ -57,7 +60,7 @@ final class Exchange {
             }
             encoded = true;
             if (mayGoOut()) {
-                super.encode(buffer);
+                buffer.writeBytes(wire);
             } else {
                 new io.lettuce.core.protocol.Command<>(CommandType.PING, null).encode(buffer);
             }
@@ -65,7 +68,7 @@ final class Exchange {
     }
 
     Exchange(List<Command> pipeline) {
-        pipeline.forEach(command -> commands.add(new AsyncCommand<>(new Once(command.words()))));
+        pipeline.forEach(command -> commands.add(new AsyncCommand<>(new Once(command))));
         CompletableFuture.allOf(commands.toArray(CompletableFuture<?>[]::new)).whenComplete((none, error) -> {
             if (error == null) {
                 finished.complete(null);

@@ -34,4 +34,43 @@ public final class Command {
     public List<byte[]> words() {
         return words;
     }
+
+    /** The command as it goes over the wire. */
+    public byte[] toResp() {
+        int size = digits(words.size()) + 3;
+        for (byte[] word : words) {
+            size = Math.addExact(size, digits(word.length) + 5 + word.length);
+        }
+        byte[] wire = new byte[size];
+        int at = header(wire, 0, '*', words.size());
+        for (byte[] word : words) {
+            at = header(wire, at, '$', word.length);
+            System.arraycopy(word, 0, wire, at, word.length);
+            at = endLine(wire, at + word.length);
+        }
+        return wire;
+    }
+
+    private static int header(byte[] wire, int at, char kind, int number) {
+        wire[at] = (byte) kind;
+        int last = at + digits(number);
+        for (int i = last, rest = number; i > at; i--, rest /= 10) {
+            wire[i] = (byte) ('0' + rest % 10);
+        }
+        return endLine(wire, last + 1);
+    }
+
+    private static int endLine(byte[] wire, int at) {
+        wire[at] = '\r';
+        wire[at + 1] = '\n';
+        return at + 2;
+    }
+
+    private static int digits(int number) {
+        int count = 1;
+        for (int rest = number; rest >= 10; rest /= 10) {
+            count++;
+        }
+        return count;
+    }
 }
