@@ -10,6 +10,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.errors.ConnectException;
@@ -23,8 +25,8 @@ import org.slf4j.LoggerFactory;
  * Keeps the consumer at the board's positions.
  *
  * <p>There is one way to recover from anything: a partition is paused, its records are dropped, and it is placed again
- * where the board says. Seeks come last in a call, and Connect carries them out before its next poll, so no record from
- * before a seek is ever sent after it.
+ * where the board says. A call drops those records before it seeks, and Connect carries out the seek before its next
+ * poll, so no record from before a seek is ever sent after it.
  */
 public final class RankboardSinkTask extends SinkTask {
     private static final Logger LOG = LoggerFactory.getLogger(RankboardSinkTask.class);
@@ -35,6 +37,11 @@ public final class RankboardSinkTask extends SinkTask {
     private static final Duration REMINDERS = Duration.ofSeconds(30);
 
     private final Map<TopicPartition, Partition> partitions = new LinkedHashMap<>();
+    /** Sends one poll's records while Connect fetches and converts the next. */
+    private final ExecutorService sender =
+            Executors.newSingleThreadExecutor(work -> new Thread(work, "rankboard-sink"));
+
+    private Round underWay;
     private Settings settings;
     private Rejects rejects;
     private Topics topics;
@@ -60,6 +67,7 @@ public final class RankboardSinkTask extends SinkTask {
 
     @Override
     public void open(Collection<TopicPartition> assigned) {
+        attempt(this::settle);
         assigned.forEach(this::adopt);
         attempt(this::place);
     }
@@ -76,9 +84,12 @@ public final class RankboardSinkTask extends SinkTask {
         context.timeout(TICK.toMillis());
         partitions.values().forEach(partition -> partition.seeking = false);
         attempt(() -> {
-            feed(sort(records));
+            settle();
             checkPositions();
+            Map<Partition, List<SinkRecord>> sorted = sort(records);
+            checkGaps(sorted);
             place();
+            send(sorted);
         });
     }
 
@@ -118,7 +129,7 @@ public final class RankboardSinkTask extends SinkTask {
                 id = new TopicPartition(record.originalTopic(), record.originalKafkaPartition());
                 // Connect skips open() if it is woken during an assignment.
                 Partition partition = partitions.containsKey(id) ? partitions.get(id) : adopt(id);
-                run = sorted.computeIfAbsent(partition, key -> new ArrayList<>(records.size()));
+                run = sorted.computeIfAbsent(partition, key -> new ArrayList<>());
             }
             run.add(record);
         }
@@ -131,8 +142,7 @@ public final class RankboardSinkTask extends SinkTask {
         return sorted;
     }
 
-    private void feed(Map<Partition, List<SinkRecord>> sorted) {
-        checkGaps(sorted);
+    private void send(Map<Partition, List<SinkRecord>> sorted) {
         if (sorted.isEmpty()) {
             return;
         }
@@ -141,7 +151,19 @@ public final class RankboardSinkTask extends SinkTask {
                 partition,
                 run,
                 run.isEmpty() ? partition.consumed : run.get(run.size() - 1).originalKafkaOffset() + 1));
-        round.send().forEach(this::displace);
+        round.start(sender);
+        underWay = round;
+        // If no more records are ready, come back for the replies at once.
+        context.timeout(1);
+    }
+
+    /** Waits for the round under way. Whatever uses a feeder or changes the partitions does this first. */
+    private void settle() {
+        Round round = underWay;
+        underWay = null;
+        if (round != null) {
+            round.finish().forEach(this::displace);
+        }
     }
 
     /** Takes out the partitions in which the consumer may have jumped over expired records. */
@@ -224,11 +246,13 @@ public final class RankboardSinkTask extends SinkTask {
 
     @Override
     public void close(Collection<TopicPartition> revoked) {
+        attempt(this::settle);
         revoked.forEach(partitions::remove);
     }
 
     @Override
     public void stop() {
+        sender.shutdownNow();
         if (topics != null) {
             topics.close();
         }

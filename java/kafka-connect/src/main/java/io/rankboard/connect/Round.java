@@ -8,6 +8,8 @@ import io.rankboard.client.error.RankboardException;
 import io.rankboard.connect.Settings.Late;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.apache.kafka.connect.errors.DataException;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.slf4j.Logger;
@@ -26,6 +28,7 @@ final class Round {
     private SinkRecord stopper;
 
     private String stopReason;
+    private CompletableFuture<List<Feeder.Report>> sending;
 
     /** One partition's batch, and the record of each of its events. */
     private record Share(Partition partition, Feeder.Batch batch, List<SinkRecord> records) {}
@@ -71,12 +74,17 @@ final class Round {
         }
     }
 
-    /** Moves the partitions' positions, and gives those that the board has somewhere else instead. */
-    List<Partition> send() {
+    /** The partitions' feeders belong to the sender until {@link #finish}. */
+    void start(Executor sender) {
         // A crash after a position has passed a bad record must not lose its report.
         rejects.flush();
-        List<Feeder.Report> reports =
-                Feeder.sendAll(shares.stream().map(Share::batch).toList());
+        List<Feeder.Batch> batches = shares.stream().map(Share::batch).toList();
+        sending = CompletableFuture.supplyAsync(() -> Feeder.sendAll(batches), sender);
+    }
+
+    /** Moves the partitions' positions, and gives those that the board has somewhere else instead. */
+    List<Partition> finish() {
+        List<Feeder.Report> reports = sending.join();
         List<Partition> astray = new ArrayList<>();
         RankboardException failure = null;
         for (int i = 0; i < shares.size(); i++) {

@@ -110,7 +110,11 @@ class OutagesTest {
     void nothingIsCommittedOrSentBeyondABatchThatNoReplicaConfirms() throws Exception {
         try (Server server = Server.start();
                 Server replica = server.startReplica();
-                Pipeline pipeline = new Pipeline(server.url(), 1)) {
+                Pipeline pipeline = new Pipeline(server.url().replace("//", "//sink:secret@"), 2)) {
+            // These are the rights that the manual lists.
+            String user = "ACL SETUSER sink on >secret ~sellers* +@connection +type +exists +multi +exec +wait +role "
+                    + "+cluster|slots +rank.info +rank.source +rank.feed +rank.create +rank.incr";
+            server.call((Object[]) user.split(" "));
             pipeline.configure("rankboard.replicas=1", "rankboard.timeout.ms=500");
             pipeline.sendOrders(100);
             pipeline.awaitAllCommitted();
