@@ -17,7 +17,7 @@ public final class Bench {
     /** Kafka's default. */
     static final int POLL_RECORDS = Integer.getInteger("poll", 500);
 
-    private static final int EVENTS = Integer.getInteger("events", 1_500_000);
+    private static final int EVENTS = Integer.getInteger("events", 1_000_000);
     private static final int ROUNDS = Integer.getInteger("rounds", 3);
     private static final int MOST_CONSUMERS = 2;
 
@@ -54,7 +54,11 @@ public final class Bench {
     public static void main(String[] arguments) {
         int status = 0;
         try (Broker broker = Broker.start()) {
-            print(run(new Workload(broker, EVENTS)));
+            try {
+                print(run(new Workload(broker, EVENTS)));
+            } finally {
+                CONTENDERS.forEach(Contender::finish);
+            }
         } catch (Exception | AssertionError error) {
             error.printStackTrace();
             status = 1;
@@ -63,16 +67,15 @@ public final class Bench {
     }
 
     private static Map<Entry, List<Result>> run(Workload workload) throws Exception {
-        for (Contender contender : CONTENDERS) {
-            measure(workload, new Entry(contender, MOST_CONSUMERS), "Warm-up");
-        }
         Map<Entry, List<Result>> results = new LinkedHashMap<>();
-        for (int round = 1; round <= ROUNDS; round++) {
+        for (int round = 0; round <= ROUNDS; round++) {
             for (int consumers = 1; consumers <= MOST_CONSUMERS; consumers++) {
                 for (Contender contender : CONTENDERS) {
                     Entry entry = new Entry(contender, consumers);
-                    results.computeIfAbsent(entry, key -> new ArrayList<>())
-                            .add(measure(workload, entry, "Round " + round));
+                    Result result = measure(workload, entry, round == 0 ? "Warm-up" : "Round " + round);
+                    if (round > 0) {
+                        results.computeIfAbsent(entry, key -> new ArrayList<>()).add(result);
+                    }
                 }
             }
         }

@@ -16,6 +16,8 @@ import org.apache.kafka.connect.util.FutureCallback;
 
 /** The sink, in a real Connect worker. */
 final class ConnectSink implements Contender {
+    private Connect<?> worker;
+
     @Override
     public String name() {
         return "Connect sink";
@@ -41,11 +43,22 @@ final class ConnectSink implements Contender {
         config.put("rankboard.board", Store.KEY);
         config.put("rankboard.member", "value.member");
         config.put("rankboard.values", "value.points");
-        Connect<?> worker = startWorker(workload);
+        worker = worker == null ? startWorker(workload) : worker;
         FutureCallback<Herder.Created<ConnectorInfo>> created = new FutureCallback<>();
         worker.herder().putConnectorConfig(config.get("name"), config, false, created);
         created.get();
-        return worker::stop;
+        return () -> {
+            FutureCallback<Herder.Created<ConnectorInfo>> deleted = new FutureCallback<>();
+            worker.herder().deleteConnectorConfig(config.get("name"), deleted);
+            deleted.get();
+        };
+    }
+
+    @Override
+    public void finish() {
+        if (worker != null) {
+            worker.stop();
+        }
     }
 
     private static Connect<?> startWorker(Workload workload) throws IOException {

@@ -13,4 +13,7 @@ interface Contender {
 
     /** How many of the topic's events the server has applied. */
     long progress(Server server);
+
+    /** Ends whatever it keeps from one run to the next. */
+    default void finish() {}
 }
