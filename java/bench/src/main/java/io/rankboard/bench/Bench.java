@@ -6,6 +6,7 @@ import io.rankboard.testkit.Server;
 import io.rankboard.testkit.kafka.Broker;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -66,13 +67,30 @@ public final class Bench {
         System.exit(status);
     }
 
+    /** Round 0 is for the compiler, and is not counted. The servers end with the JVM. */
     private static Map<Entry, List<Result>> run(Workload workload) throws Exception {
+        Map<Contender, Server> servers = new HashMap<>();
+        for (Contender contender : CONTENDERS) {
+            servers.put(contender, Server.start());
+            contender.store().fill(servers.get(contender), workload.scoresAfter(0));
+        }
+        System.err.println("Redis " + info(servers.get(CONTENDERS.get(0)), "redis_version"));
         Map<Entry, List<Result>> results = new LinkedHashMap<>();
+        int passes = 0;
         for (int round = 0; round <= ROUNDS; round++) {
             for (int consumers = 1; consumers <= MOST_CONSUMERS; consumers++) {
+                long[] expected = workload.scoresAfter(++passes);
                 for (Contender contender : CONTENDERS) {
                     Entry entry = new Entry(contender, consumers);
-                    Result result = measure(workload, entry, round == 0 ? "Warm-up" : "Round " + round);
+                    Result result = measure(workload, entry, servers.get(contender));
+                    contender.store().check(servers.get(contender), expected);
+                    System.err.printf(
+                            Locale.ROOT,
+                            "Round %d: %s with %d, %,.0f a second%n",
+                            round,
+                            contender.name(),
+                            consumers,
+                            result.rate);
                     if (round > 0) {
                         results.computeIfAbsent(entry, key -> new ArrayList<>()).add(result);
                     }
@@ -83,28 +101,14 @@ public final class Bench {
     }
 
     /** The clock starts at the first event that arrives, so starting up and joining a group are left out. */
-    private static Result measure(Workload workload, Entry entry, String label) throws Exception {
+    private static Result measure(Workload workload, Entry entry, Server server) throws Exception {
         Contender contender = entry.contender;
-        try (Server server = Server.start()) {
-            contender.store().fill(server, workload.before);
-            Result result;
-            AutoCloseable running = contender.start(workload, server, entry.consumers);
-            try (running) {
-                Await.until("the first event arrives", () -> contender.progress(server) > 0);
-                Mark first = Mark.take(contender, server);
-                Await.until("the last event arrives", () -> contender.progress(server) >= workload.events);
-                result = Mark.take(contender, server).since(first);
-            }
-            contender.store().check(server, workload.after);
-            System.err.printf(
-                    Locale.ROOT,
-                    "%s on Redis %s: %s × %d, %,.0f a second%n",
-                    label,
-                    info(server, "redis_version"),
-                    contender.name(),
-                    entry.consumers,
-                    result.rate);
-            return result;
+        AutoCloseable running = contender.start(workload, server, entry.consumers);
+        try (running) {
+            Await.until("the first event arrives", () -> contender.progress(server) > 0);
+            Mark first = Mark.take(contender, server);
+            Await.until("the last event arrives", () -> contender.progress(server) >= workload.events);
+            return Mark.take(contender, server).since(first);
         }
     }
 

@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.UUID;
 import org.apache.kafka.connect.cli.ConnectStandalone;
 import org.apache.kafka.connect.runtime.Connect;
 import org.apache.kafka.connect.runtime.Herder;
@@ -17,6 +16,8 @@ import org.apache.kafka.connect.util.FutureCallback;
 /** The sink, in a real Connect worker. */
 final class ConnectSink implements Contender {
     private Connect<?> worker;
+    /** Each run has a connector and sources of its own. */
+    private int run;
 
     @Override
     public String name() {
@@ -31,7 +32,8 @@ final class ConnectSink implements Contender {
     @Override
     public AutoCloseable start(Workload workload, Server server, int consumers) throws Exception {
         Map<String, String> config = new HashMap<>();
-        config.put("name", UUID.randomUUID().toString());
+        config.put("name", "run" + ++run);
+        config.put("rankboard.source.prefix", run + ":");
         config.put("connector.class", RankboardSinkConnector.class.getName());
         config.put("topics", Workload.TOPIC);
         config.put("tasks.max", String.valueOf(consumers));
@@ -84,7 +86,7 @@ final class ConnectSink implements Contender {
     public long progress(Server server) {
         long sum = 0;
         for (int partition = 0; partition < Workload.PARTITIONS; partition++) {
-            sum += Long.parseLong(server.call("RANK.SOURCE", Store.KEY, Workload.TOPIC + "-" + partition)
+            sum += Long.parseLong(server.call("RANK.SOURCE", Store.KEY, run + ":" + Workload.TOPIC + "-" + partition)
                     .toString());
         }
         return sum;

@@ -2,7 +2,7 @@ package io.rankboard.bench;
 
 import io.rankboard.testkit.Server;
 
-/** One way to get the topic into Redis. */
+/** One way to get the topic into Redis. It has a server of its own, and feeds it the whole topic in each run. */
 interface Contender {
     String name();
 
@@ -11,7 +11,7 @@ interface Contender {
     /** Starts to feed the whole topic into {@link Store#KEY}, with this many consumers. Closing the result stops it. */
     AutoCloseable start(Workload workload, Server server, int consumers) throws Exception;
 
-    /** How many of the topic's events the server has applied. */
+    /** How many events the server has applied since the last start. */
     long progress(Server server);
 
     /** Ends whatever it keeps from one run to the next. */

@@ -1,6 +1,7 @@
 package io.rankboard.bench;
 
 import io.rankboard.testkit.kafka.Broker;
+import java.util.Arrays;
 import java.util.Random;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -13,10 +14,8 @@ final class Workload {
 
     final Broker broker;
     final int events;
-    /** Each member's score before the events. */
-    final long[] before = new long[MEMBERS];
-
-    final long[] after;
+    private final long[] before = new long[MEMBERS];
+    private final long[] gains = new long[MEMBERS];
 
     Workload(Broker broker, int events) {
         this.broker = broker;
@@ -25,17 +24,23 @@ final class Workload {
         for (int i = 0; i < MEMBERS; i++) {
             before[i] = random.nextInt(100_000);
         }
-        after = before.clone();
         broker.createTopic(TOPIC, PARTITIONS);
         try (Producer<String, String> producer = broker.producer()) {
             for (int i = 0; i < events; i++) {
                 int member = random.nextInt(MEMBERS);
                 int points = 1 + random.nextInt(1_000);
-                after[member] += points;
+                gains[member] += points;
                 String json = "{\"member\":\"" + name(member) + "\",\"points\":" + points + "}";
                 producer.send(new ProducerRecord<>(TOPIC, member % PARTITIONS, null, json));
             }
         }
+    }
+
+    /** Each member's score once the whole topic has been fed so many times. */
+    long[] scoresAfter(int passes) {
+        long[] scores = new long[MEMBERS];
+        Arrays.setAll(scores, i -> before[i] + passes * gains[i]);
+        return scores;
     }
 
     static String name(int member) {
