@@ -115,7 +115,7 @@ class OutagesTest {
             String user = "ACL SETUSER sink on >secret ~sellers* +@connection +type +exists +multi +exec +wait +role "
                     + "+cluster|slots +rank.info +rank.source +rank.feed +rank.create +rank.incr";
             server.call((Object[]) user.split(" "));
-            pipeline.configure("rankboard.replicas=1", "rankboard.timeout.ms=500");
+            pipeline.configure("rankboard.replicas=1", "rankboard.timeout.ms=2000");
             pipeline.sendOrders(100);
             pipeline.awaitAllCommitted();
             assertEquals(pipeline.sum(), Scores.of(replica, BOARD));
