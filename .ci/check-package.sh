@@ -58,7 +58,8 @@ check_archive() {
   mkdir "$work/archive"
   cd "$work/archive"
   tar -xzf "${archives[0]}" --strip-components=1
-  ls LICENSE-MIT LICENSE-APACHE README.md docs/commands.md
+  ls LICENSE-MIT LICENSE-APACHE README.md docs/commands.md java/rankboard-{client,spring-boot-starter,flink}-*.jar
+  jar tf java/rankboard-kafka-connect-*-plugin.zip | grep '/rankboard-client-.*jar$'
   start 'Ready to accept' "$server" redis.conf --port "$port"
   rank_with ./rankctl
   PORT=$port examples/game.sh >/dev/null

@@ -27,6 +27,19 @@ copy_papers() {
   install -m 755 "$root"/examples/{game,shop,riders}.sh "$1/examples"
 }
 
+# Copies the jars, with their Maven descriptions, and the Connect plugin into the folder $1.
+copy_java() {
+  local part plugin=$root/java/kafka-connect/target/rankboard-kafka-connect-$2-plugin.zip
+  [[ -f $plugin ]] || die "$plugin is missing. Run make java first."
+  mkdir -p "$1"
+  install -m 644 "$plugin" "$1"
+  install -m 644 "$root/java/pom.xml" "$1/rankboard-parent-$2.pom"
+  for part in client spring-boot-starter flink; do
+    install -m 644 "$root/java/$part/target/rankboard-$part-$2.jar" "$1"
+    install -m 644 "$root/java/$part/pom.xml" "$1/rankboard-$part-$2.pom"
+  done
+}
+
 make_archive() {
   local version name
   version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
@@ -35,6 +48,7 @@ make_archive() {
   cd "$root/dist"
   rm -rf "$name"
   copy_papers "$name"
+  copy_java "$name/java" "$version"
   install -m 755 "$module" "$name/$library"
   install -m 755 "$release/rankctl" "$name"
   config_for "./$library" >"$name/redis.conf"

@@ -28,6 +28,8 @@ present() {
     pgbouncer) have pgbouncer || any_exists /usr/sbin/pgbouncer ;;
     python) python3 -c 'import ensurepip, venv' &>/dev/null ;;
     node) have node && have npm ;;
+    java) have javac && have mvn ;;
+    chromium) have "${CHROMIUM:-chromium}" ;;
     *) have "$1" ;;
   esac
 }
@@ -42,6 +44,8 @@ apt_packages() {
     mariadb) echo mariadb-server-core mariadb-client-core ;;
     python) echo python3 python3-venv ;;
     node) echo nodejs npm ;;
+    java) echo default-jdk-headless maven ;;
+    chromium) echo chromium fonts-dejavu-core ;;
     *) echo "$1" ;;
   esac
 }
@@ -50,6 +54,7 @@ brew_packages() {
   case $1 in
     cc | libclang) echo llvm ;;
     server) echo redis ;;
+    java) echo openjdk@17 maven ;;
     *) echo "$1" ;;
   esac
 }
