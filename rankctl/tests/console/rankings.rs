@@ -1,7 +1,7 @@
 //! Rankings, their distribution, and their download.
 
 use crate::support::{Answer, Console, create, escaped, ladder, rankctl};
-use rankctl::{Shards, Write};
+use rankctl::{Shards, Snapshot, Write};
 use testkit::{Server, wait_until};
 
 const LAYOUTS: [(&str, Shards); 2] = [("one", Shards::None), ("many", Shards::Count(3))];
@@ -138,4 +138,16 @@ fn downloads_are_few_at_a_time_and_one_that_fails_does_not_look_whole() {
     wait_until("a turn", || begin().status() == 200);
     db.ok("DEL lb");
     assert!(std::io::copy(&mut cut.body_mut().as_reader(), &mut std::io::sink()).is_err());
+}
+
+#[test]
+fn a_view_that_was_cut_has_the_cut_offs_of_all_its_members() {
+    let server = Server::start();
+    let console = Console::on(&server);
+    for (name, shards) in LAYOUTS {
+        ladder(&server.url(), name, shards, 1_000).snapshot(&Snapshot::new("best").top(200)).unwrap();
+        let page = console.page(&format!("/ranking?board={name}&view=best"));
+        page.says("of its 1,000 members").says("Top 1% at row 10 991 Top 10% at row 100 901").lacks("Median");
+        console.page(&format!("/member?board={name}&view=best&member=m901")).says("100 of 1,000 In the top 10.00%");
+    }
 }

@@ -90,11 +90,13 @@ impl Scale {
     fn labels(&self) -> Vec<(f64, String)> {
         let (digit, exponent) = chart::round_step((self.bars * self.digit) as f64 / 5.0);
         let every = digit * 10_i64.pow(exponent.max(0) as u32);
-        let round = (0..=self.bars).filter(|bar| (self.first + bar) * self.digit % every == 0);
+        let edges = || (0..=self.bars).filter(|bar| self.edge_value(*bar).is_finite());
+        let round = edges().filter(|bar| (self.first + bar) * self.digit % every == 0);
         let labels: Vec<_> =
             round.map(|bar| (bar as f64 / self.bars as f64, text::amount(self.edge_value(bar)))).collect();
         let distinct = labels.len() > 1 && labels.windows(2).all(|pair| pair[0].1 != pair[1].1);
-        if distinct { labels } else { vec![(0.0, self.label(0)), (1.0, self.label(self.bars))] }
+        let ends = edges().filter(|bar| [0, self.bars].contains(bar));
+        if distinct { labels } else { ends.map(|bar| (bar as f64 / self.bars as f64, self.label(bar))).collect() }
     }
 }
 
@@ -126,8 +128,18 @@ pub async fn card(scope: &Scope, total: u64) -> Result<Markup> {
     if valued == 0 || total == 0 {
         return Ok(card(html! { p.muted { "There are no scores to chart." } }));
     }
-    let cut_rows = CUT_OFFS.map(|(percent, _)| (total * percent).div_ceil(100));
-    let rows = [1 + valued / OUTLIERS, valued - valued / OUTLIERS].into_iter().chain(cut_rows);
+    // A view that was frozen with a `TOP` knows how many it had, but not how many of a group. Each shard was cut by
+    // itself, so rows may be missing beyond one shard's share.
+    let trimmed =
+        Some(scope.board.view_of(&scope.query_of(&scope.view)).await?).filter(|view| view.total > view.members);
+    let (everyone, known) = match &trimmed {
+        None => (total, total),
+        Some(_) if scope.group.is_some() => (total, 0),
+        Some(view) => (view.total, view.members / scope.board.keys().len() as u64),
+    };
+    let cut_rows = CUT_OFFS.map(|(percent, _)| (everyone * percent).div_ceil(100));
+    let rows = [1 + valued / OUTLIERS, valued - valued / OUTLIERS].into_iter();
+    let rows = rows.chain(cut_rows.into_iter().filter(|row| *row <= known));
     let values = few_at_once(rows.map(|row| source.value_at(row)).collect()).await?;
     let (ends, cuts) = values.split_at(2);
     let (best, worst) = (number(&ends[0]).unwrap_or_default(), number(&ends[1]).unwrap_or_default());
@@ -156,6 +168,12 @@ pub async fn card(scope: &Scope, total: u64) -> Result<Markup> {
     let bars: Vec<_> = (0..).zip(counts).map(bar).collect();
     Ok(card(html! {
         (chart::bars("How many have each score", &bars, &marks, &scale.labels()))
+        @if let Some(view) = &trimmed {
+            p.note {
+                "This view kept " (text::count(view.members)) " of its " (text::counted(view.total, "member"))
+                ", and the chart has no others."
+            }
+        }
         dl.cutoffs {
             @for (index, (((_, label), value), row)) in CUT_OFFS.iter().zip(cuts).zip(cut_rows).enumerate() {
                 div {
@@ -183,7 +201,9 @@ mod tests {
             for &high in &values[index..] {
                 let scale = Scale::new(low, high, 0.0, 999);
                 assert!((1..=50).contains(&scale.bars), "{low} to {high}: {scale:?}");
-                assert!(scale.labels().len() > 1 && (0.0..=1.0).contains(&scale.x(high)));
+                let labels = scale.labels();
+                assert!(!labels.is_empty() && labels.iter().all(|(_, label)| !label.contains("inf")), "{labels:?}");
+                assert!((0.0..=1.0).contains(&scale.x(high)));
             }
         }
     }

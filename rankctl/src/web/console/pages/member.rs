@@ -47,7 +47,8 @@ pub async fn page(visit: Visit) -> Result<Page> {
     let with_meta = query.clone().with(Extra::Meta);
     let (_, near) = within_max_rows(NEIGHBOURS, |side| board.near_filled(member, side, side, &with_meta)).await?;
     let groups = groups(&scope, member, details.map(|row| row.groups.clone()).unwrap_or_default()).await?;
-    let total = board.count(&query).await?;
+    // A view that was cut to its top still ranks among all that it had.
+    let total = board.view_of(&query).await?.total;
     let views = if visit.purpose == Purpose::Tick { Vec::new() } else { scope.views().await? };
     let chart = match visit.purpose {
         Purpose::Tick => html! {},
