@@ -114,3 +114,19 @@ fn any_bytes_stay_text_and_lead_to_their_own_page() {
         assert!(body.contains("</html>") && !body.contains("<x-tag") && !body.contains(['\0', '\u{202e}']), "{path}");
     }
 }
+
+#[test]
+fn a_search_reads_little_of_long_metadata_and_keeps_shared_ranks() {
+    let server = Server::start();
+    let (console, mut db) = (Console::on(&server), server.client());
+    let meta = "7".repeat(64 << 10);
+    db.ok_all((0..400).map(|number| format!("RANK.SET long m{number} 1 META {meta}")));
+    console.get("/member?board=long&member=zebra").is(404).says("Among the top 250");
+
+    let board = create(&server.url(), "tied", Shards::Count(3), "TIES SHARED");
+    let writes: Vec<_> = (0..300).map(|number| Write::set(format!("m{number}x"), [number / 100])).collect();
+    board.write_all(&writes).into_iter().for_each(|written| _ = written.unwrap());
+    db.ok("CONFIG SET rank.max-rows 50");
+    let rows = console.get("/member?board=tied&member=99x").is(404).rows();
+    assert_eq!(rows, ["1 m299x 2", "101 m199x 1", "201 m99x 0"]);
+}
