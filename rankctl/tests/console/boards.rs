@@ -24,7 +24,7 @@ fn shards_are_one_board_and_numbered_boards_are_not() {
     let found = |words: &str| console.page(&format!("/?q={words}")).links("/ranking");
     assert_eq!(found("sOL"), ["/ranking?board=Solo"]);
     assert_eq!(found("2+lev"), ["/ranking?board=level:2"]);
-    assert_eq!(found("arena:3"), ["/ranking?board=arena&shards=5"]);
+    assert_eq!(found("arena:3"), ["/ranking?board=arena:3", "/ranking?board=arena&shards=5"]);
     console.page("/?q=zebra").says("No board matches");
     console.page("/ranking?board=arena").says("arena 5 shards").says("200 members");
     console.get("/ranking?board=set").is(400).says("rankctl import NEWKEY --zset set");

@@ -59,6 +59,12 @@ pub async fn page(visit: Visit) -> Result<Page> {
                         "."
                     })) }
                 }
+                @if listing.owner(words.as_bytes()).is_some() {
+                    p.notice {
+                        "“" (text::brief(words)) "” is listed as a shard of this board. "
+                        a href=(board_address(words, None)) { "Open it by itself" } "."
+                    }
+                }
                 div.cards { @for (entry, glance) in shown.iter().zip(&glances) { (card(entry, glance)) } }
                 @if found.len() > PAGE { (pager.links(address)) }
             }

@@ -18,7 +18,7 @@ pub async fn page(visit: Visit) -> Result<Page> {
             (scope.heading("/views"))
             section.card.flush {
                 header {
-                    h2 { "Views " span.muted { "Periods, windows and snapshots" } }
+                    h2 { "Views " span.muted.wide { "Periods, windows and snapshots" } }
                     @if visit.console.writable { a.button href=(scope.page("/snapshot")) { (Icon::Camera) "Snapshot" } }
                 }
                 div.scroll { table {
