@@ -2,7 +2,9 @@
 
 use crate::support::{Console, create, escaped, ladder};
 use rankctl::{Query, Shards};
-use testkit::{Server, json};
+use std::io::Write;
+use std::net::TcpStream;
+use testkit::{Server, json, wait_until};
 
 #[test]
 fn without_the_flag_nothing_is_offered_or_done() {
@@ -71,16 +73,13 @@ fn a_correction_changes_what_it_showed_and_nothing_else() {
     assert_eq!([&score("all")[0], &score("day:-1")[0], &score("day:last3")[0]], ["10.50", "900.00", "900.00"]);
     assert!(db.ok("RANK.GET lb ann WITHTTL")[3].as_i64().unwrap() > 0);
     let line = &console.log()[0];
-    assert_eq!(
-        [&line["was"], &line["set"]],
-        [&json!({"cash": "900.00", "jobs": "9"}), &json!({"cash": "10.5", "jobs": "9"})]
-    );
+    assert_eq!([&line["was"], &line["set"]], [&json!({"cash": "900.00", "jobs": "9"}), &json!({"cash": "10.5"})]);
 
     let (stale, relative) = (review("v0=1"), review("how=add&v0=-0.25"));
     db.ok("RANK.INCR lb ann 5");
     console.confirm(&stale, "").is(409).says("has become 15.50");
     console.follow(console.confirm(&relative, ""));
-    console.confirm(&review("how=add&v0=5000"), "").is(409).says("cap");
+    console.confirm(&review("how=add&v0=5000").says("allowance"), "").is(409).says("cap");
     assert_eq!(score("all")[0], "15.25");
 
     console
@@ -93,6 +92,7 @@ fn a_correction_changes_what_it_showed_and_nothing_else() {
         ("v0=1,000", "must be a number"),
         ("v1=nan", "jobs must"),
         ("v0=0.001", "0.001"),
+        ("v0=15.25", "leave the score as it is"),
     ] {
         review(bad).is(400).says(cause);
     }
@@ -142,4 +142,54 @@ fn a_write_to_a_server_that_has_gone_is_logged_as_unknown() {
     let answer = console.confirm(&asking, "").is(502);
     assert!(!answer.says("may or may not have been made").body.contains("data-retry"));
     assert_eq!(console.log()[0]["result"], "unknown");
+}
+
+#[test]
+fn a_field_that_was_left_alone_keeps_what_it_gains_meanwhile() {
+    let server = Server::start();
+    let (console, mut db) = (Console::writable(&server), server.client());
+    db.ok_all(["RANK.CREATE plain FIELD a FIELD b", "RANK.CREATE fading FIELD a HALFLIFE 999999999 FIELD b"]);
+    // Only a fading board takes a correction after the score has changed under its review.
+    for (board, late, score) in [("plain", 0, "4 / 8."), ("fading", 2, "4 / 10.")] {
+        db.ok(format!("RANK.INCR {board} ann 80 5"));
+        let form = console.page(&format!("/correct?board={board}&member=ann"));
+        let kept = form.each(r#"name="keep" value=""#, "\"").pop().unwrap();
+        db.ok(format!("RANK.INCR {board} ann 0 3"));
+        let asking = console.follow(console.get(&format!("/correct?keep={}&v0=4&v1=5", escaped(kept))));
+        db.ok(format!("RANK.INCR {board} ann 0 {late}"));
+        console.follow(console.confirm(asking.says("b 8 8"), "")).says(&format!("The score is now {score}"));
+    }
+}
+
+#[test]
+fn a_snapshot_that_some_shards_refuse_is_not_called_refused() {
+    let server = Server::start();
+    ladder(&server.url(), "lb", Shards::Count(3), 40);
+    let mut db = server.client();
+    db.call(&["ACL", "SETUSER", "default", "-rank.snapshot", "(~lb:1 +rank.snapshot)"]);
+    let console = Console::writable(&server);
+    let take = || console.confirm(&console.page("/snapshot?board=lb&name=final"), "");
+    take().is(409).says("on only 1 of 3 shards").says("NOPERM");
+    take().is(403);
+    db.ok("ACL SETUSER default +rank.snapshot");
+    console.follow(take()).says("with 40 members");
+    let results: Vec<_> = console.log().iter().map(|line| line["result"].clone()).collect();
+    assert_eq!(results, ["partial", "refused", "done"]);
+}
+
+#[test]
+fn a_write_that_is_under_way_at_a_stop_is_logged_as_unknown() {
+    let server = Server::start();
+    let (mut console, mut db) = (Console::writable(&server), server.client());
+    db.ok("RANK.INCR lb ann 5");
+    let ticket = console.page("/ban?board=lb&member=ann").each(r#"name="ticket" value=""#, "\"").remove(0);
+    db.ok("CLIENT PAUSE 600000 WRITE");
+    let (host, body) = (console.url.trim_start_matches("http://"), format!("ticket={ticket}"));
+    let mut browser = TcpStream::connect(host).unwrap();
+    let head = format!("POST /confirm HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{host}");
+    write!(browser, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    wait_until("the write to wait", || db.info_number("clients", "blocked_clients") == 1);
+    console.interrupt();
+    let log = console.log();
+    assert_eq!(json!([log.len(), log[0]["member"], log[0]["result"]]), json!([1, "ann", "unknown"]));
 }

@@ -64,6 +64,12 @@ impl Console {
         console
     }
 
+    /// As Ctrl-C does.
+    pub fn interrupt(&mut self) {
+        assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", self.child.id())]).status().unwrap().success());
+        assert!(wait_for("the console to stop", || self.child.try_wait().unwrap()).success());
+    }
+
     /// What it has written to standard error.
     pub fn errors(&self) -> String {
         fs::read_to_string(self.errors.path()).unwrap()

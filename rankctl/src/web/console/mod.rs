@@ -19,6 +19,7 @@ use crate::cli::options::Options;
 use crate::cli::{Result, print};
 use access::Gate;
 use anyhow::ensure;
+use changes::Ledger;
 use rankboard_client::{Error, Shards};
 use state::Console;
 use std::net::SocketAddr;
@@ -69,7 +70,10 @@ pub fn run(args: &Args, options: &Options) -> Result<()> {
         }
         let listener = Listener::bind(args.listen)?;
         let console = Console::start(link, &args.pattern, args.allow_writes, args.token.is_some());
-        let router = routes::router(console, gate.on_port(listener.address.port()));
-        listener.serve(router, args.limits).await
+        let ledger = Ledger::new();
+        let router = routes::router(console, ledger.clone(), gate.on_port(listener.address.port()));
+        let served = listener.serve(router, args.limits).await;
+        ledger.close().await;
+        served
     })
 }

@@ -29,7 +29,7 @@ struct Shared {
     ledger: Arc<Ledger>,
 }
 
-pub fn router(console: Arc<Console>, gate: Gate) -> Router {
+pub fn router(console: Arc<Console>, ledger: Arc<Ledger>, gate: Gate) -> Router {
     let gate = Arc::new(gate);
     let asset = |kind: &'static str, text: &'static str| get(async move || ([(header::CONTENT_TYPE, kind)], text));
     let guarded = Router::new()
@@ -52,7 +52,7 @@ pub fn router(console: Arc<Console>, gate: Gate) -> Router {
         .route("/ranking.csv", get(download))
         .route("/metrics", get(async |State(shared): State<Shared>| pages::metrics::text(&shared.console).await))
         .fallback(any(async |State(shared): State<Shared>| shared.explain(Trouble::NoPage)))
-        .with_state(Shared { console, ledger: Ledger::new() })
+        .with_state(Shared { console, ledger })
         .layer(axum::middleware::from_fn_with_state(gate.clone(), access::require_token));
     Router::new()
         .route("/console.css", asset("text/css; charset=utf-8", STYLE))

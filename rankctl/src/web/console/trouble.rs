@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use rankboard_client::Error;
 
 /// The ACL rules that all the pages need. docs/console.md has the same.
-const READING: &str = "~* &rank:* +hello +ping +select +asking +scan +type +exists +multi +exec +info \
+const READING: &str = "~* &rank:* +hello +ping +role +select +asking +scan +type +exists +multi +exec +info \
     +latency|histogram +psubscribe +cluster|slots +rank.info +rank.views +rank.history +rank.count +rank.top \
     +rank.get +rank.near +rank.among +rank.place +rank.sample +rank.byscore +rank.scan";
 const WRITING: &str = "+rank.hide +rank.unhide +rank.set +rank.incr +rank.snapshot +rank.purge";
@@ -25,6 +25,8 @@ pub enum Trouble {
     Request(String),
     /// The request was sound, but things are not as it supposed.
     Conflict(String),
+    /// Some shards took a write, and others refused it.
+    Partial(String),
     Busy(String),
     ReadOnly,
     NoPage,
@@ -74,6 +76,7 @@ impl Trouble {
             ),
             Self::Request(why) => page(StatusCode::BAD_REQUEST, Icon::Question, "That cannot be done", remark(why)),
             Self::Conflict(why) => page(StatusCode::CONFLICT, Icon::Question, "Nothing was changed", remark(why)),
+            Self::Partial(why) => page(StatusCode::CONFLICT, Icon::Question, "Only a part was done", remark(why)),
             Self::Busy(why) => {
                 page(StatusCode::TOO_MANY_REQUESTS, Icon::Question, "Try again in a moment", remark(why))
             }

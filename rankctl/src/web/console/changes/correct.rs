@@ -9,7 +9,7 @@ use crate::web::console::state::Visit;
 use crate::web::console::trouble::{Result, Trouble};
 use crate::web::console::ui::{self, Page, text};
 use maud::{Markup, html};
-use rankboard_client::{Board, Status, Write};
+use rankboard_client::{Board, Schema, Status, Write};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -27,20 +27,24 @@ pub(super) struct Correction {
 }
 
 impl Correction {
+    /// The names and the values to write. A field that is to stay as it is has no part in a set.
+    fn written(&self) -> Vec<(&str, &str)> {
+        let fields = self.fields.iter().zip(&self.values).filter(|((_, old), value)| self.adds || old != *value);
+        fields.map(|((name, _), value)| (&name[..], &value[..])).collect()
+    }
+
     pub fn facts(&self) -> (&'static str, Vec<(&'static str, Value)>) {
-        let names = || self.fields.iter().map(|(name, _)| name.clone());
         let facts = vec![
             ("member", to_json(&self.member)),
             ("view", self.view.clone().into()),
             ("was", self.fields.iter().cloned().collect()),
-            (if self.adds { "add" } else { "set" }, names().zip(self.values.iter().cloned()).collect()),
+            (if self.adds { "add" } else { "set" }, self.written().into_iter().collect()),
         ];
         ("correct", facts)
     }
 
     pub async fn apply(&self, board: &Board) -> Result<String> {
-        let values: Vec<_> =
-            self.fields.iter().zip(&self.values).map(|((name, _), value)| (&name[..], &value[..])).collect();
+        let values = self.written();
         let write = match self.adds {
             true => Write::incr_fields(&self.member, &values).no_partial().if_present(),
             // A fading value is never the same twice, so it cannot be compared.
@@ -98,7 +102,10 @@ pub async fn page(visit: Visit, ledger: Arc<Ledger>) -> Result<Page> {
         ));
     }
     for (index, (name, old)) in correction.fields.iter().enumerate() {
-        let value = address.text(&format!("v{index}"))?.map_or(if adds { "0" } else { old }, str::trim);
+        let (typed, offered) = (address.text(&format!("v{index}"))?, address.text(&format!("was{index}"))?);
+        // A box that was left alone must not undo what the member has scored since the form was drawn.
+        let typed = typed.map(str::trim).filter(|typed| Some(*typed) != offered);
+        let value = typed.unwrap_or(if adds { "0" } else { old });
         if value.len() > MAX_VALUE || !value.parse::<f64>().is_ok_and(f64::is_finite) {
             return Err(Trouble::Request(format!(
                 "{name} must be a number like 1234.5, with no thousands separators."
@@ -106,12 +113,15 @@ pub async fn page(visit: Visit, ledger: Arc<Ledger>) -> Result<Page> {
         }
         correction.values.push(value.into());
     }
+    if correction.written().is_empty() {
+        return Err(Trouble::Request("That would leave the score as it is. Change a value first.".into()));
+    }
     // This also has the server check the values.
     let place =
         if adds { None } else { Some(board.place(&correction.values, &scope.query_of(&correction.view)).await?) };
     // The member's own row is counted if it is ahead of the new score.
     let rank = place.filter(|_| row.rank > 0).map(|place| if place > row.rank { place - 1 } else { place });
-    let review = review(&correction, rank.map(|rank| (row.rank, rank)), schema.fades());
+    let review = review(&correction, rank.map(|rank| (row.rank, rank)), schema);
     let form = ask(&ledger, &scope, Change::Correction(correction.into()), scope.member(member), "Correct the score");
     Ok(step(
         &scope,
@@ -124,6 +134,8 @@ pub async fn page(visit: Visit, ledger: Arc<Ledger>) -> Result<Page> {
 fn form(scope: &Scope, correction: &Correction, here: Address, is_window: bool) -> Markup {
     let adds = correction.adds;
     let choices = [("Set the score", here.clone(), !adds), ("Add or take away", here.clone().with("how", "add"), adds)];
+    let offered = correction.fields.iter().enumerate().filter(|_| !adds);
+    let next = offered.fold(here, |next, (index, (_, old))| next.with(&format!("was{index}"), old));
     html! {
         p.muted {
             "In the view " code { (text::name(&correction.view)) }
@@ -134,7 +146,7 @@ fn form(scope: &Scope, correction: &Correction, here: Address, is_window: bool) 
         } @else {
             (ui::segments("How", choices))
         }
-        (here.maybe("how", adds.then_some("add")).with("review", "1").form("stack", html! {
+        (next.maybe("how", adds.then_some("add")).with("review", "1").form("stack", html! {
             @for (index, (name, old)) in correction.fields.iter().enumerate() {
                 label.field {
                     span { @if adds { "Add to " } (text::name(name)) ", which is now " (text::score(old)) }
@@ -150,7 +162,8 @@ fn form(scope: &Scope, correction: &Correction, here: Address, is_window: bool) 
     }
 }
 
-fn review(correction: &Correction, ranks: Option<(u64, u64)>, fades: bool) -> Markup {
+fn review(correction: &Correction, ranks: Option<(u64, u64)>, schema: &Schema) -> Markup {
+    let spends = correction.adds && !correction.frozen && schema.fields.iter().any(|field| field.cap.is_some());
     html! {
         div.scroll { table.review {
             thead {
@@ -169,8 +182,9 @@ fn review(correction: &Correction, ranks: Option<(u64, u64)>, fades: bool) -> Ma
             @if let Some((before, after)) = ranks {
                 li { "The member goes from rank " (text::count(before)) " to about rank " (text::count(after)) "." }
             }
+            @if spends { li { "A gain in a capped field uses up that much of the member’s allowance." } }
             @if correction.adds { li { "The amounts go on top of whatever the member scores meanwhile." } }
-            @else if fades { li { "Whatever the member scores before you confirm is overwritten." } }
+            @else if schema.fades() { li { "What the member scores meanwhile in a changed field is overwritten." } }
             @else { li { "If the score changes before you confirm, nothing is written." } }
         }
     }

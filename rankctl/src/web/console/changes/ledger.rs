@@ -14,6 +14,7 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use tokio::sync::watch;
 
 const TICKET_LASTS: Duration = Duration::from_secs(15 * 60);
 const MAX_TICKETS: usize = 1_000;
@@ -33,7 +34,7 @@ pub(super) struct Record {
     pub board: String,
     pub back: Address,
     pub reason: String,
-    /// `done`, `refused` or `unknown`.
+    /// `done`, `refused`, `partial` or `unknown`.
     pub result: &'static str,
     pub sentence: String,
 }
@@ -43,11 +44,19 @@ pub(super) struct Record {
 pub struct Ledger {
     tickets: Mutex<VecDeque<(String, Instant, Ticket)>>,
     records: Mutex<VecDeque<Record>>,
+    /// Each change that is under way holds a receiver until it is logged.
+    pub(super) closing: watch::Sender<bool>,
 }
 
 impl Ledger {
     pub fn new() -> Arc<Self> {
         Arc::default()
+    }
+
+    /// Gives up the changes that the server has not answered, and waits until they are logged.
+    pub async fn close(&self) {
+        self.closing.send_replace(true);
+        self.closing.closed().await;
     }
 
     pub(super) fn offer(&self, ticket: Ticket) -> String {
@@ -70,6 +79,7 @@ impl Ledger {
             Err(Trouble::Unsure(error)) => ("unknown", secrets::hide(&error.to_string())),
             Err(Trouble::Server(error)) => ("refused", secrets::hide(&error.to_string())),
             Err(Trouble::Conflict(why)) => ("refused", why.clone()),
+            Err(Trouble::Partial(why)) => ("partial", why.clone()),
             Err(_) => ("refused", String::new()),
         };
         let ((action, particulars), time) = (ticket.change.facts(), format!("{:.3}", jiff::Timestamp::now()));

@@ -15,7 +15,7 @@ use super::trouble::{self, Result, Trouble};
 use super::ui::{self, Page, text};
 use ledger::Ticket;
 use maud::{Markup, html};
-use rankboard_client::Board;
+use rankboard_client::{Board, Error};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -87,15 +87,21 @@ pub async fn confirm(console: &Console, ledger: Arc<Ledger>, form: Address) -> R
         "This confirmation has been used already, or has expired. Look at the board, and start again if you need to.";
     let ticket = form.text("ticket")?.and_then(|id| ledger.redeem(id)).ok_or(Trouble::Conflict(spent.into()))?;
     // A task of its own, so that a browser which leaves cannot come between a write and its line in the log.
+    let mut closing = ledger.closing.subscribe();
     let change = tokio::spawn(async move {
-        let outcome = ticket.change.apply(&ticket.board).await.map_err(|trouble| match trouble {
+        let outcome = tokio::select! {
+            biased;
+            outcome = ticket.change.apply(&ticket.board) => outcome,
+            _ = closing.wait_for(|closing| *closing) => Err(Error::Uncertain("the console was stopped".into()).into()),
+        };
+        let outcome = outcome.map_err(|trouble| match trouble {
             Trouble::Server(error) if trouble::is_outage(&error) => Trouble::Unsure(error),
             trouble => trouble,
         });
         let number = ledger.record(&ticket, reason, &outcome);
         outcome.map(|_| ticket.back.clone().with("done", number))
     });
-    change.await.unwrap_or_else(|lost| Err(Trouble::Unsure(rankboard_client::Error::Uncertain(lost.to_string()))))
+    change.await.unwrap_or_else(|lost| Err(Trouble::Unsure(Error::Uncertain(lost.to_string()))))
 }
 
 /// The latest lines of the log.

@@ -1,9 +1,10 @@
 //! Taking a snapshot of a view.
 
 use super::{Change, Ledger, ask, open, step};
+use crate::cli::secrets;
 use crate::jobs::server::TEMPORARY;
 use crate::web::console::state::Visit;
-use crate::web::console::trouble::{Result, Trouble};
+use crate::web::console::trouble::{self, Result, Trouble};
 use crate::web::console::ui::{Page, text};
 use maud::html;
 use rankboard_client::{Board, Snapshot, Unit};
@@ -27,8 +28,29 @@ impl Copy {
         ("snapshot", vec![("name", self.name.clone().into()), ("view", self.view.clone().into())])
     }
 
+    /// How many shards have it.
+    async fn holders(&self, board: &Board) -> Result<usize> {
+        Ok(board.views().await?.iter().find(|view| view.name == self.name).map_or(0, |view| view.shards))
+    }
+
     pub async fn apply(&self, board: &Board) -> Result<String> {
-        let report = board.snapshot(&Snapshot::new(&self.name).view(&self.view)).await?;
+        let before = self.holders(board).await?;
+        let report = match board.snapshot(&Snapshot::new(&self.name).view(&self.view)).await {
+            Err(refusal) if !trouble::is_outage(&refusal) => {
+                let holders = self.holders(board).await?;
+                if holders <= before {
+                    return Err(refusal.into());
+                }
+                return Err(Trouble::Partial(format!(
+                    "The snapshot “{}” is on only {holders} of {} shards. Take it again to complete it, once this is \
+                    mended: {}",
+                    self.name,
+                    board.keys().len(),
+                    secrets::hide(&refusal.to_string())
+                )));
+            }
+            report => report?,
+        };
         if report.existing == board.keys().len() {
             return Err(in_use(&self.name));
         }
