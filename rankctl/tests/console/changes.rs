@@ -79,7 +79,7 @@ fn a_correction_changes_what_it_showed_and_nothing_else() {
     db.ok("RANK.INCR lb ann 5");
     console.confirm(&stale, "").is(409).says("has become 15.50");
     console.follow(console.confirm(&relative, ""));
-    console.confirm(&review("how=add&v0=5000").says("allowance"), "").is(409).says("cap");
+    console.confirm(review("how=add&v0=5000").says("allowance"), "").is(409).says("cap");
     assert_eq!(score("all")[0], "15.25");
 
     console

@@ -6,9 +6,13 @@ mod changes;
 mod members;
 mod operations;
 mod rankings;
+mod sentinels;
 mod support;
 mod trouble;
 
 #[allow(dead_code)]
 #[path = "../client/rig/cluster.rs"]
 mod cluster;
+#[allow(dead_code)]
+#[path = "../client/rig/sentinel.rs"]
+mod sentinel;
