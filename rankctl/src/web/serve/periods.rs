@@ -3,9 +3,10 @@
 use crate::{Schema, Unit};
 use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp};
 
-/// Hours are counted back one by one, so there is a limit: over eleven years of them.
+/// Over eleven years of hours.
 const FURTHEST: u32 = 100_000;
 
 /// A view's name as the module lists it: only the words of periods ignore case.
@@ -55,16 +56,28 @@ impl Relative {
             _ => ("%Y", span.try_years(back).ok()?),
         };
         if self.unit == Unit::Hour {
-            // An hour that the clocks skipped is no period, and one that they repeated is a single one.
-            let exists = |hour: &DateTime| {
-                let last = hour.date().at(hour.hour(), 59, 59, 0);
-                !matches!(zone.to_ambiguous_timestamp(last).offset(), jiff::tz::AmbiguousOffset::Gap { .. })
-            };
-            local = local.series(span.hours(-1)).filter(exists).nth(self.back as usize)?;
+            local = hours_back(&zone, now, back)?;
         }
         let (prefix, unit) = (if self.autosnap { "all:" } else { "" }, self.unit.as_str());
         Some(format!("{prefix}{unit}:{}", local.checked_sub(distance).ok()?.strftime(form)))
     }
+}
+
+/// The start of the local hour that is `back` periods before the present one. An hour that the clocks skipped is no
+/// period, and one that they repeated is a single one.
+fn hours_back(zone: &TimeZone, now: Timestamp, back: i64) -> Option<DateTime> {
+    let whole = |time: DateTime| time.date().at(time.hour(), 0, 0, 0);
+    let tick = SignedDuration::from_nanos(1);
+    let mut hour = whole(zone.to_datetime(now)).checked_sub(SignedDuration::from_hours(back)).ok()?;
+    for change in zone.preceding(now.checked_add(tick).ok()?) {
+        let at = change.timestamp();
+        let [from, to] = [at.checked_sub(tick).ok()?, at].map(|side| whole(zone.to_offset(side).to_datetime(at)));
+        if hour >= to {
+            break;
+        }
+        hour = hour.checked_sub(from.duration_until(to).max(SignedDuration::ZERO)).ok()?;
+    }
+    Some(hour)
 }
 
 /// The name by which a board's default view is asked for.
@@ -72,4 +85,32 @@ pub fn default_view(schema: &Schema) -> String {
     let shortest = schema.periods.iter().map(|period| period.unit).min().map(|unit| unit.as_str().into());
     let other = shortest.or_else(|| schema.windows.first().map(|window| window.name()));
     other.filter(|_| schema.noall).unwrap_or_else(|| "all".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use jiff::tz::AmbiguousOffset;
+
+    #[test]
+    fn hours_back_are_those_that_the_clocks_showed() {
+        // They have skipped an hour, half an hour, an hour from a quarter to, and a whole day.
+        for name in ["UTC", "America/New_York", "Australia/Lord_Howe", "Pacific/Chatham", "Pacific/Apia"] {
+            let zone = TimeZone::get(name).unwrap();
+            let start: Timestamp = "2012-01-15T10:20:00Z".parse().unwrap();
+            for now in zone.following(start).take(2).map(|change| change.timestamp()).chain([start]) {
+                let local = zone.to_datetime(now);
+                let ends = local.date().at(local.hour(), 59, 59, 0).series(Span::new().hours(-1));
+                let shown =
+                    |end: &DateTime| !matches!(zone.to_ambiguous_timestamp(*end).offset(), AmbiguousOffset::Gap { .. });
+                for (back, end) in (0..10_000).zip(ends.filter(shown)) {
+                    assert_eq!(
+                        hours_back(&zone, now, back),
+                        Some(end.date().at(end.hour(), 0, 0, 0)),
+                        "{name} {now} {back}"
+                    );
+                }
+            }
+        }
+    }
 }
