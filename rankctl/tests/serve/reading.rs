@@ -193,6 +193,7 @@ fn mistakes_in_the_options_stop_it_at_the_start() {
         (server.url(), "lb --fallback-query 'SELECT 1 ORDER BY 1'", "--db"),
         (server.url(), "lb --db x.db --fallback-query 'SELECT a, b FROM t'", "ORDER BY"),
         (server.url(), "a b --db x.db --fallback-query 'SELECT a, b FROM t ORDER BY b'", "BOARD=SQL"),
+        (server.url(), "lb --db x.db --fallback-query 'bl=SELECT a, b FROM t ORDER BY b'", "BOARD=SQL"),
         (server.url(), &format!("lb --listen {}", service.address), "cannot listen on"),
         ("ftp://127.0.0.1".into(), "lb", "bad server URL"),
         (wrong_password, "lb", "cannot log in"),

@@ -33,7 +33,9 @@ impl Fallback {
         let mut assigned = HashMap::new();
         for query in queries {
             let prefixed = names.iter().filter_map(|name| Some((*name, query.strip_prefix(*name)?.strip_prefix('=')?)));
-            let only = names.first().filter(|_| alone && names.len() == 1).map(|name| (*name, &query[..]));
+            // A misspelt board would otherwise pass for SQL until the outage.
+            let is_bare = query.split_whitespace().next().is_none_or(|word| !word.contains('='));
+            let only = names.first().filter(|_| alone && names.len() == 1 && is_bare).map(|name| (*name, &query[..]));
             let (board, sql) = prefixed.max_by_key(|(name, _)| name.len()).or(only).context(
                 "write --fallback-query as BOARD=SQL, for a board that is served by its name and not by a pattern",
             )?;
