@@ -138,3 +138,19 @@ fn in_a_cluster_one_node_that_hangs_delays_the_page_and_does_not_shorten_it() {
     signal(cluster.nodes[1].pid(), "CONT");
     assert_eq!(service.fresh("lb/members/m0")["row"]["rank"], 100);
 }
+
+#[test]
+fn a_board_that_is_made_anew_with_more_shards_is_an_outage_and_not_half_a_board() {
+    let (server, mut redis) = server_with(&[]);
+    job(&server, "create lb --shards 2");
+    let service = Service::start(&server, "lb --shards 2");
+    let good = service.ok("lb/top");
+    redis.ok("DEL lb:0 lb:1");
+    job(&server, "create lb --shards 4");
+    redis.ok_all((0..8).map(|n| format!("RANK.SET lb:{} m{n} {n}", crc32fast::hash(format!("m{n}").as_bytes()) % 4)));
+    assert_eq!(service.delayed("lb/top")["rows"], good["rows"]);
+    service.refused("lb/top?count=1", 503);
+    redis.ok("DEL lb:0 lb:1 lb:2 lb:3");
+    job(&server, "create lb --shards 2");
+    assert_eq!(service.fresh("lb/top?count=1")["total"], 0);
+}

@@ -1,6 +1,7 @@
 //! What is never shown.
 
-use crate::support::{Service, assert_has, job, server_with};
+use crate::support::{Service, assert_has, calls, job, server_with};
+use std::time::Instant;
 use testkit::{json, wait_until};
 
 const ROUTES: [&str; 6] = ["top", "top?count=x", "members/ann", "members/ann/history", "views", "live"];
@@ -68,6 +69,22 @@ fn a_hidden_member_is_in_no_answer_even_of_a_view_that_froze_before() {
     }
     redis.ok("RANK.UNHIDE lb cheat");
     wait_until("the pardon to be known", || service.rows("lb/top?view=s") == "1:ann=3 2:cheat=2 3:bob=1");
+}
+
+#[test]
+fn a_long_list_of_the_hidden_is_read_whole_and_not_for_every_request() {
+    const SLICES: u64 = 8;
+    let (server, mut redis) = server_with(&["RANK.SET lb ann 0"]);
+    for verb in ["'RANK.SET','lb',n,n", "'RANK.HIDE','lb',n"] {
+        redis.ok("RANK.SNAPSHOT lb s REPLACE");
+        redis.ok(format!(r#"EVAL "for n = 1, {} do redis.call({verb}) end" 0"#, SLICES * 250));
+    }
+    let began = Instant::now();
+    let service = Service::start(&server, "lb");
+    assert_eq!(service.rows("lb/top?view=s&count=1000&offset=1001"), "2001:ann=0");
+    (0..20).for_each(|page| assert_eq!(service.rows(&format!("lb/top?view=s&count=100&offset={}", page * 100)), ""));
+    // Each command is followed by 10 ms of rest.
+    assert!(u128::from(calls(&mut redis, "rank.scan")) <= u128::from(2 * SLICES) + began.elapsed().as_millis() / 10);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use rankboard_client::{Board, Call, Client, Error, Query, Shards};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 /// How many boards that match a pattern are remembered.
 const MAX_MATCHED: u64 = 10_000;
@@ -25,8 +25,9 @@ const MAX_NAME: usize = 1_024;
 const FIRST_LOOK: Duration = Duration::from_secs(2);
 /// The least time between looks at the boards that nobody asks for.
 const IDLE_LOOK: Duration = Duration::from_secs(5);
-/// A list of hidden members rests this many times as long as it took to read, so that a long one is no load.
-const REST: u32 = 10;
+/// The rest after each command or key, so that a long list of hidden members or of boards is no load. It does not go
+/// by the time that they took, or one stall of the server would keep the next bans unknown for long.
+const REST: Duration = Duration::from_millis(10);
 const LONGEST_REST: Duration = Duration::from_secs(60);
 const RECONNECT: Duration = Duration::from_millis(100);
 const HEALTH: Duration = Duration::from_secs(1);
@@ -131,18 +132,17 @@ impl Boards {
 
     /// So that the bans are known at an outage, even on a board that nobody has read for a while.
     async fn keep_looking(&'static self) {
-        let mut took = Duration::ZERO;
+        let mut keys = 0;
         loop {
-            sleep((took * REST).clamp(IDLE_LOOK, LONGEST_REST)).await;
-            let began = Instant::now();
+            sleep((REST * keys).clamp(IDLE_LOOK, LONGEST_REST)).await;
             let all: Vec<_> = self.named.values().cloned().chain(self.matched.iter().map(|(_, known)| known)).collect();
+            keys = all.iter().map(|known| known.board.last().map_or(1, |board| board.keys().len() as u32)).sum();
             let look = |known: Arc<Known>| async move {
                 if self.look(&known).await == Err(Problem::NoBoard) {
                     self.matched.invalidate(&known.name);
                 }
             };
             stream::iter(all).for_each_concurrent(4, look).await;
-            took = began.elapsed();
         }
     }
 
@@ -191,6 +191,8 @@ impl Boards {
                 let opened = async {
                     self.client().await?.open(&name, self.shards).await.map_err(|error| match error {
                         Error::NoBoard(_) | Error::Invalid(_) => Problem::NoBoard,
+                        // Not yet an outage, through which the old board would serve a part of the new one's shards.
+                        Error::ShardMismatch(why) => Problem::Bad(why),
                         other => Problem::Outage(other.to_string()),
                     })
                 };
@@ -200,20 +202,25 @@ impl Boards {
                 }
             }
         };
-        known.board.get(self.timeout / 4, open).await
+        known.board.get(self.timeout / 4, open).await.map_err(|problem| match problem {
+            Problem::Bad(why) => Problem::Outage(why),
+            other => other,
+        })
     }
 
     pub async fn hidden(&'static self, known: &Known, board: &Arc<Board>) -> Result<Arc<Hidden>> {
         let read = || {
             let board = board.clone();
             async move {
-                let began = Instant::now();
-                let hidden = Hidden::read(&board).await.map(Arc::new);
-                if let Err(Problem::Outage(why)) = &hidden {
+                let mut commands = 0;
+                let hidden = Hidden::read(&board, &mut commands).await.map(Arc::new);
+                let least = if let Err(Problem::Outage(why)) = &hidden {
                     self.log.note(format_args!("{}: {why}", quoted(board.name())));
-                    return (hidden, RECONNECT);
-                }
-                (hidden, (began.elapsed() * REST).min(LONGEST_REST).max(self.fresh_for.min(IDLE_LOOK)))
+                    RECONNECT
+                } else {
+                    self.fresh_for.min(IDLE_LOOK)
+                };
+                (hidden, (REST * commands).clamp(least, LONGEST_REST))
             }
         };
         known.hidden.get(self.timeout / 4, read).await

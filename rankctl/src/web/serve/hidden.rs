@@ -28,9 +28,11 @@ impl Mark {
 pub struct Hidden(HashSet<Mark>);
 
 impl Hidden {
-    pub async fn read(board: &Board) -> Result<Self> {
+    /// Counts the commands that it sends, even if it fails.
+    pub async fn read(board: &Board, commands: &mut u32) -> Result<Self> {
         let (mut marks, mut next, mut slice) = (HashSet::new(), Some(Cursor::default()), SLICE);
         while let Some(cursor) = next {
+            *commands += 1;
             match board.scan_hidden(cursor, slice, &Query::new()).await {
                 Ok((after, rows)) => {
                     marks.extend(rows.iter().map(|row| Mark::of(&row.member)));

@@ -70,3 +70,29 @@ impl<T: Clone + Send + Sync + 'static> Kept<T> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::future::{pending, ready};
+
+    const LONG: Duration = Duration::from_secs(3_600);
+
+    #[tokio::test]
+    async fn it_is_renewed_after_its_rest_and_not_before_even_if_that_failed() {
+        let (kept, outage) = (Kept::default(), || Err(Problem::Outage("down".into())));
+        assert_eq!(kept.get(LONG, || ready((outage(), Duration::ZERO))).await, outage());
+        assert_eq!(kept.get(LONG, || ready((Ok(1), Duration::ZERO))).await, Ok(1));
+        assert_eq!(kept.get(LONG, || ready((Ok(2), Duration::ZERO))).await, Ok(2));
+        assert_eq!(kept.get(LONG, || ready((outage(), LONG))).await, Ok(2));
+        assert_eq!(kept.get(LONG, || ready((Ok(3), Duration::ZERO))).await, Ok(2));
+    }
+
+    #[tokio::test]
+    async fn the_old_value_serves_while_a_renewal_hangs_and_no_other_begins() {
+        let kept = Kept::default();
+        assert_eq!(kept.get(LONG, || ready((Ok(1), Duration::ZERO))).await, Ok(1));
+        assert_eq!(kept.get(Duration::ZERO, pending).await, Ok(1));
+        assert_eq!(kept.get(Duration::from_millis(10), || ready((Ok(2), LONG))).await, Ok(1));
+    }
+}
