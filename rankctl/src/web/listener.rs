@@ -33,14 +33,15 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 const MAX_REFUSALS: usize = 128;
 const REFUSAL_TIME: Duration = Duration::from_millis(250);
 const REFUSAL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\
-    content-type: application/json\r\ncontent-length: 32\r\n\r\n{\"error\":\"too many connections\"}";
+    cache-control: no-store\r\ncontent-type: application/json\r\ncontent-length: 32\r\n\r\n\
+    {\"error\":\"too many connections\"}";
 
 /// What clients may take of a service.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Limits {
     /// The most connections at once; any more get 503
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
-    max_connections: u32,
+    pub max_connections: u32,
     /// Close a connection that takes this long to send a request, or reads nothing of an answer for this long
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = super::duration)]
     client_timeout: Duration,

@@ -1,7 +1,7 @@
 //! What one client may take, and stopping.
 
-use crate::support::{Events, Service, assert_has, rest, server_with};
-use std::io::Write;
+use crate::support::{Events, Service, assert_has, rest, server_with, signal};
+use std::io::{Read, Write};
 use testkit::wait_until;
 
 #[test]
@@ -13,6 +13,7 @@ fn connections_past_the_limit_are_refused_until_one_ends() {
     assert_has(&refusal, "503 Service Unavailable\r\nretry-after: 1");
     let (head, body) = refusal.split_once("\r\n\r\n").unwrap();
     assert_has(head, &format!("content-length: {}", body.len()));
+    assert_has(head, "cache-control: no-store");
     held.pop();
     wait_until("a free place", || rest(service.begin("lb/top")).contains("ann"));
 }
@@ -48,4 +49,40 @@ fn a_signal_stops_it_cleanly_even_with_a_stream_open() {
     let events = Events::open(&service, "lb/live");
     assert!(service.stop("TERM").success());
     assert_eq!((events.count(), service.log()), (1, String::new()));
+}
+
+#[test]
+fn callers_who_leave_do_not_pile_up_reads_without_end() {
+    let (server, _redis) = server_with(&["RANK.SET lb ann 1"]);
+    let service = Service::start(&server, "lb --max-connections 300");
+    service.ok("lb/top");
+    signal(server.pid(), "STOP");
+    wait_until("the limit", || {
+        let callers: Vec<_> = (0..100).map(|_| service.begin("lb/members/ann?view=none")).collect();
+        service.get("/assets/embed.css");
+        drop(callers);
+        service.log().contains("too many reads")
+    });
+    assert_eq!(service.delayed("lb/top")["total"], 1);
+    service.refused("lb/members/ann", 503);
+    signal(server.pid(), "CONT");
+    assert_eq!(service.fresh("lb/members/ann")["row"]["rank"], 1);
+}
+
+#[test]
+fn a_live_page_past_the_limit_is_refused_until_another_ends() {
+    rlimit::increase_nofile_limit(4_096).unwrap();
+    let (server, _redis) = server_with(&["RANK.SET lb ann 1"]);
+    let service = Service::start(&server, "lb --cache 1h");
+    let path = |offset| format!("lb/live?offset={offset}");
+    let mut held: Vec<_> = (0..1_000).map(|offset| service.begin(&path(offset))).collect();
+    for stream in &mut held {
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).unwrap();
+        assert_eq!(&status, b"HTTP/1.0 200");
+    }
+    assert_has(&service.refused(&path(1_000), 503), "too many different pages");
+    assert_eq!(Events::open(&service, &path(0)).next().unwrap()["total"], 1);
+    held.pop();
+    wait_until("a free place", || service.send("HEAD", &path(1_000), &[]).status == 200);
 }

@@ -111,6 +111,20 @@ fn views_that_were_archived_and_dropped_read_as_they_did() {
 }
 
 #[test]
+fn a_pattern_picks_the_same_views_from_the_archive_as_from_the_board() {
+    let ((server, mut redis), database) = (server_with(&["RANK.SET lb ann 1"]), Database::new());
+    redis.ok_all(["a", "b", "ab", "abab", "a*", "a-", "a/b", "!", "é"].map(|name| format!("RANK.SNAPSHOT lb {name}")));
+    let patterns = r"* ? ?? a* *b *ab a*b* a**b *a*a* [^a] [!a] [b-a] [a-b]? a[*-] a[\-] a\* \a a\ [ [^ [ab [] []a] A";
+    let encoded = |pattern: &str| pattern.bytes().map(|byte| format!("%{byte:02x}")).collect::<String>();
+    let service = Service::start(&server, &format!("lb {}", database.flag));
+    let history = |pattern| (pattern, service.ok(&format!("lb/members/ann/history?match={}", encoded(pattern))));
+    let before: Vec<_> = patterns.split(' ').map(history).collect();
+    job(&server, &format!("archive lb --drop {}", database.flag));
+    assert_eq!(redis.ok("RANK.VIEWS lb").as_array().unwrap().len(), 1);
+    assert_eq!(patterns.split(' ').map(history).collect::<Vec<_>>(), before);
+}
+
+#[test]
 fn relative_names_reach_the_archive_by_the_boards_own_calendar() {
     // The score comes on Saturday 8 March, and the clocks go forward there the next day.
     let calendar = "TZ America/New_York DAYSTART 06:30 WEEKSTART SUN";
@@ -231,6 +245,19 @@ fn each_board_has_its_own_query_and_one_that_fails_is_not_run_again_at_once() {
     run(&database.url, "CREATE TABLE later AS SELECT * FROM totals");
     service.refused("typo/top?count=2", 503);
     assert_eq!(service.log().matches("the fallback query").count(), 3);
+}
+
+#[test]
+fn a_fallback_query_past_the_limit_fails_and_is_not_cut_short() {
+    let ((mut server, _redis), database) = (server_with(&[]), Database::new());
+    let numbers = (0..317).map(|n| format!("({n})")).collect::<Vec<_>>().join(",");
+    run(&database.url, &format!("CREATE TABLE numbers (n INT); INSERT INTO numbers VALUES {numbers}"));
+    server.kill();
+    let query = "SELECT a.n * 317 + b.n, a.n FROM numbers a, numbers b ORDER BY 2 DESC";
+    let service = Service::start(&server, &format!("lb --timeout 50ms {} --fallback-query '{query}'", database.flag));
+    service.refused("lb/top", 503);
+    wait_until("the query to fail", || service.log().contains("over 100000 rows"));
+    service.refused("lb/top?count=1", 503);
 }
 
 #[test]

@@ -23,6 +23,8 @@ const RETRY: Duration = Duration::from_secs(1);
 /// timeout, at which the client leaves a replica that hangs.
 const LINGER: Duration = Duration::from_secs(12);
 const MAX_LINGERING: usize = 256;
+/// Reads beside one for each connection: the live pages', those that linger, and some whose callers have left.
+const SPARE_READS: usize = 2_000;
 const LARGE: usize = 8 << 10;
 
 pub type Outcome = Result<Arc<Page>>;
@@ -43,11 +45,13 @@ pub struct Cache {
     /// Answers about one member, which are kept only for an outage. They are many, so they have their own room.
     personal: Shelf,
     reads: Mutex<HashMap<Arc<Ask>, watch::Receiver<Option<Outcome>>>>,
+    /// A caller who leaves frees its connection and not its read, so the limit on connections is none on reads.
+    running: Semaphore,
     lingering: Semaphore,
 }
 
 impl Cache {
-    pub fn new(lifetime: Duration, bytes: u64) -> Self {
+    pub fn new(lifetime: Duration, bytes: u64, connections: u32) -> Self {
         let shelf = |bytes, policy| {
             let weigh = |ask: &Arc<Ask>, entry: &Entry| {
                 (ask.size() + entry.outcome.as_ref().map_or(0, |page| page.size())).try_into().unwrap_or(u32::MAX)
@@ -59,6 +63,7 @@ impl Cache {
             shared: shelf(bytes - bytes / 4, EvictionPolicy::tiny_lfu()),
             personal: shelf(bytes / 4, EvictionPolicy::lru()),
             reads: Mutex::default(),
+            running: Semaphore::new(connections as usize + SPARE_READS),
             lingering: Semaphore::new(MAX_LINGERING),
         }
     }
@@ -124,7 +129,12 @@ impl Service {
         let (callers, read) = watch::channel(None);
         tokio::spawn(async move {
             let _listed = Listed(&self.cache, &ask);
-            self.fetch(&ask, |answer| drop(callers.send(Some(self.cache.store(&ask, answer))))).await;
+            let publish = |answer| drop(callers.send(Some(self.cache.store(&ask, answer))));
+            if let Ok(_permit) = self.cache.running.try_acquire() {
+                return self.fetch(&ask, publish).await;
+            }
+            self.boards.log.note(format_args!("too many reads are in progress"));
+            publish(self.stand_in(&ask, false).await);
         });
         read
     }

@@ -12,6 +12,7 @@ mod fallback;
 mod hidden;
 mod kept;
 mod live;
+mod matching;
 mod page;
 mod periods;
 mod problem;
@@ -95,7 +96,7 @@ pub fn run(args: &Args, options: &Options) -> cli::Result<()> {
         let service: &'static Service = Box::leak(Box::new(Service {
             boards: boards::Boards::new(args, options)?,
             store: args.db.named().map(|target| store::Store::new(target, args.with_meta)),
-            cache: cache::Cache::new(args.cache, u64::from(args.cache_memory) << 20),
+            cache: cache::Cache::new(args.cache, u64::from(args.cache_memory) << 20, args.limits.max_connections),
             streams: live::Streams::default(),
             timeout: args.timeout,
             with_meta: args.with_meta,

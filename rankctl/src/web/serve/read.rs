@@ -5,6 +5,7 @@ use super::answer::{Answer, Content, Line, Lines};
 use super::ask::{Ask, Scope, What, Window};
 use super::boards::Known;
 use super::hidden::{Hidden, Mark};
+use super::matching::Pattern;
 use super::periods::{self, Relative};
 use super::problem::{Problem, Result};
 use super::source::Source;
@@ -202,8 +203,7 @@ pub async fn archived_history(
     member: &[u8],
     pattern: Option<&str>,
 ) -> Result<Vec<(String, Line)>> {
-    let pattern =
-        pattern.map(glob::Pattern::new).transpose().map_err(|why| Problem::Bad(format!("match: {}", why.msg)))?;
+    let pattern = pattern.map(Pattern::new);
     let matching = views.into_values().filter(|view| pattern.as_ref().is_none_or(|own| own.matches(&view.name)));
     let mut names: HashMap<_, _> = matching.map(|view| (view.id, view.name)).collect();
     if names.is_empty() {
