@@ -109,7 +109,7 @@ bench-serve: server build ## Measure rankctl serve beside nginx, which it needs,
 	cargo bench --locked -p rankctl --bench serve -- $(ARGS)
 
 bench-java: server jdk build ## Measure the Connect and Flink sinks beside a plain consumer
-	$(BENCH_SERVER) scripts/java-main.sh bench io.rankboard.bench.Bench $(ARGS)
+	$(BENCH_SERVER) JDK_JAVA_OPTIONS="$(ARGS)" scripts/java-main.sh bench io.rankboard.bench.Bench
 
 soak: server build ## Run the long tests and the fuzzers (SOAK_SECONDS=60 each)
 	cargo test --locked --workspace --no-fail-fast --test '*' -- --ignored --nocapture --test-threads=1 soak

@@ -9,4 +9,4 @@ set -euo pipefail
 mvn -B -q -f "$root/java" -pl "$1" -am compile dependency:build-classpath \
   -DincludeScope=runtime -Dmdep.outputFile=target/classpath
 built=$root/java/$1/target
-RANKBOARD_MODULE=$module exec java -cp "$built/classes:$(cat "$built/classpath")" "${@:2}"
+RANKBOARD_MODULE=$module exec java -Dlog4j2.StatusLogger.level=OFF -cp "$built/classes:$(cat "$built/classpath")" "${@:2}"

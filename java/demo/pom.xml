@@ -10,6 +10,10 @@
   <artifactId>rankboard-demo</artifactId>
   <description>Simulated orders through Kafka and Flink into a sharded board.</description>
 
+  <properties>
+    <maven.install.skip>true</maven.install.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.rankboard</groupId>

@@ -23,7 +23,8 @@ public final class Bench {
     private static final int MOST_CONSUMERS = 2;
 
     /** The first is the one that the others are compared with. */
-    private static final List<Contender> CONTENDERS = List.of(new PlainConsumer(), new ConnectSink());
+    private static final List<Contender> CONTENDERS =
+            List.of(new PlainConsumer(), new ConnectSink(), new FlinkSink(false), new FlinkSink(true));
 
     private record Entry(Contender contender, int consumers) {}
 
@@ -56,7 +57,7 @@ public final class Bench {
         int status = 0;
         try (Broker broker = Broker.start()) {
             try {
-                print(run(new Workload(broker, EVENTS)));
+                run(new Workload(broker, EVENTS));
             } finally {
                 CONTENDERS.forEach(Contender::finish);
             }
@@ -68,7 +69,7 @@ public final class Bench {
     }
 
     /** Round 0 is for the compiler, and is not counted. The servers end with the JVM. */
-    private static Map<Entry, List<Result>> run(Workload workload) throws Exception {
+    private static void run(Workload workload) throws Exception {
         Map<Contender, Server> servers = new HashMap<>();
         for (Contender contender : CONTENDERS) {
             servers.put(contender, Server.start());
@@ -97,7 +98,13 @@ public final class Bench {
                 }
             }
         }
-        return results;
+        print(results);
+        System.out.println("\n| Pipeline | Median delay | 99th percentile |\n|---|---|---|");
+        for (Contender contender : CONTENDERS) {
+            if (contender instanceof FlinkSink sink) {
+                System.out.println(Delay.measure(sink, workload, servers.get(sink)));
+            }
+        }
     }
 
     /** The clock starts at the first event that arrives, so starting up and joining a group are left out. */
@@ -105,7 +112,7 @@ public final class Bench {
         Contender contender = entry.contender;
         AutoCloseable running = contender.start(workload, server, entry.consumers);
         try (running) {
-            Await.until("the first event arrives", () -> contender.progress(server) > 0);
+            Await.until("the first event arrives", () -> contender.hasBegun(server));
             Mark first = Mark.take(contender, server);
             Await.until("the last event arrives", () -> contender.progress(server) >= workload.events);
             return Mark.take(contender, server).since(first);

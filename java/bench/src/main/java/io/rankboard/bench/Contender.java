@@ -11,6 +11,11 @@ interface Contender {
     /** Starts to feed the whole topic into {@link Store#KEY}, with this many consumers. Closing the result stops it. */
     AutoCloseable start(Workload workload, Server server, int consumers) throws Exception;
 
+    /** Whether starting up is over. */
+    default boolean hasBegun(Server server) {
+        return progress(server) > 0;
+    }
+
     /** How many events the server has applied since the last start. */
     long progress(Server server);
 
