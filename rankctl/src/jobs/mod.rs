@@ -3,7 +3,7 @@
 //! Each is a module with its `Args` and a `run`. `server` is what several of them ask of a board.
 
 mod alter;
-mod archive;
+pub mod archive;
 mod create;
 pub mod diff;
 pub mod export;

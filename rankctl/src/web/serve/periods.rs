@@ -9,18 +9,6 @@ use jiff::{SignedDuration, Span, Timestamp};
 /// Over eleven years of hours.
 const FURTHEST: u32 = 100_000;
 
-/// A view's name as the module lists it: only the words of periods ignore case.
-pub fn canonical(view: &str) -> String {
-    let first = view.split(':').next().unwrap_or_default();
-    if !first.eq_ignore_ascii_case("all") && first.parse::<Unit>().is_err() {
-        return view.into();
-    }
-    let part = |part: &str| {
-        if part.starts_with(|c: char| c.is_ascii_digit()) { part.to_uppercase() } else { part.to_lowercase() }
-    };
-    view.split(':').map(part).collect::<Vec<_>>().join(":")
-}
-
 /// A name that depends on the clock, such as `day` or `all:week:-2`.
 pub struct Relative {
     autosnap: bool,

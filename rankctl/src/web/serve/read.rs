@@ -6,10 +6,11 @@ use super::ask::{Ask, Scope, What, Window};
 use super::boards::Known;
 use super::hidden::{Hidden, Mark};
 use super::matching::Pattern;
-use super::periods::{self, Relative};
+use super::periods::Relative;
 use super::problem::{Problem, Result};
 use super::source::Source;
 use super::store::{self, Store};
+use crate::jobs::archive::store::canonical;
 use crate::jobs::server::TEMPORARY;
 use crate::sql::archived::{self, ArchivedView};
 use jiff::Timestamp;
@@ -119,7 +120,7 @@ impl Reader<'_> {
 
     /// The archive's name for a view that the board has refused.
     async fn dated(&self, view: &str) -> Option<String> {
-        let view = periods::canonical(view);
+        let view = canonical(view);
         let Some(relative) = Relative::parse(&view) else { return Some(view) };
         let (_, board) = self.open.as_ref()?;
         // By the server's clock where it has this period, so that `day:-30` and `day:-31` are a day apart.

@@ -9,6 +9,7 @@ use super::read::archived_history;
 use super::source::Source;
 use super::store::{self, Store};
 use crate::Schema;
+use crate::jobs::archive::store::canonical;
 use jiff::Timestamp;
 use std::collections::BTreeMap;
 use tokio::time::timeout;
@@ -39,7 +40,7 @@ struct Rescue<'a> {
 impl Rescue<'_> {
     async fn rows(&self, window: &Window, scope: &Scope) -> Option<Result<Answer>> {
         let default = self.schema.map_or_else(|| "all".into(), periods::default_view);
-        let view = scope.view.as_deref().map_or(default.clone(), periods::canonical);
+        let view = scope.view.as_deref().map_or(default.clone(), canonical);
         let is_default = self.dated(&view).is_some() && self.dated(&view) == self.dated(&default);
         let queried = if is_default { self.queried(&view, scope).await } else { None };
         let (source, stood_at) = match queried {
@@ -49,7 +50,7 @@ impl Rescue<'_> {
         };
         // Without that view the rows have no `since`, since null would say that they are new.
         let since = match &scope.since {
-            Some(since) => self.archived(&periods::canonical(since), scope).await,
+            Some(since) => self.archived(&canonical(since), scope).await,
             None => None,
         };
         match source.answer(window, scope, since.as_ref(), self.service.with_meta).await {
