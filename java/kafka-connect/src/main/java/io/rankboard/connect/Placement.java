@@ -66,7 +66,8 @@ final class Placement {
             return;
         }
         String gone = "offsets " + position + " to " + (start - 1) + " of " + partition.id;
-        if (position == 0 && partition.position <= 0 && !topics.wasRead(partition.id)) {
+        boolean untouched = position == 0 && partition.feeder.furthest() <= start;
+        if (untouched && partition.position <= 0 && !topics.wasRead(partition.id)) {
             LOG.warn("The board '{}' starts without {}, which had expired before", settings.board, gone);
         } else if (settings.expired == Expired.SKIP) {
             LOG.warn("The board '{}' goes on without {}, which have expired", settings.board, gone);

@@ -163,6 +163,9 @@ public final class RankboardSinkTask extends SinkTask {
         underWay = null;
         if (round != null) {
             round.finish().forEach(this::displace);
+            if (round.hadRefusals()) {
+                target.tryOut();
+            }
         }
     }
 
@@ -212,6 +215,8 @@ public final class RankboardSinkTask extends SinkTask {
         if (target == null) {
             target = Target.open(settings);
         }
+        // A board that has gone back may also have gone back to other settings.
+        target.tryOut();
         for (Partition partition : new Placement(settings, topics).find(target.board(), displaced)) {
             context.offset(partition.id, partition.position);
             context.resume(partition.id);
@@ -239,7 +244,8 @@ public final class RankboardSinkTask extends SinkTask {
             if (partition.placed && !partition.seeking) {
                 partition.consumed = offset.offset();
             }
-            offsets.put(id, new OffsetAndMetadata(Math.min(partition.position, offset.offset())));
+            // Without metadata, Connect would take the offset that we sought for one that is committed already.
+            offsets.put(id, new OffsetAndMetadata(Math.min(partition.position, offset.offset()), "rankboard"));
         });
         return offsets;
     }

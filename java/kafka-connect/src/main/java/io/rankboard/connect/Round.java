@@ -28,6 +28,7 @@ final class Round {
     private SinkRecord stopper;
 
     private String stopReason;
+    private boolean refusals;
     private CompletableFuture<List<Feeder.Report>> sending;
 
     /** One partition's batch, and the record of each of its events. */
@@ -110,6 +111,10 @@ final class Round {
         return astray;
     }
 
+    boolean hadRefusals() {
+        return refusals;
+    }
+
     private void noteOthers(Share share, Feeder.Report report) {
         int late = 0;
         String firstLate = null;
@@ -117,6 +122,7 @@ final class Round {
             SinkRecord record = share.records.get(index);
             Result<Fed> result = report.others().get(index);
             if (result.error().isPresent()) {
+                refusals = true;
                 passed(record, "the server refused it: " + result.error().get().getMessage());
             } else if (!result.get().missed().isEmpty()) {
                 String reason = "it counted in the open views, but missed the frozen "

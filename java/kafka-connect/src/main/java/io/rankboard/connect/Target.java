@@ -20,7 +20,6 @@ record Target(Rankboard client, Board board, Mapping mapping) {
                     ? client.open(settings.board, settings.shards)
                     : client.create(settings.board, settings.shards, settings.definition);
             Mapping mapping = new Mapping(settings, board.schema());
-            tryOut(board, mapping);
             return new Target(client, board.confirmedBy(settings.replicas, settings.timeout), mapping);
         } catch (RuntimeException error) {
             client.close();
@@ -29,9 +28,12 @@ record Target(Rankboard client, Board board, Mapping mapping) {
     }
 
     /** Settings that do not fit would otherwise send the whole topic to the dead-letter queue. */
-    private static void tryOut(Board board, Mapping mapping) {
+    void tryOut() {
         try {
-            board.feed(List.of(mapping.trial())).get(0).get();
+            board.confirmedBy(0, Duration.ZERO)
+                    .feed(List.of(mapping.trial()))
+                    .get(0)
+                    .get();
         } catch (RefusedException error) {
             throw mayPass(error)
                     ? error

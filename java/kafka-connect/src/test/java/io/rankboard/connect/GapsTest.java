@@ -94,6 +94,43 @@ class GapsTest {
     }
 
     @Test
+    void aNewConnectorDoesNotSkipWhatOnlySomeShardsLack() throws Exception {
+        try (Pipeline pipeline = new Pipeline(server.url(), 1)) {
+            pipeline.sendOrders(100);
+            pipeline.expireBefore(50);
+            server.call("RANK.CREATE", BOARD + ":0", "FIELD", "sales", "DECIMAL", 2);
+            server.call("COPY", BOARD + ":0", BOARD + ":1");
+            server.call("RANK.FEED", BOARD + ":1", "SOURCE", pipeline.name + "-0", 0, 100, 0);
+            pipeline.configure("rankboard.shards=2");
+            pipeline.awaitFailure("needs offsets 0 to 49");
+        }
+    }
+
+    @Test
+    void aPositionThatKafkaWasNeverToldOfIsCommitted() throws Exception {
+        try (Pipeline pipeline = new Pipeline(server.url(), 1)) {
+            pipeline.sendOrders(100);
+            server.call("RANK.CREATE", BOARD, "FIELD", "sales", "DECIMAL", 2);
+            server.call("RANK.FEED", BOARD, "SOURCE", pipeline.name + "-0", 0, 100, 0);
+            pipeline.configure();
+            pipeline.awaitAllCommitted();
+            assertEquals(Map.of(), Scores.of(server, BOARD));
+        }
+    }
+
+    @Test
+    void aBoardThatStopsTakingTheWritesFailsTheTaskDespiteTolerance() throws Exception {
+        try (Pipeline pipeline = new Pipeline(server.url(), 1)) {
+            pipeline.sendOrders(10);
+            pipeline.configureWithDeadLetters("rankboard.operation=set");
+            pipeline.awaitAllCommitted();
+            server.call("RANK.ALTER", BOARD, "PERIOD", "DAY");
+            pipeline.sendOrders(1);
+            pipeline.awaitFailure("the board refuses the writes that these settings make");
+        }
+    }
+
+    @Test
     void aBoardThatIsBehindOrAheadOfTheTopicFailsTheTask() throws Exception {
         try (Pipeline pipeline = new Pipeline(server.url(), 1)) {
             String source = pipeline.name + "-0";
