@@ -68,7 +68,7 @@ class Bestsellers {
 
     @ExceptionHandler
     ProblemDetail failed(RankboardException error) {
-        return error instanceof RefusedException
+        return error instanceof RefusedException && error.getMessage().startsWith("ERR ")
                 ? ProblemDetail.forStatusAndDetail(HttpStatus.BAD_REQUEST, error.getMessage())
                 : ProblemDetail.forStatusAndDetail(HttpStatus.SERVICE_UNAVAILABLE, "Please try again.");
     }

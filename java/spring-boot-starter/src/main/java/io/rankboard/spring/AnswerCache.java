@@ -3,6 +3,7 @@ package io.rankboard.spring;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.rankboard.client.Page;
+import io.rankboard.client.Row;
 import io.rankboard.client.error.RankboardException;
 import io.rankboard.client.error.UnreachableException;
 import io.rankboard.spring.Answer.Origin;
@@ -60,11 +61,20 @@ final class AnswerCache {
         if (value instanceof Optional<?> optional) {
             return rows(optional.orElse(null));
         } else if (value instanceof Page page) {
-            return page.rows().size();
+            return rows(page.rows());
+        } else if (value instanceof Row row) {
+            return 1
+                    + (row.rawMember().toByteArray().length
+                                    + row.meta()
+                                            .map(meta -> meta.toByteArray().length)
+                                            .orElse(0))
+                            / 1024;
         } else if (value instanceof Map<?, ?> map) {
             return map.size();
         }
-        return value instanceof Collection<?> all ? all.size() : 1;
+        return value instanceof Collection<?> all
+                ? all.stream().mapToInt(AnswerCache::rows).sum()
+                : 1;
     }
 
     long rows() {

@@ -61,6 +61,7 @@ final class KnownKeys {
     }
 
     private static RuntimeException refusal(ConfigurationProperty property, String why) {
-        return new InvalidConfigurationPropertyValueException(property.getName().toString(), property.getValue(), why);
+        // The value may be a password.
+        return new InvalidConfigurationPropertyValueException(property.getName().toString(), "...", why);
     }
 }

@@ -103,8 +103,15 @@ final class Opener {
                 throw missing;
             }
         }
-        if (create) {
-            clients.setup().create(declared.name(), declared.shards(), definition);
+        try {
+            if (create) {
+                clients.setup().create(declared.name(), declared.shards(), definition);
+            }
+        } catch (RankboardException error) {
+            // A server that takes no writes can still be read.
+            if (!seen || !mayPass(error)) {
+                throw error;
+            }
         }
         if (!seen) {
             seen = true;

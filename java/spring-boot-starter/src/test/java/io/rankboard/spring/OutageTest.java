@@ -39,6 +39,15 @@ class OutageTest {
         server.close();
     }
 
+    @Test
+    void aFullServerIsReadFromTheStart() {
+        server.call("RANK.INCR", "game", "mira", 5);
+        server.call("CONFIG", "SET", "maxmemory", 1);
+        try (App app = App.start(App.on("lettuce", server.port()) + ONE_BOARD + UNCACHED)) {
+            assertEquals("[1 mira 5]", prompt(app.board().top(3)).value().toString());
+        }
+    }
+
     /** The library's own timeout is beyond the test's, so only the starter's can end these waits. */
     @ParameterizedTest
     @ValueSource(strings = {"lettuce", "jedis"})

@@ -10,6 +10,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.rankboard.client.error.MissingBoardException;
 import io.rankboard.testkit.Await;
 import io.rankboard.testkit.Server;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -28,6 +30,17 @@ class SettingsTest {
 
     private App start(String yaml) {
         return App.start(App.on("lettuce", server.port()) + PATIENT + yaml);
+    }
+
+    @Test
+    void theValueOfAnUnknownKeyIsNotQuoted() {
+        StringWriter trace = new StringWriter();
+        assertThrows(RuntimeException.class, () -> start("rankboard.password: s3cret\n"))
+                .printStackTrace(new PrintWriter(trace));
+        assertTrue(
+                trace.toString().contains("rankboard.password")
+                        && !trace.toString().contains("s3cret"),
+                trace::toString);
     }
 
     @Test
