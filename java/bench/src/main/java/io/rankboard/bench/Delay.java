@@ -15,7 +15,7 @@ import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import redis.clients.jedis.Jedis;
 
-/** How long an event takes from the producer to the board, in a steady stream. Some events add 1 to a watched member. */
+/** How long an event takes from the producer to the board, in a steady stream. Probes add 1 to a watched member. */
 final class Delay {
     private static final int PROBES = 1_500;
     /** The first probes are left out, while the job warms up. */
