@@ -214,9 +214,10 @@ public final class RankboardSinkTask extends SinkTask {
         }
         if (target == null) {
             target = Target.open(settings);
+        } else {
+            // A board that has gone back may also have gone back to other settings.
+            target.tryOut();
         }
-        // A board that has gone back may also have gone back to other settings.
-        target.tryOut();
         for (Partition partition : new Placement(settings, topics).find(target.board(), displaced)) {
             context.offset(partition.id, partition.position);
             context.resume(partition.id);

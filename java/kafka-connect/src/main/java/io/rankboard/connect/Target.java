@@ -20,7 +20,9 @@ record Target(Rankboard client, Board board, Mapping mapping) {
                     ? client.open(settings.board, settings.shards)
                     : client.create(settings.board, settings.shards, settings.definition);
             Mapping mapping = new Mapping(settings, board.schema());
-            return new Target(client, board.confirmedBy(settings.replicas, settings.timeout), mapping);
+            Target target = new Target(client, board.confirmedBy(settings.replicas, settings.timeout), mapping);
+            target.tryOut();
+            return target;
         } catch (RuntimeException error) {
             client.close();
             throw error;
