@@ -4,6 +4,7 @@ PORT ?= 6379
 PREFIX ?= /usr/local
 SOAK_SECONDS ?= 60
 DEMO_SECONDS ?= 20
+SUITES ?= *
 CARGO_TARGET_DIR ?= $(CURDIR)/target
 
 LIBRARY := librankboard.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
@@ -67,8 +68,8 @@ test: test-tools build ## Run the tests, which start their own servers
 
 test-all: test test-valgrind test-sql test-browser test-java ## Run those, and the tests that need other programs
 
-test-server: test-tools build ## Run only the tests that use a server
-	cargo test --locked --workspace --no-fail-fast --test '*'
+test-server: test-tools build ## Run only the tests that use a server (SUITES= names some)
+	cargo test --locked --workspace --no-fail-fast $(foreach suite,$(SUITES),--test '$(suite)')
 
 test-defrag: server build ## Test active defragmentation, on a server that has it
 	cargo test --locked --workspace --test operations -- --ignored active_defragmentation

@@ -11,7 +11,8 @@ if ! cmp -s package-lock.json node_modules/.installed-lock; then
   cp package-lock.json node_modules/.installed-lock
 fi
 if [[ -z ${RANKCTL:-} ]]; then
-  (cd "$root" && cargo build --locked -p rankctl --bins --examples)
+  # Built as for the other tests, so that nothing is compiled twice.
+  (cd "$root" && cargo test --locked --workspace --no-run --quiet)
   RANKCTL=${CARGO_TARGET_DIR:-$root/target}/debug/rankctl
 fi
 export RANKCTL RANKBOARD_MODULE=$module RANKBOARD_SERVER=$server
