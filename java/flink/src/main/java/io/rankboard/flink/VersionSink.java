@@ -1,32 +1,16 @@
 package io.rankboard.flink;
 
 import io.rankboard.client.Write;
-import java.io.IOException;
 import java.util.Collection;
-import java.util.List;
-import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
-import org.apache.flink.api.connector.sink2.SupportsWriterState;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
-import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /** Absolute values are sent at once, and confirmed at each checkpoint. */
-record VersionSink<T>(Settings settings, WriteMapper<T> mapper) implements Sink<T>, SupportsWriterState<T, Lane> {
+record VersionSink<T>(Settings settings, WriteMapper<T> mapper) implements LaneSink<T> {
     @Override
-    public SinkWriter<T> createWriter(WriterInitContext context) throws IOException {
-        return restoreWriter(context, List.of());
-    }
-
-    @Override
-    public StatefulSinkWriter<T, Lane> restoreWriter(WriterInitContext context, Collection<Lane> lanes)
-            throws IOException {
-        try {
-            return new VersionWriter<>(settings, this::versioned, context, lanes);
-        } catch (InterruptedException cancelled) {
-            Thread.currentThread().interrupt();
-            throw new IOException("cancelled while waiting for the board", cancelled);
-        }
+    public StatefulSinkWriter<T, Lane> startWriter(WriterInitContext context, Collection<Lane> lanes)
+            throws InterruptedException {
+        return new VersionWriter<>(settings, this::versioned, context, lanes);
     }
 
     private Write versioned(T element) {
@@ -36,10 +20,5 @@ record VersionSink<T>(Settings settings, WriteMapper<T> mapper) implements Sink<
                     + ", which would not be safe to repeat. Use exactlyOnce for it.");
         }
         return write;
-    }
-
-    @Override
-    public SimpleVersionedSerializer<Lane> getWriterStateSerializer() {
-        return new Lane.Serializer();
     }
 }
