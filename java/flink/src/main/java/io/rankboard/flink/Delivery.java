@@ -140,7 +140,7 @@ final class Delivery implements AutoCloseable {
             throw BoardOutOfStepException.lost(settings.board(), error.getMessage());
         }
         boolean awaited = error instanceof MissingBoardException && start == Start.AWAIT;
-        if (!awaited && !error.isOutage() && !error.getMessage().matches("(OOM|MISCONF) .*")) {
+        if (!awaited && !error.mayPass()) {
             throw error;
         }
     }

@@ -101,7 +101,7 @@ public final class RankboardSinkTask extends SinkTask {
         } catch (MissingBoardException error) {
             throw new ConnectException(error.getMessage() + ". Restore or create the board, and restart the task");
         } catch (RankboardException error) {
-            if (!Target.mayPass(error)) {
+            if (!error.mayPass()) {
                 throw new ConnectException("cannot feed '" + settings.board + "': " + error.getMessage(), error);
             }
             waitOut(error);

@@ -93,7 +93,7 @@ final class Round {
             Feeder.Report report = reports.get(i);
             noteOthers(share, report);
             for (RankboardException error : report.failures()) {
-                failure = failure == null || !Target.mayPass(error) ? error : failure;
+                failure = failure == null || !error.mayPass() ? error : failure;
             }
             if (report.failures().isEmpty() && share.partition.feeder.position() == share.batch.to()) {
                 share.partition.position = share.batch.to();

@@ -2,7 +2,6 @@ package io.rankboard.connect;
 
 import io.rankboard.client.Board;
 import io.rankboard.client.Rankboard;
-import io.rankboard.client.error.RankboardException;
 import io.rankboard.client.error.RefusedException;
 import io.rankboard.client.lettuce.LettuceDriver;
 import java.time.Duration;
@@ -37,16 +36,10 @@ record Target(Rankboard client, Board board, Mapping mapping) {
                     .get(0)
                     .get();
         } catch (RefusedException error) {
-            throw mayPass(error)
+            throw error.mayPass()
                     ? error
                     : new ConnectException(
                             "the board refuses the writes that these settings make: " + error.getMessage());
         }
-    }
-
-    /** A server that is out of memory or disk is waited for, like one that is down. */
-    static boolean mayPass(RankboardException error) {
-        return error.isOutage()
-                || (error instanceof RefusedException && error.getMessage().matches("(?s)(OOM|MISCONF) .*"));
     }
 }

@@ -126,6 +126,6 @@ final class Opener {
     static boolean mayPass(RuntimeException error) {
         return error instanceof MissingBoardException
                 || error instanceof RankboardException known
-                        && (known.isOutage() || known.getMessage().matches("(?s)(OOM|MISCONF|the shard) .*"));
+                        && (known.mayPass() || known.getMessage().startsWith("the shard "));
     }
 }

@@ -14,4 +14,9 @@ public abstract class RankboardException extends RuntimeException {
                 || this instanceof UncertainException
                 || this instanceof UnconfirmedException;
     }
+
+    /** Whether it is worth waiting out: an outage, or a server that is out of memory or disk. */
+    public final boolean mayPass() {
+        return isOutage() || this instanceof RefusedException && getMessage().matches("(?s)(OOM|MISCONF) .*");
+    }
 }
