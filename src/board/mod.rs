@@ -49,11 +49,11 @@ pub use timeline::{Clock, Guard};
 use views::Views;
 pub use views::{OpenId, RankedRows, View, ViewId, ViewName};
 pub use write::{
-    Alert, Condition, Deadline, Editor, FieldChange, Join, Receipt, Removal, Route, Rules, Snapshot, Status,
-    WRITES_AHEAD, Write,
+    AIMED, Alert, Condition, Deadline, Editor, FieldChange, Join, Lookahead, Receipt, Removal, Route, Rules, Snapshot,
+    Status, Write,
 };
 
-use crate::index::{Announced, Checked, Heap, Mover, ensure};
+use crate::index::{Announced, Burst, Checked, Heap, Mover, Need, ensure};
 
 #[derive(Clone)]
 pub struct Board {
@@ -101,9 +101,9 @@ impl Board {
     pub fn expect(&self, member: &mut Announced) {
         if let Some(fetcher) = self.fetcher() {
             self.members.names().guess(member);
-            if let Some(id) = member.guess {
-                fetcher.homes(id);
-            }
+            let mut burst = Burst::default();
+            member.guess.into_iter().for_each(|id| fetcher.homes(id, &mut burst));
+            burst.fire(Need::Soon);
         }
     }
 

@@ -27,8 +27,7 @@ fn definition(random: &mut Rng) -> Definition {
 }
 
 fn increment(editor: &mut Editor, member: &str, amount: i64, rules: &Rules) {
-    let (member, route) =
-        (Announced::new(member.as_bytes()), editor.route(&ViewName::Default, None, &Rules::default()).unwrap());
+    let (member, route) = (Announced::new(member.as_bytes()), editor.default_route());
     let changes = [FieldChange::Add(amount)];
     let write = Write::new(editor.settings(), member, &changes, rules, &route);
     editor.write_next(&write, None).unwrap();

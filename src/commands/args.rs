@@ -17,15 +17,32 @@ pub struct Word([u8; 16]);
 impl Word {
     #[inline(always)]
     pub const fn new(text: &[u8]) -> Self {
-        // Gathered in registers, as a word that is stored byte by byte is slow to load whole.
-        let (mut word, mut at) = (0, if text.len() < 16 { text.len() } else { 0 });
-        let len = (at as u128) << 120;
-        while at > 0 {
-            at -= 1;
-            word = word << 8 | text[at].to_ascii_uppercase() as u128;
+        // Gathered in registers from both ends, as a word that is stored byte by byte is slow to load whole.
+        macro_rules! ends {
+            ($part:ty) => {{
+                let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) else { unreachable!() };
+                let (first, last) = (<$part>::from_le_bytes(*first) as u128, <$part>::from_le_bytes(*last) as u128);
+                first | last << (8 * (text.len() - size_of::<$part>())) | (text.len() as u128) << 120
+            }};
         }
-        Self((word | len).to_le_bytes())
+        let word = match text.len() {
+            1 => ends!(u8),
+            2..4 => ends!(u16),
+            4..8 => ends!(u32),
+            8..16 => ends!(u64),
+            _ => 0,
+        };
+        Self((in_capitals(word as u64) as u128 | (in_capitals((word >> 64) as u64) as u128) << 64).to_le_bytes())
     }
+}
+
+/// Eight bytes at once.
+#[inline(always)]
+const fn in_capitals(bytes: u64) -> u64 {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let low = bytes & (0x7F * EACH);
+    let (from_a, past_z) = (low + (0x80 - b'a' as u64) * EACH, low + (0x7F - b'z' as u64) * EACH);
+    bytes ^ (from_a & !past_z & !bytes & (0x80 * EACH)) >> 2
 }
 
 impl Deref for Word {
@@ -316,4 +333,13 @@ pub fn within_row_limit(what: &str, rows: usize) -> Result<usize> {
         fail!("{what} ({rows}) is past the limit of {} that rank.max-rows sets", config::max_rows());
     }
     Ok(rows)
+}
+
+#[test]
+fn a_word_is_its_text_in_capitals() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let text: Vec<_> = (0..random.usize(..18)).map(|_| random.u8(..)).collect();
+        assert_eq!(*Word::new(&text), if text.len() < 16 { text.to_ascii_uppercase() } else { Vec::new() });
+    }
 }

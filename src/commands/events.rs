@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
-
 use super::args::{Args, Word};
 use super::remove::{self, parse_removal};
 use super::request::Request;
 use super::write;
 use crate::board::{
-    Editor, Quoted, Receipt, Removal, Result, Route, Settings, Sources, Status, WRITES_AHEAD, Write, fail, limits,
+    AIMED, Editor, Lookahead, Quoted, Receipt, Removal, Result, Route, Settings, Sources, Status, Write, fail, limits,
 };
 use crate::calendar::Period;
 use crate::host::Command;
@@ -69,6 +67,7 @@ struct Parsed<'a> {
     request: Request<'a>,
     route: Route,
     removal: Option<Box<Removal>>,
+    is_sound: bool,
 }
 
 pub fn source_text<'a>(args: &mut Args<'a>, what: &str) -> Result<&'a [u8]> {
@@ -95,28 +94,33 @@ impl<'a> Event<'a> {
         Ok(Self { verb, words })
     }
 
-    /// Starts fetching the member, which it returns.
+    /// Empty if it is missing.
     #[inline(always)]
-    fn parse(&self, editor: &Editor, parsed: &mut Parsed<'a>) -> Result<Announced<'a>> {
+    fn member(&self) -> &'a [u8] {
+        self.words.get(1).copied().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn parse(&self, editor: &Editor, parsed: &mut Parsed<'a>) -> Result<()> {
         let Some(verb) = self.verb else {
             fail!("an event begins with INCR, SET or REM, not {}", Quoted(self.words.first().unwrap_or(&&[][..])));
         };
         let mut args = Args::new(self.words, 1);
-        let member = editor.announce(args.member()?);
+        args.member()?;
         parsed.read(verb, &mut args, editor.settings())?;
         if verb != Verb::Rem {
-            parsed.route = editor.route(&parsed.request.view, parsed.request.at, &parsed.request.rules)?;
+            editor.route(&parsed.request.view, parsed.request.at, &parsed.request.rules, &mut parsed.route)?;
         }
-        Ok(member)
+        Ok(())
     }
 
     /// For one that could not be routed ahead of its turn: an event before it may have opened its view.
     #[cold]
     fn retry(&self, index: usize, editor: &mut Editor, report: &mut Report) {
         let mut parsed = Parsed::default();
-        let outcome = self.parse(editor, &mut parsed).and_then(|member| {
+        let outcome = self.parse(editor, &mut parsed).and_then(|()| {
             let (Request { changes, rules, .. }, route) = (&parsed.request, &parsed.route);
-            let write = Write::new(editor.settings(), member, changes, rules, route);
+            let write = Write::new(editor.settings(), Announced::new(self.member()), changes, rules, route);
             apply_one(editor, &write, None, &route.missed, report.slot(index))
         });
         report.add(index, outcome, &parsed.route.missed);
@@ -193,32 +197,27 @@ impl<'a> Batch<'a> {
 
     /// For a batch that is next.
     pub fn apply(&self, editor: &mut Editor) -> Report {
-        let (mut report, mut parsed) = (Report::default(), Vec::with_capacity(WRITES_AHEAD.min(self.events.len())));
+        let (mut report, mut ahead) = (Report::default(), Lookahead::new(self.events.len()));
         if self.with_replies {
             report.receipts.resize_with(self.events.len(), || None);
         }
-        for (first, events) in (0..).step_by(WRITES_AHEAD).zip(self.events.chunks(WRITES_AHEAD)) {
-            parsed.clear();
-            parsed.resize_with(events.len(), Parsed::default);
-            let (mut writes, mut turns) = (ArrayVec::<_, WRITES_AHEAD>::new(), ArrayVec::<_, WRITES_AHEAD>::new());
-            for (event, parsed) in events.iter().zip(&mut parsed) {
+        let mut aimed: [Parsed; AIMED] = Default::default();
+        while ahead.advance(editor, |later| self.events[later].member()) {
+            if let Some(later) = ahead.to_aim() {
+                let parsed = &mut aimed[later % AIMED];
+                *parsed = Parsed::default();
+                parsed.is_sound = self.events[later].parse(editor, parsed).is_ok();
                 // A removal is fetched like a write without values.
-                let member = event.parse(editor, parsed);
-                let (Request { changes, rules, .. }, route) = (&parsed.request, &parsed.route);
-                let write =
-                    member.map(|member| writes.push(Write::new(editor.settings(), member, changes, rules, route)));
-                turns.push((write.is_ok(), parsed.removal.as_deref(), &route.missed));
+                ahead.aim(editor, later, &parsed.request.changes, &parsed.request.rules, &parsed.route);
             }
-            editor.fetch_for(&mut writes);
-            let mut writes = writes.iter();
-            for (index, (is_sound, removal, missed)) in (first..).zip(turns) {
-                match is_sound.then(|| writes.next().expect("a write for each sound event")) {
-                    Some(write) => {
-                        let outcome = apply_one(editor, write, removal, missed, report.slot(index));
-                        report.add(index, outcome, missed);
-                    }
-                    None => self.events[index].retry(index, editor, &mut report),
-                }
+            let Some(index) = ahead.fire(editor) else { continue };
+            let Parsed { request, route, removal, is_sound } = &aimed[index % AIMED];
+            if *is_sound {
+                let write = ahead.write(index, &request.changes, &request.rules, route);
+                let outcome = apply_one(editor, &write, removal.as_deref(), &route.missed, report.slot(index));
+                report.add(index, outcome, &route.missed);
+            } else {
+                self.events[index].retry(index, editor, &mut report);
             }
         }
         if let Some(source) = self.source.as_ref().filter(|source| source.from != source.to) {

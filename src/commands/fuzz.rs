@@ -60,13 +60,15 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
         b'i' | b's' => {
             let member = Announced::new(args.member()?);
             request.parse_one(args, &settings, verb == b'i')?;
-            let route = editor.route(&request.view, request.at, &request.rules)?;
+            let mut route = Route::default();
+            editor.route(&request.view, request.at, &request.rules, &mut route)?;
             let write = Write::new(&settings, member, &request.changes, &request.rules, &route);
             editor.write(&write, &mut Receipt::default()).map(drop)
         }
         b'I' | b'S' => {
             let members = request.parse_many(args, &settings, verb == b'I')?;
-            let route = editor.route(&request.view, request.at, &request.rules)?;
+            let mut route = Route::default();
+            editor.route(&request.view, request.at, &request.rules, &mut route)?;
             editor.write_all(&members, &request.changes, &request.rules, &route).map(drop)
         }
         b'f' => {

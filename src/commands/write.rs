@@ -4,7 +4,7 @@ use super::amend::Right;
 use super::args::Args;
 use super::output::reply_score;
 use super::request::Request;
-use crate::board::{Board, Editor, Error, Receipt, Result, Settings, Status, Write};
+use crate::board::{Board, Editor, Error, Receipt, Result, Route, Settings, Status, Write};
 use crate::calendar::Period;
 use crate::codec::Event;
 use crate::host::Element::{Bulk, Integer};
@@ -110,13 +110,10 @@ pub fn edit_or_create<'a, T>(
 
 #[inline(never)]
 fn write_one(context: &mut Context, event: Event) -> Result<()> {
-    // The member's slot is fetched while the server looks the key up, and its rows while the rest is parsed.
-    let (mut args, mut member) = (Args::after_key(context), Announced::new(context.arguments[2]));
+    // The member's slot is fetched while the server looks the key up and the rest is parsed.
+    let (mut args, member) = (Args::after_key(context), Announced::new(context.arguments[2]));
     let right = Right::to_amend(&args, context);
     let result = with_key(context, |key, reply| {
-        if let Some(board) = key.board() {
-            board.expect(&mut member);
-        }
         args.member()?;
         let mut receipt = Receipt::default();
         let (status, missed) = edit_or_create(
@@ -128,9 +125,10 @@ fn write_one(context: &mut Context, event: Event) -> Result<()> {
                 let mut request = Request::default();
                 request.parse_one(args, editor.settings(), event == Event::Incr)?;
                 right.require_if(|| request.rules.amend)?;
-                let route = editor.route(&request.view, request.at, &request.rules)?;
-                let write = Write::new(editor.settings(), member, &request.changes, &request.rules, &route);
-                Ok((editor.write(&write, &mut receipt)?, route.missed))
+                let mut route = Route::default();
+                editor.route(&request.view, request.at, &request.rules, &mut route)?;
+                let mut write = Write::new(editor.settings(), member, &request.changes, &request.rules, &route);
+                Ok((editor.write(&mut write, &mut receipt)?, route.missed))
             },
         )?;
         stats::note_write(status, &missed);
@@ -183,7 +181,8 @@ fn write_many(context: &mut Context, event: Event) -> Result<()> {
             let mut request = Request::default();
             let members = request.parse_many(args, editor.settings(), event == Event::Incr)?;
             right.require_if(|| request.rules.amend)?;
-            let route = editor.route(&request.view, request.at, &request.rules)?;
+            let mut route = Route::default();
+            editor.route(&request.view, request.at, &request.rules, &mut route)?;
             editor.write_all(&members, &request.changes, &request.rules, &route)
         })?);
         Ok(())

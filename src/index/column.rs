@@ -2,7 +2,7 @@
 
 use super::heap::Item;
 use super::paged::Paged;
-use super::{Copies, Heap, Id, Mover, Shared, heap_fields, prefetch_once};
+use super::{Burst, Copies, Heap, Id, Mover, Shared, heap_fields, prefetch_once};
 
 /// Ids in a block: a full one of 4-byte values, with its reference count, is 2 KiB.
 const BLOCK_IDS: usize = 510;
@@ -231,16 +231,30 @@ impl<T: Cell> Column<T> {
         self.get(id).cloned().unwrap_or_default()
     }
 
+    /// What `prefetch` will read.
     #[inline(always)]
-    pub fn prefetch(&self, id: Id) {
+    pub fn prefetch_block(&self, id: Id, burst: &mut Burst) {
+        self.blocks.prefetch(split(id).0, burst);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, id: Id, burst: &mut Burst) {
+        self.cell_near(id).into_iter().for_each(|cell| burst.line(cell));
+    }
+
+    /// As `prefetch`, at once.
+    #[inline(always)]
+    pub fn fetch(&self, id: Id) {
+        self.cell_near(id).into_iter().for_each(prefetch_once);
+    }
+
+    #[inline(always)]
+    fn cell_near(&self, id: Id) -> Option<*const u8> {
         let (block, offset) = split(id);
-        match self.blocks.get(block) {
-            Some(Block::Dense { cells, .. }) => prefetch_once(cells.as_ptr().wrapping_add(offset)),
-            Some(Block::Sparse { len, cells }) => {
-                prefetch_once(cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS))
-            }
-            None => {}
-        }
+        Some(match self.blocks.get(block)? {
+            Block::Dense { cells, .. } => cells.as_ptr().wrapping_add(offset).cast(),
+            Block::Sparse { len, cells } => cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS).cast(),
+        })
     }
 
     /// As `set`, but quicker for an id that has a value and gets another.

@@ -10,18 +10,22 @@ mod lookup;
 mod names;
 mod packed;
 mod paged;
+mod prefetch;
 mod reclaim;
 mod shared;
 mod texts;
+pub mod trickle;
 
 pub use column::Column;
 pub use copies::Copies;
-pub use forest::{Forest, Home, Place, Probe, Runs, Spot, Tie};
+pub use forest::{Forest, Home, Leaf, Place, Probe, Runs, Spot, Tie};
 #[cfg(test)]
 pub use forest::{ROWS_READ, SEARCHES};
 pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
 pub use names::{Announced, Names, Sought};
+pub use prefetch::{Burst, Need};
+use prefetch::{prefetch, prefetch_once};
 pub use reclaim::{discard, drain, freeing_in_place};
 pub use shared::Shared;
 
@@ -46,42 +50,4 @@ pub type Checked = Result<(), &'static str>;
 /// Fails a check with `fault` unless `holds`.
 pub fn ensure(holds: bool, fault: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(fault) }
-}
-
-/// When fetched rows will be read. Those for now need not displace anything from the outer caches, but those
-/// of a batch would not all stay in the innermost.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    Now,
-    Soon,
-}
-
-/// As `prefetch`, for a line that will not be needed again soon, and so should not push out those that will.
-#[inline(always)]
-fn prefetch_once<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: as for `prefetch`.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_NTA>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    prefetch(address);
-}
-
-/// Starts fetching the cache line at `address`, so that several misses overlap.
-#[inline(always)]
-fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint, and is defined for any address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: as above.
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
-    }
-    let _ = address;
 }

@@ -2,7 +2,7 @@
 
 use super::lookup::{Candidates, Lookup, guess, hash};
 use super::texts::Texts;
-use super::{Checked, Id, MAX_NAMES, discard, ensure, heap_fields};
+use super::{Burst, Checked, Id, MAX_NAMES, discard, ensure, heap_fields};
 
 /// Up to so many names are searched one by one, which spares a small set its index.
 const FEW: usize = 32;
@@ -18,7 +18,7 @@ fn same(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// A name that is about to be sought, in a set that is not known yet.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Announced<'a> {
     name: &'a [u8],
     hash: u64,
@@ -58,7 +58,7 @@ impl Sought<'_> {
     /// The id that it probably has. Starts fetching what will confirm that.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<Id> {
-        self.candidates.as_mut()?.peek().inspect(|&id| self.names.texts.prefetch_block(id))
+        self.candidates.as_mut()?.peek().inspect(|&id| self.names.texts.fetch_block(id))
     }
 
     /// What `first` and `then` make of the name's id. Confirming an id takes two cache misses in a row,
@@ -71,7 +71,7 @@ impl Sought<'_> {
         let found = candidates.find(
             #[inline(always)]
             |id| {
-                texts.prefetch_block(id);
+                texts.fetch_block(id);
                 let begun = first(id);
                 let cell = texts.fetch(id);
                 let done = then(begun);
@@ -109,15 +109,21 @@ impl Names {
         self.texts.get_many(ids, into);
     }
 
-    /// Starts fetching the name of an id that is in use.
+    /// What `prefetch` will read.
     #[inline(always)]
-    pub fn prefetch(&self, id: Id) {
-        self.texts.fetch(id);
+    pub fn prefetch_block(&self, id: Id, burst: &mut Burst) {
+        self.texts.prefetch_block(id, burst);
+    }
+
+    /// The name of an id, which may have been freed.
+    #[inline(always)]
+    pub fn prefetch(&self, id: Id, burst: &mut Burst) {
+        self.texts.prefetch(id, burst);
     }
 
     /// Starts fetching all that `remove` will touch for each id.
     pub fn fetch_for_removal(&self, ids: &[Id]) {
-        ids.iter().for_each(|&id| self.prefetch(id));
+        ids.iter().for_each(|&id| _ = self.texts.fetch(id));
         ids.iter().for_each(|&id| _ = self.seek(self.get(id)));
     }
 
@@ -161,12 +167,17 @@ impl Names {
         Sought { names: self, name, candidates: self.lookup.as_ref().map(|lookup| lookup.seek(hash(name))) }
     }
 
-    /// As [`Announced::new`], where the set is known.
+    /// As [`Announced::new`], where the set is known. It fetches what `prefetch_slot` will read.
     #[inline(always)]
-    pub fn announce<'a>(&self, name: &'a [u8]) -> Announced<'a> {
+    pub fn announce<'a>(&self, name: &'a [u8], burst: &mut Burst) -> Announced<'a> {
         let hash = hash(name);
-        self.lookup.iter().for_each(|lookup| _ = lookup.seek(hash));
+        self.lookup.iter().for_each(|lookup| lookup.prefetch_bucket(hash, burst));
         Announced { name, hash, guess: None }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_slot(&self, name: &Announced, burst: &mut Burst) {
+        self.lookup.iter().for_each(|lookup| lookup.prefetch_slot(name.hash, burst));
     }
 
     /// As `seek`, for a name that was announced.

@@ -9,19 +9,31 @@
 //! the rows, `stride` bytes each
 //! 8 spare bytes, so that any cell can be read as a whole word
 //! ```
+//!
+//! A row has the id first, and then the key's words from the last to the first. Read as one little-endian
+//! number, it therefore sorts as its key does, and a search compares several words at once.
 
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::bisect::{equal_range, partition};
-use super::{Id, Key, Need, Shared, heap_fields, prefetch, prefetch_once};
+use super::bisect::partition;
+use super::prefetch::Lines;
+use super::{Id, Key, MAX_KEY_WORDS, Shared, heap_fields};
 
 const COLUMN_BYTES: usize = 10;
 const SPARE_BYTES: usize = 8;
 
 /// Unpacked rows, one after the other: the id, then the key's words.
 pub(super) type Words = SmallVec<[u64; 400]>;
+
+/// Which of the rows that match a search come before its place.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ties {
+    None,
+    All,
+    Some,
+}
 
 /// One column of a leaf that has rows.
 #[derive(Clone, Copy)]
@@ -60,6 +72,33 @@ fn mask_of(width: u8) -> u64 {
         masks
     };
     MASKS[usize::from(width & 15)]
+}
+
+/// A column's part of the header.
+type Layout = [u8; COLUMN_BYTES];
+
+/// The header of so many columns.
+#[inline(always)]
+fn layouts(bytes: &[u8], columns: usize) -> &[Layout] {
+    // SAFETY: they are bytes in bounds. `as_chunks` would divide what has just been multiplied.
+    unsafe { std::slice::from_raw_parts(bytes[..columns * COLUMN_BYTES].as_ptr().cast(), columns) }
+}
+
+/// In address order, so that a cell's spare bytes spill only onto what comes after it.
+///
+/// # Safety
+/// `cells` must have the row's stride by this header, and the spare bytes.
+#[inline(always)]
+unsafe fn write_row(header: &[Layout], cells: &mut [u8], id: u64, key: &[u64]) {
+    let mut write = |column: &Layout, word: u64| {
+        let difference = word.wrapping_sub(word_at(column, 0)).to_le();
+        // SAFETY: no offset is past the stride.
+        unsafe { cells.as_mut_ptr().add(column[8].into()).cast::<u64>().write_unaligned(difference) };
+    };
+    write(&header[0], id);
+    for at in (0..key.len().min(header.len() - 1)).rev() {
+        write(&header[at + 1], key[at]);
+    }
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -110,26 +149,10 @@ impl Packed {
         }
     }
 
-    /// Fetches the whole leaf at once, for about the price of one miss.
+    /// The whole leaf, which takes little longer to fetch than one line.
     #[inline(always)]
-    pub(super) fn prefetch(&self, need: Need) {
-        match need {
-            Need::Now => self.each_line(prefetch_once),
-            Need::Soon => self.each_line(prefetch),
-        }
-    }
-
-    #[inline(always)]
-    fn each_line(&self, visit: impl Fn(*const u8)) {
-        const LINES: usize = 14;
-        let (start, used) = (self.bytes.as_ptr(), self.used_bytes());
-        if used <= LINES * 80 {
-            // Some lines twice, which is cheaper than the mispredicted end of a loop.
-            let step = used / LINES;
-            (0..=LINES).for_each(|steps| visit(start.wrapping_add(steps * step)));
-        } else {
-            (0..used).step_by(64).for_each(|at| visit(start.wrapping_add(at)));
-        }
+    pub(super) fn lines(&self) -> Lines {
+        Lines::new(self.bytes.as_ptr(), self.used_bytes())
     }
 
     /// One word of a row's key.
@@ -153,11 +176,13 @@ impl Packed {
     /// The words of a row's key.
     #[inline(always)]
     pub(super) fn words(&self, row: usize) -> impl Iterator<Item = u64> {
-        let (header, cells) = self.bytes.split_at(self.header_bytes());
-        let cells = &cells[self.row_offset(row)..];
-        let columns = header.as_chunks::<COLUMN_BYTES>().0[1..].iter();
-        columns
-            .map(move |column| word_at(column, 0).wrapping_add(word_at(cells, column[8].into()) & mask_of(column[9])))
+        let start = self.header_bytes() + self.row_offset(row);
+        let cells = &self.bytes[start..start + usize::from(self.stride) + SPARE_BYTES];
+        self.key_columns().iter().map(move |column| {
+            // SAFETY: no offset is past the stride.
+            let cell = unsafe { cells.as_ptr().add(column[8].into()).cast::<u64>().read_unaligned() };
+            word_at(column, 0).wrapping_add(u64::from_le(cell) & mask_of(column[9]))
+        })
     }
 
     /// Changes a row's key. False, with nothing changed, if a word does not fit its column.
@@ -201,51 +226,89 @@ impl Packed {
         let (wanted, mask) = (u64::from(id).wrapping_sub(base) as u32, mask as u32);
         assert!(self.len > 0 && self.row_offset(self.len() - 1) + 4 <= cells.len());
         // SAFETY: the assertion covers the last row's cell, and so all before it.
-        let cell =
-            |row: usize| u32::from_le(unsafe { cells.as_ptr().add(row * stride).cast::<u32>().read_unaligned() });
-        let mut from = 0;
+        let cell = |at: *const u8| u32::from_le(unsafe { at.cast::<u32>().read_unaligned() });
+        let (mut from, mut at, eights) = (0, cells.as_ptr(), if mask < 0xFFFF { 0 } else { self.len() & !7 });
         // Two bytes can be compared where they lie, and nearly always tell.
-        while mask >= 0xFFFF && from + 4 <= self.len() && (from..from + 4).all(|row| cell(row) as u16 != wanted as u16)
-        {
-            from += 4;
+        let lacks = |at: *const u8| (0..4).all(|row| cell(at.wrapping_add(row * stride)) as u16 != wanted as u16);
+        while from < eights && lacks(at) {
+            (from, at) = (from + 4, at.wrapping_add(4 * stride));
+            if !lacks(at) {
+                break;
+            }
+            (from, at) = (from + 4, at.wrapping_add(4 * stride));
         }
-        (from..self.len()).find(|&row| cell(row) & mask == wanted)
+        (from..self.len()).find(|&row| cell(cells.as_ptr().wrapping_add(row * stride)) & mask == wanted)
     }
 
-    /// How many rows have a key whose first word is at most `word`.
+    /// The description of each word of the key.
     #[inline(always)]
-    pub(super) fn rows_up_to(&self, word: u64) -> usize {
-        let Some(last) = self.len().checked_sub(1) else { return 0 };
-        let column = self.column(1);
-        // A long tie ends a leaf.
-        if column.get(last) <= word { last + 1 } else { partition(0, last, |row| column.get(row) <= word) }
+    fn key_columns(&self) -> &[Layout] {
+        &layouts(&self.bytes, self.columns.into())[1..]
     }
 
     /// Compares as many words of a row's key as `words` has.
     #[inline(always)]
     pub(super) fn compare(&self, row: usize, words: &[u64]) -> Ordering {
-        for (index, word) in words.iter().enumerate() {
-            let own = self.word(row, index);
-            if own != *word {
-                return own.cmp(word);
-            }
-        }
-        Ordering::Equal
+        self.words(row)
+            .zip(words)
+            .map(|(own, word)| own.cmp(word))
+            .find(|order| order.is_ne())
+            .unwrap_or(Ordering::Equal)
     }
 
-    /// The rows whose keys begin with `words`; where there are none, the place for one.
+    /// The last eight bytes of a row, which are the most significant.
     #[inline(always)]
-    pub(super) fn equal_range(&self, words: &[u64]) -> (usize, usize) {
-        equal_range(
-            0,
-            self.len(),
-            words,
-            #[inline(always)]
-            |index| {
-                let column = self.column(index + 1);
-                move |row| column.get(row)
-            },
-        )
+    fn head(&self, row: usize) -> u64 {
+        word_at(&self.bytes, self.header_bytes() + self.row_offset(row + 1) - 8)
+    }
+
+    /// How many of the first `rows` rows have a head of at most `bound`.
+    #[inline(always)]
+    fn heads_up_to(&self, rows: usize, bound: u64) -> usize {
+        let (header_bytes, stride) = (self.header_bytes(), usize::from(self.stride));
+        let ends = self.bytes[header_bytes - 8..header_bytes + rows * stride].as_ptr().wrapping_add(stride);
+        // SAFETY: the slice holds the head of each of those rows.
+        let head = |row: usize| u64::from_le(unsafe { ends.add(row * stride).cast::<u64>().read_unaligned() });
+        partition(0, rows, |row| head(row) <= bound)
+    }
+
+    /// How many rows come before `words`, a key or its first words. `precedes` decides for those that begin
+    /// with them, and `ties` says what is known of its answers.
+    #[inline(always)]
+    pub(super) fn count_before(&self, words: &[u64], ties: Ties, precedes: impl Fn(Id) -> bool) -> usize {
+        let Some(last) = self.len().checked_sub(1) else { return 0 };
+        // The heads of the rows that may begin with `words` are from `low` to `low | rest`.
+        let (mut low, mut rest, mut ties) = (0, u64::MAX, ties);
+        for (column, &word) in self.key_columns().iter().zip(words) {
+            let ((difference, is_below), mask) = (word.overflowing_sub(word_at(column, 0)), mask_of(column[9]));
+            if is_below || difference > mask {
+                ties = if is_below { Ties::None } else { Ties::All };
+                break;
+            }
+            let (room, bits) = (u64::BITS - rest.leading_zeros(), 8 * u32::from(column[9]));
+            if bits > room {
+                (low, rest, ties) = (low | difference.unbounded_shr(bits - room), 0, Ties::Some);
+                break;
+            }
+            (low, rest) = (low | difference.unbounded_shl(room - bits), rest.unbounded_shr(bits));
+        }
+        let Some(bound) = (if ties == Ties::None { low.checked_sub(1) } else { Some(low | rest) }) else { return 0 };
+        // A long tie ends a leaf.
+        let end = if self.head(last) <= bound { last + 1 } else { self.heads_up_to(last, bound) };
+        if ties != Ties::Some || end == 0 || self.head(end - 1) < low {
+            return end;
+        }
+        self.count_in_tie(end, low, words, &precedes)
+    }
+
+    /// The same where the rows just before `end` have heads from `low` on, which do not tell.
+    #[inline(never)]
+    fn count_in_tie(&self, end: usize, low: u64, words: &[u64], precedes: &dyn Fn(Id) -> bool) -> usize {
+        let is_before = |row| match self.compare(row, words) {
+            Ordering::Equal => precedes(self.id(row)),
+            order => order.is_lt(),
+        };
+        partition(low.checked_sub(1).map_or(0, |bound| self.heads_up_to(end, bound)), end, is_before)
     }
 
     /// Whether both are known to have the same rows, without reading them.
@@ -269,44 +332,43 @@ impl Packed {
 
     /// Replaces all rows.
     pub(super) fn pack(&mut self, words: &[u64], columns: usize) {
-        let mut header = SmallVec::<[u8; 64]>::new();
-        let mut stride = 0;
-        for index in 0..columns {
+        let (mut header, mut stride) = ([[0; COLUMN_BYTES]; 1 + MAX_KEY_WORDS], 0);
+        let by_address = || std::iter::once(0).chain((1..columns).rev());
+        for index in by_address() {
             let values = words.chunks_exact(columns).map(|row| row[index]);
             let (low, high) = values.fold((u64::MAX, 0), |(l, h), v| (l.min(v), h.max(v)));
             let spread = high.saturating_sub(low);
             let width = (u64::BITS - spread.saturating_add(spread / 4).leading_zeros()).div_ceil(8) as u8;
             // With room to spare and centred, so that later rows on either side fit without another repack.
-            let base = low.wrapping_sub((mask_of(width) - spread) / 2);
-            header.extend_from_slice(&base.to_le_bytes());
-            header.extend_from_slice(&[stride, width]);
+            let base = low.saturating_sub((mask_of(width) - spread) / 2).min(!mask_of(width));
+            header[index][..8].copy_from_slice(&base.to_le_bytes());
+            header[index][8..].copy_from_slice(&[stride, width]);
             stride += width;
         }
         (self.len, self.stride, self.columns) = ((words.len() / columns) as u8, stride, columns as u8);
-        let mut block = Shared::starting_with(&header, self.used_bytes() + SPARE_BYTES);
-        std::mem::swap(&mut self.bytes, &mut block);
-        let (header, cells) = self.bytes.unshared().split_at_mut(header.len());
-        let (header, mut at) = (header.as_chunks::<COLUMN_BYTES>().0, 0);
-        // In address order, a cell's spare bytes spill only onto cells still to be written.
-        for values in words.chunks_exact(columns) {
-            for (column, value) in header.iter().zip(values) {
-                cells[at..at + 8].copy_from_slice(&value.wrapping_sub(word_at(column, 0)).to_le_bytes());
-                at += usize::from(column[9]);
-            }
+        let (header, header_bytes) = (&header[..columns], self.header_bytes());
+        self.bytes = Shared::starting_with(header.as_flattened(), self.used_bytes() + SPARE_BYTES);
+        let cells = &mut self.bytes.unshared()[header_bytes..];
+        for (row, values) in words.chunks_exact(columns).enumerate() {
+            let cells = &mut cells[row * usize::from(stride)..][..usize::from(stride) + SPARE_BYTES];
+            // SAFETY: just so.
+            unsafe { write_row(header, cells, values[0], &values[1..]) };
         }
     }
 
     #[inline(always)]
     pub(super) fn insert(&mut self, row: usize, id: Id, key: &[u64]) {
-        let value = |index: usize| if index == 0 { u64::from(id) } else { key[index - 1] };
-        let difference = |index: usize, column: &[u8; COLUMN_BYTES]| value(index).wrapping_sub(word_at(column, 0));
-        let header_bytes = (key.len() + 1) * COLUMN_BYTES;
-        let overflows = |(index, column): (usize, &[u8; COLUMN_BYTES])| difference(index, column) > mask_of(column[9]);
-        if self.len == 0 || self.bytes[..header_bytes].as_chunks().0.iter().enumerate().any(overflows) {
+        let fits = |column: &Layout, word: u64| word.wrapping_sub(word_at(column, 0)) <= mask_of(column[9]);
+        let fits = self.len > 0 && {
+            let header = layouts(&self.bytes, key.len() + 1);
+            fits(&header[0], id.into()) && (0..key.len()).all(|at| fits(&header[at + 1], key[at]))
+        };
+        if !fits {
             return self.repack_with(row, id, key);
         }
-        let (stride, at) = (usize::from(self.stride), header_bytes + self.row_offset(row));
-        let used = header_bytes + self.row_offset(self.len());
+        assert!(usize::from(self.columns) == key.len() + 1);
+        let (stride, at, used) =
+            (usize::from(self.stride), self.header_bytes() + self.row_offset(row), self.used_bytes());
         let bytes = self.bytes.refit(used, used + stride + SPARE_BYTES);
         if at < used {
             bytes.copy_within(at..used, at + stride);
@@ -314,10 +376,9 @@ impl Packed {
         let (header, cells) = bytes.split_at_mut(at);
         // The last cell's spare bytes spill onto the next row, which is then put back.
         let next = word_at(cells, stride);
-        for (index, column) in header[..header_bytes].as_chunks().0.iter().enumerate() {
-            cells[usize::from(column[8])..][..8].copy_from_slice(&difference(index, column).to_le_bytes());
-        }
-        cells[stride..][..8].copy_from_slice(&next.to_le_bytes());
+        // SAFETY: reading `next` has shown that there is room.
+        unsafe { write_row(layouts(header, key.len() + 1), cells, id.into(), key) };
+        cells[stride..stride + 8].copy_from_slice(&next.to_le_bytes());
         self.len += 1;
     }
 

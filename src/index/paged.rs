@@ -1,7 +1,7 @@
 //! A sparse copy-on-write vector.
 
 use super::heap::Item;
-use super::{Copies, Heap, Mover, Shared};
+use super::{Burst, Copies, Heap, Mover, Shared};
 
 /// Entries in a page, and pages in a book. With two levels of tables, the first write after a clone
 /// copies a few kilobytes however long the vector is.
@@ -19,10 +19,10 @@ pub struct Paged<T> {
     far: Option<Box<Shared<Book<T>>>>,
 }
 
-/// The page and the slot of an entry after the first.
+/// The page and the slot of an entry. The first has a page beyond all others.
 #[inline(always)]
 fn address(index: u32) -> (usize, usize) {
-    ((index as usize - 1) / PAGE, (index as usize - 1) % PAGE)
+    (index.wrapping_sub(1) as usize / PAGE, index.wrapping_sub(1) as usize % PAGE)
 }
 
 impl<T> Paged<T> {
@@ -39,20 +39,35 @@ impl<T> Paged<T> {
     /// The entry, or `None` (as good as the default) where nothing was ever written nearby.
     #[inline(always)]
     pub fn get(&self, index: u32) -> Option<&T> {
-        if index == 0 {
-            return Some(&self.first);
-        }
         let (page, slot) = address(index);
         match self.near.get(page) {
             Some(page) => page.get(slot),
-            None => self.book_of(page)?.get(page % BOOK)?.get(slot),
+            None if index == 0 => Some(&self.first),
+            None => self.far_page(page)?.get(slot),
         }
     }
 
     /// An entry that is known to have been written.
     #[inline(always)]
     pub fn at(&self, index: u32) -> &T {
-        self.get(index).expect("a written entry")
+        let (page, slot) = address(index);
+        match self.near.get(page) {
+            Some(page) => &page[slot],
+            None if index == 0 => &self.first,
+            None => &self.far_page(page).expect("a written entry")[slot],
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32, burst: &mut Burst) {
+        if let Some(entry) = self.get(index) {
+            burst.item(entry);
+        }
+    }
+
+    #[inline(never)]
+    fn far_page(&self, page: usize) -> Option<&Shared<T>> {
+        self.book_of(page)?.get(page % BOOK)
     }
 
     /// One past the last index that can hold anything.

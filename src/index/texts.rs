@@ -4,7 +4,7 @@
 //! text. Blocks are large so that the table of them stays in the cache, and a name is then one miss away.
 
 use super::paged::Paged;
-use super::{Column, Id, Shared, heap_fields, prefetch};
+use super::{Burst, Column, Id, Shared, heap_fields, prefetch};
 
 /// Ids in a word of a block's map. The nine bits above count the cells before them.
 const WORD_IDS: usize = 55;
@@ -55,12 +55,17 @@ impl Block {
     }
 
     #[inline(always)]
-    fn bytes_from(&self, slot: usize) -> &[u8] {
+    fn start_of(&self, slot: usize) -> usize {
         #[inline(never)]
         fn mapped(block: &Block, slot: usize) -> usize {
             block.offset(block.cell(slot).0)
         }
-        &self.bytes[if self.has_map { mapped(self, slot) } else { slot * usize::from(self.stride) }..]
+        if self.has_map { mapped(self, slot) } else { slot * usize::from(self.stride) }
+    }
+
+    #[inline(always)]
+    fn bytes_from(&self, slot: usize) -> &[u8] {
+        &self.bytes[self.start_of(slot)..]
     }
 
     #[inline(always)]
@@ -196,6 +201,16 @@ impl Texts {
         cell
     }
 
+    /// The cell of an id, which may have been freed.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, id: Id, burst: &mut Burst) {
+        let (block, slot) = split(id);
+        if let Some(block) = self.blocks.get(block) {
+            let cell = block.bytes.as_ptr().wrapping_add(block.start_of(slot));
+            [cell, cell.wrapping_add(block.stride.into())].into_iter().for_each(|end| burst.line(end));
+        }
+    }
+
     #[inline(always)]
     fn locate(&self, id: Id) -> &[u8] {
         let (block, slot) = split(id);
@@ -216,16 +231,22 @@ impl Texts {
         self.rare.as_ref().and_then(|rare| rare.apart.get(id)).expect("a name that is stored apart")
     }
 
+    /// What `prefetch` will read.
+    #[inline(always)]
+    pub(super) fn prefetch_block(&self, id: Id, burst: &mut Burst) {
+        self.blocks.prefetch(split(id).0, burst);
+    }
+
     /// Starts fetching what `fetch` will read.
     #[inline(always)]
-    pub(super) fn prefetch_block(&self, id: Id) {
+    pub(super) fn fetch_block(&self, id: Id) {
         prefetch(self.blocks.at(split(id).0));
     }
 
     #[inline(always)]
     pub(super) fn get_many<'a>(&'a self, ids: impl Iterator<Item = Id> + Clone, into: &mut [&'a [u8]]) {
         // Three short passes keep more misses in flight than one long one.
-        ids.clone().for_each(|id| self.prefetch_block(id));
+        ids.clone().for_each(|id| self.fetch_block(id));
         ids.clone().zip(into.iter_mut()).for_each(|(id, cell)| *cell = self.fetch(id));
         ids.zip(into).for_each(|(id, cell)| *cell = self.read(id, cell));
     }

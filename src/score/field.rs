@@ -66,12 +66,12 @@ pub(super) struct Quotient {
     denominator: usize,
     least: u64,
     /// What to multiply each by, so that the quotient is in the ratio's units.
-    scales: [i128; 2],
+    scales: [u64; 2],
 }
 
 impl Quotient {
     /// The words beyond this are left for nil, whatever the direction.
-    pub(super) const LIMIT: i128 = i64::MAX as i128 - 1;
+    pub(super) const LIMIT: i64 = i64::MAX - 1;
 
     pub(super) fn new(ratio: &Ratio, fields: &[Field]) -> Result<Self, &'static str> {
         let (numerator, denominator) = (usize::from(ratio.numerator), usize::from(ratio.denominator));
@@ -83,17 +83,19 @@ impl Quotient {
             return Err("a RATIO is a DECIMAL");
         };
         let (up, down) = (u32::from(digits) + decimals(denominator)?, decimals(numerator)?);
-        let scales = [up.saturating_sub(down), down.saturating_sub(up)].map(|power| 10_i128.pow(power));
+        let scales = [up.saturating_sub(down), down.saturating_sub(up)].map(|power| 10_u64.pow(power));
         Ok(Self { numerator, denominator, least: ratio.at_least.max(1), scales })
     }
 
-    /// Rounded half away from zero, and perhaps past the limit. `None` stands for nil.
-    #[inline(never)]
-    pub(super) fn of(&self, values: &[i64]) -> Option<i128> {
+    /// Rounded half away from zero, and at most one past the limit. `None` stands for nil.
+    #[inline(always)]
+    pub(super) fn of(&self, values: &[i64]) -> Option<i64> {
         let (numerator, denominator) = (values[self.numerator], values[self.denominator]);
         u64::try_from(denominator).ok().filter(|&denominator| denominator >= self.least)?;
-        let [above, below] = [i128::from(numerator) * self.scales[0], i128::from(denominator) * self.scales[1]];
-        Some((2 * above.abs() + below) / (2 * below) * above.signum())
+        let scaled = |value: i64, scale: u64| u128::from(value.unsigned_abs()) * u128::from(scale);
+        let (above, below) = (scaled(numerator, self.scales[0]), scaled(denominator, self.scales[1]));
+        let size = i64::try_from((2 * above + below) / (2 * below)).unwrap_or(i64::MAX);
+        Some(if numerator < 0 { -size } else { size })
     }
 
     /// The most that it can be, if fields have at most these magnitudes.
@@ -111,5 +113,6 @@ fn a_quotient_is_rounded_half_away_from_zero_in_any_mix_of_decimals() {
     let whole = [[1, 8], [-1, 8], [1, 3], [0, 5], [5, 0], [5, -1]].map(|values| quotient([Kind::Int; 2], 2, values));
     assert_eq!(whole, [Some(13), Some(-13), Some(33), Some(0), None, None]);
     assert_eq!(quotient([Kind::Decimal(9), Kind::Int], 0, [7_500_000_000, 3]), Some(3));
-    assert_eq!(quotient([Kind::Int, Kind::Decimal(9)], 9, [i64::MIN, 1]), Some(i128::from(i64::MIN) * 10_i128.pow(18)));
+    assert_eq!(quotient([Kind::Int, Kind::Decimal(9)], 9, [i64::MIN, 1]), Some(-Quotient::LIMIT - 1));
+    assert_eq!(quotient([Kind::Int, Kind::Decimal(9)], 9, [i64::MIN, i64::MAX]), Some(-10_i64.pow(18)));
 }

@@ -197,21 +197,13 @@ impl Deref for Text {
 }
 
 impl Text {
-    fn set(&mut self, parts: &[&[u8]]) {
-        self.len = 0;
-        for part in parts {
-            self.bytes[self.len..][..part.len()].copy_from_slice(part);
-            self.len += part.len();
-        }
-    }
-
     fn decimal(&mut self, value: i64, decimals: usize) {
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(value.unsigned_abs()).as_bytes();
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
-        let sign: &[u8] = if value < 0 { b"-" } else { b"" };
-        let whole = if whole.is_empty() { b"0" } else { whole };
-        self.set(&[sign, whole, b".", &[b'0'; 18][..decimals - fraction.len()], fraction]);
+        let (mut rest, sign) = (value.unsigned_abs(), usize::from(value < 0));
+        let point = sign + (rest.checked_ilog10().unwrap_or(0) as usize).saturating_sub(decimals) + 1;
+        let mut digit = |to: &mut u8| (*to, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        (self.bytes[0], self.bytes[point], self.len) = (b'-', b'.', point + 1 + decimals);
+        self.bytes[point + 1..self.len].iter_mut().rev().for_each(&mut digit);
+        self.bytes[sign..point].iter_mut().rev().for_each(digit);
     }
 
     fn float(&mut self, number: f64) {
@@ -223,7 +215,9 @@ impl Text {
         } else {
             let mut buffer = ryu::Buffer::new();
             let text = buffer.format(number);
-            self.set(&[text.strip_suffix(".0").unwrap_or(text).as_bytes()]);
+            let text = text.strip_suffix(".0").unwrap_or(text);
+            self.len = text.len();
+            self.bytes[..self.len].copy_from_slice(text.as_bytes());
         }
     }
 }

@@ -4,6 +4,8 @@
 //! is computed from them. A key is the terms and then the tie time (unless ties go by member), each as
 //! one word that is smaller for the better row.
 
+use arrayvec::ArrayVec;
+
 use super::field::Quotient;
 use super::term::{NIL, Source, Term};
 use super::{Field, Kind, Ratio, Weight};
@@ -214,15 +216,17 @@ impl Schema {
 
     #[inline(always)]
     fn spell<const CLAMPS: bool>(&self, values: &[i64], time: i64, mut push: impl FnMut(u64)) -> Option<()> {
-        let fit = |value: i128, low: i128, high| Some(value.clamp(low, high)).filter(|&fit| CLAMPS || fit == value);
-        for &term in &self.terms {
+        let mut ratios = ArrayVec::<_, MAX_FIELDS>::new();
+        for (_, quotient) in &self.ratios {
+            let ratio = quotient.of(values);
+            let limited = ratio.map(|ratio| ratio.clamp(-Quotient::LIMIT, Quotient::LIMIT));
+            ratios.push((CLAMPS || limited == ratio).then_some(limited)?);
+        }
+        for term in &self.terms {
             push(match term.source {
                 Source::Field(index) | Source::Fading(index, _) => term.word(values[usize::from(index)]),
-                Source::Ratio(index) => match self.ratios[usize::from(index)].1.of(values) {
-                    Some(ratio) => term.word(fit(ratio, -Quotient::LIMIT, Quotient::LIMIT)? as i64),
-                    None => NIL,
-                },
-                Source::Total => term.word(fit(self.total(values), i64::MIN.into(), i64::MAX.into())? as i64),
+                Source::Ratio(index) => ratios[usize::from(index)].map_or(NIL, |ratio| term.word(ratio)),
+                Source::Total => term.word(self.total(values, &ratios).map_or_else(|end| CLAMPS.then_some(end), Some)?),
             });
         }
         match self.tiebreak {
@@ -233,15 +237,27 @@ impl Schema {
         Some(())
     }
 
-    /// Exact unless it is far out of range.
-    #[inline(never)]
-    fn total(&self, values: &[i64]) -> i128 {
-        let limited = |ratio: i128| ratio.clamp(-Quotient::LIMIT, Quotient::LIMIT) as i64;
-        let ratios = self.ratios.iter().map(|ratio| ratio.1.of(values).map_or(0, limited));
-        let parts = || values.iter().copied().chain(ratios.clone()).zip(&self.factors);
-        let exact = parts().try_fold(0_i128, |sum, (value, factor)| sum.checked_add(factor.checked_mul(value.into())?));
-        let rough = || parts().map(|(value, &factor)| value as f64 * factor as f64).sum::<f64>();
-        exact.unwrap_or_else(|| if rough() < 0.0 { i128::MIN } else { i128::MAX })
+    /// The error is the end of the range that it is past.
+    #[inline(always)]
+    fn total(&self, values: &[i64], ratios: &[Option<i64>]) -> Result<i64, i64> {
+        let (of_fields, of_ratios) = self.factors.split_at(self.fields.len());
+        let add =
+            |sum: i64, (value, &factor): (i64, &i128)| sum.checked_add(value.checked_mul(factor.try_into().ok()?)?);
+        let (fields, ratios) = (values.iter().copied(), ratios.iter().map(|ratio| ratio.unwrap_or(0)));
+        let sum = fields.clone().zip(of_fields).try_fold(0, add);
+        sum.and_then(|sum| ratios.clone().zip(of_ratios).try_fold(sum, add))
+            .map_or_else(|| self.wide_total(fields.chain(ratios)), Ok)
+    }
+
+    /// The same where a part of it needs more than 64 bits.
+    #[cold]
+    fn wide_total(&self, values: impl Iterator<Item = i64> + Clone) -> Result<i64, i64> {
+        let parts = values.zip(&self.factors);
+        let exact =
+            parts.clone().try_fold(0_i128, |sum, (value, factor)| sum.checked_add(factor.checked_mul(value.into())?));
+        let rough = || parts.map(|(value, &factor)| value as f64 * factor as f64).sum::<f64>();
+        let total = exact.unwrap_or_else(|| if rough() < 0.0 { i128::MIN } else { i128::MAX });
+        total.try_into().map_err(|_| if total < 0 { i64::MIN } else { i64::MAX })
     }
 
     /// Raises the largest magnitude of each word of the score after the total.
@@ -250,9 +266,10 @@ impl Schema {
         if peaks.is_empty() {
             *peaks = vec![0; self.factors.len()];
         }
-        for ((term, &word), peak) in self.terms.iter().zip(key).skip(1).zip(peaks) {
-            if word != NIL || !matches!(term.source, Source::Ratio(_)) {
-                *peak = term.stored(word).unsigned_abs().max(*peak);
+        for ((term, &word), peak) in self.terms[1..].iter().zip(&key[1..]).zip(peaks) {
+            let size = term.stored(word).unsigned_abs();
+            if size > *peak && (word != NIL || !matches!(term.source, Source::Ratio(_))) {
+                *peak = size;
             }
         }
     }

@@ -20,18 +20,21 @@ pub(super) struct Term {
     pub(super) source: Source,
     /// That of what is stored.
     kind: Kind,
-    /// Turns the kind's word into one that is smaller for the better row.
+    /// Turns what is stored into a word that is smaller for the better row.
     flip: u64,
+    /// What else is flipped in a negative number. Those of a float grow the other way.
+    negative_flip: i64,
 }
 
 impl Term {
     pub(super) fn new(source: Source, field: &Field) -> Self {
         let flip = if field.ascending { 0 } else { u64::MAX };
-        match source {
+        let (kind, flip) = match source {
             // A level has no sign.
-            Source::Fading(..) => Self { source, kind: Kind::Int, flip: flip ^ 1 << 63 },
-            _ => Self { source, kind: field.kind, flip },
-        }
+            Source::Fading(..) => (Kind::Int, flip),
+            _ => (field.kind, flip ^ 1 << 63),
+        };
+        Self { source, kind, flip, negative_flip: if kind == Kind::Float { i64::MAX } else { 0 } }
     }
 
     fn is_ascending(self) -> bool {
@@ -40,12 +43,13 @@ impl Term {
 
     #[inline(always)]
     pub(super) fn word(self, stored: i64) -> u64 {
-        self.kind.word(stored) ^ self.flip
+        (stored ^ stored >> 63 & self.negative_flip) as u64 ^ self.flip
     }
 
     #[inline(always)]
     pub(super) fn stored(self, word: u64) -> i64 {
-        self.kind.value(word ^ self.flip)
+        let number = (word ^ self.flip) as i64;
+        number ^ number >> 63 & self.negative_flip
     }
 
     pub(super) fn shown_kind(self) -> Kind {
@@ -66,7 +70,7 @@ impl Term {
         match self.source {
             Source::Field(_) | Source::Total => {}
             Source::Ratio(_) => {
-                let [least, most] = [-Quotient::LIMIT, Quotient::LIMIT].map(|limit| self.kind.word(limit as i64));
+                let [least, most] = [-Quotient::LIMIT, Quotient::LIMIT].map(|limit| self.kind.word(limit));
                 (low, high) = (low.max(least), high.min(most));
             }
             Source::Fading(_, half_life) => {

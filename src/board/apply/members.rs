@@ -57,17 +57,17 @@ impl Board {
         if self.members.table().is_hidden(id) { HIDDEN } else { RANKED }
     }
 
-    /// Gives a member a row in the open view at `index`. Returns the row's index.
+    /// Gives a member a row in the open view at `index`.
     #[inline(always)]
-    pub(in crate::board) fn put(&mut self, index: usize, id: Id, key: &[u64], old: Option<Spot>) -> usize {
+    pub(in crate::board) fn put(&mut self, index: usize, id: Id, key: &[u64], old: Option<Spot>) -> Spot {
         let tree = self.tree_for(id);
         self.changes.note_key(&self.settings.schema, key);
         self.views.open_mut()[index].put(self.members.table(), tree, id, key, old)
     }
 
-    /// Returns the new index of the first row.
+    /// Returns where the first row then is.
     #[inline(always)]
-    pub(in crate::board) fn move_rows(&mut self, id: Id, moves: &Moves) -> usize {
+    pub(in crate::board) fn move_rows(&mut self, id: Id, moves: &Moves) -> Spot {
         let (mut words, mut first) = (&moves.words[..], None);
         for (&view, &old) in moves.views.iter().zip(&moves.old) {
             let key = words.split_off(..self.settings.schema.key_words()).expect("a key for each view");

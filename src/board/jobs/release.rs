@@ -121,8 +121,7 @@ impl Release {
         ids.retain(|&id| members.names().holds(id));
         // Among many views, finding out whom to fetch would cost as much as the work itself.
         if let Some(fetcher) = Fetcher::new(members, views).filter(|_| views.open().len() <= FEW_VIEWS) {
-            ids.iter().for_each(|&id| fetcher.homes(id));
-            ids.iter().for_each(|&id| fetcher.leaves(id));
+            fetcher.leaves(&ids);
             fetcher.leavers(ids.iter().copied().filter(|&id| !presence::exists(members, views, id)));
         }
         for id in ids {

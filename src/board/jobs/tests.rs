@@ -35,9 +35,9 @@ impl Pair {
     fn write(&mut self, member: i64, score: i64, rules: &Rules) {
         self.edit(|editor| {
             let (name, changes) = (member.to_string(), [FieldChange::Add(score)]);
-            let route = editor.route(&ViewName::Default, None, &Rules::default()).unwrap();
-            let write = Write::new(editor.settings(), Announced::new(name.as_bytes()), &changes, rules, &route);
-            editor.write(&write, &mut Receipt::default()).unwrap();
+            let route = editor.default_route();
+            let mut write = Write::new(editor.settings(), Announced::new(name.as_bytes()), &changes, rules, &route);
+            editor.write(&mut write, &mut Receipt::default()).unwrap();
         });
     }
 
@@ -46,7 +46,7 @@ impl Pair {
         let (names, changes): (Vec<_>, Vec<_>) = members.map(|n| (n.to_string(), FieldChange::Add(n))).unzip();
         let names: Vec<_> = names.iter().map(String::as_bytes).collect();
         self.edit(|editor| {
-            let route = editor.route(&ViewName::Default, None, &Rules::default()).unwrap();
+            let route = editor.default_route();
             editor.write_all(&names, &changes, &Rules::default(), &route).unwrap()
         });
     }
@@ -186,7 +186,7 @@ fn one_change_of_many_writes_pays_for_the_trims_of_eight_groups() {
     let mut start = 0;
     for round in 0..40 {
         pair.edit(|editor| {
-            let route = editor.route(&ViewName::Default, None, &Rules::default()).unwrap();
+            let route = editor.default_route();
             for member in round * 500..round * 500 + 500 {
                 let (name, changes, mut rules) = (member.to_string(), [FieldChange::Add(member)], Rules::default());
                 // From a few large groups to one for each member.

@@ -71,12 +71,12 @@ impl Deadlines {
         let words = [deadline.unwrap_or(0) as u64];
         let probe = Probe { words: &words, tie: Tie::Last };
         let index = match (old, deadline) {
-            (Some(old), Some(_)) => rows.relocate_row(old, id, probe),
+            (Some(old), Some(_)) => rows.relocate_row(old, id, probe).index,
             (Some(old), None) => {
                 rows.remove(old);
                 old.index
             }
-            (None, _) => rows.insert(0, id, probe),
+            (None, _) => rows.insert(0, id, probe).index,
         };
         if rows.total() == 0 {
             self.0 = None;

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use siphasher::sip::SipHasher13;
 
 use crate::calendar::{Period, SECOND};
-use crate::index::{Checked, Forest, Place, Probe, Spot, Tie, discard, heap_fields};
+use crate::index::{Checked, Forest, Probe, Spot, Tie, discard, heap_fields};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topic {
@@ -104,10 +104,10 @@ impl ExpiringMap {
         self.horizon
     }
 
-    /// Starts fetching the entries whose fingerprints begin with `first`.
+    /// For fetching ahead. The keys begin with fingerprints, in tree 0.
     #[inline(always)]
-    pub fn approach<'a>(&'a self, first: &'a u64) -> Place<'a> {
-        self.entries.approach(0, Probe { words: std::slice::from_ref(first), tie: Tie::Last })
+    pub fn entries(&self) -> &Forest {
+        &self.entries
     }
 
     pub fn seek(&self, key: Fingerprint) -> Slot {

@@ -1,6 +1,6 @@
 //! Who is in which group.
 
-use crate::index::{Checked, Column, Id, Names, ensure, heap_fields};
+use crate::index::{Burst, Checked, Column, Id, Names, ensure, heap_fields};
 
 /// One `GROUP`: its values, numbered, and who is in which.
 #[derive(Clone, Default)]
@@ -33,10 +33,16 @@ heap_fields!(Groups: 0);
 impl Groups {
     pub(super) const NONE: Self = Self(Vec::new());
 
-    /// Starts fetching the member's groups.
+    /// What `prefetch` will read.
     #[inline(always)]
-    pub fn prefetch(&self, id: Id) {
-        self.0.iter().for_each(|dimension| dimension.of.prefetch(id));
+    pub fn prefetch_block(&self, id: Id, burst: &mut Burst) {
+        self.0.iter().for_each(|dimension| dimension.of.prefetch_block(id, burst));
+    }
+
+    /// The member's groups.
+    #[inline(always)]
+    pub fn prefetch(&self, id: Id, burst: &mut Burst) {
+        self.0.iter().for_each(|dimension| dimension.of.prefetch(id, burst));
     }
 
     /// The number of the member's group in one dimension.

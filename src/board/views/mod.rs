@@ -30,6 +30,9 @@ use super::settings::Settings;
 use crate::calendar::{Period, Window};
 use crate::index::{Checked, Heap, Mover, discard, ensure, size_class};
 
+/// So many open views are quicker to search one by one.
+const FEW_OPEN: usize = 12;
+
 #[derive(Clone, Default)]
 struct History {
     views: BTreeMap<ViewId, Box<Frozen>>,
@@ -61,6 +64,7 @@ impl Views {
     pub fn index_of(&self, id: OpenId) -> Option<usize> {
         match id {
             OpenId::All => self.open.first().is_some_and(|first| matches!(first.id, OpenId::All)).then_some(0),
+            _ if self.open.len() <= FEW_OPEN => self.open.iter().position(|open| open.id == id),
             _ => self.open.binary_search_by_key(&id, |open| open.id).ok(),
         }
     }

@@ -98,10 +98,10 @@ impl OpenView {
 
     /// As [`Ranking::put`].
     #[inline(always)]
-    pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
-        let index = self.ranking.put(table, tree, id, key, old);
+    pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> Spot {
+        let spot = self.ranking.put(table, tree, id, key, old);
         self.refresh(table, id);
-        index
+        spot
     }
 
     /// As [`Ranking::extend`].

@@ -47,9 +47,9 @@ impl OrderedRows {
         }
     }
 
-    /// Gives `id` a row in `tree`, in place of its row at `old`. Returns the new index.
+    /// Gives `id` a row in `tree`, in place of its row at `old`.
     #[inline(always)]
-    pub(super) fn put(&mut self, names: &Names, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
+    pub(super) fn put(&mut self, names: &Names, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> Spot {
         let probe = Probe { words: key, tie: Tie::Name(names, id) };
         match old {
             Some(old) if old.tree == tree && self.scores.is_none() => self.rows.relocate_row(old, id, probe),
@@ -58,7 +58,7 @@ impl OrderedRows {
     }
 
     #[inline(never)]
-    fn replace(&mut self, tree: u32, id: Id, probe: Probe, old: Option<Spot>) -> usize {
+    fn replace(&mut self, tree: u32, id: Id, probe: Probe, old: Option<Spot>) -> Spot {
         old.into_iter().for_each(|old| self.remove(old));
         self.note_score(tree, probe.words);
         self.rows.insert(tree, id, probe)

@@ -7,7 +7,7 @@ use super::ordered::OrderedRows;
 use super::totals::Totals;
 use crate::board::members::{Groups, MemberTable, Transfer};
 use crate::board::settings::{Formula, Settings, Ties, limits};
-use crate::index::{Checked, Forest, Id, Key, Names, Place, Probe, Spot, Tie, discard, ensure, heap_fields};
+use crate::index::{Burst, Checked, Forest, Id, Key, Names, Place, Spot, discard, ensure, heap_fields};
 use crate::score::Schema;
 
 /// The two trees of the main forest.
@@ -144,32 +144,43 @@ impl Ranking {
         self.groupings.as_mut().map_or(&mut [], |groupings| &mut groupings.rows)
     }
 
-    /// Every forest in which a member can have a row.
+    /// The forests of the groups, by dimension.
     #[inline(always)]
-    pub fn each_forest<'a>(&'a self, visit: &impl Fn(&'a Forest)) {
-        visit(self.rows());
-        for grouping in self.groupings() {
-            visit(grouping.ordered().rows());
-        }
+    pub fn group_forests(&self) -> impl Iterator<Item = &Forest> {
+        self.groupings().iter().map(|grouping| grouping.ordered().rows())
     }
 
-    /// Every place that `put` would give a ranked row with this key.
+    /// The main forest has number 0, and then come those of the groups.
     #[inline(always)]
-    pub fn each_place<'a>(&'a self, table: &MemberTable, id: Id, key: &'a [u64], mut visit: impl FnMut(Place<'a>)) {
-        let probe = Probe { words: key, tie: Tie::Last };
-        visit(self.rows().approach(RANKED, probe));
+    pub fn forest(&self, number: usize) -> Option<&Forest> {
+        let Some(dimension) = number.checked_sub(1) else { return Some(self.rows()) };
+        self.groupings().get(dimension).map(|grouping| grouping.ordered().rows())
+    }
+
+    /// Approaches every place that `put` would give a ranked row with this key. Each comes with its forest's number.
+    #[inline(always)]
+    pub fn each_place(
+        &self,
+        table: &MemberTable,
+        id: Id,
+        key: &[u64],
+        burst: &mut Burst,
+        mut visit: impl FnMut(usize, Place),
+    ) {
+        visit(0, self.rows().approach(RANKED, key, burst));
         for (dimension, grouping) in self.groupings().iter().enumerate() {
-            let group = self.groups(table).number(dimension, id);
-            group.into_iter().for_each(|group| visit(grouping.ordered().rows().approach(group, probe)));
+            if let Some(group) = self.groups(table).number(dimension, id) {
+                visit(1 + dimension, grouping.ordered().rows().approach(group, key, burst));
+            }
         }
     }
 
     /// The rank of the ranked row at `spot`, whose key is `key`.
     #[inline(always)]
-    pub fn rank_at(&self, ties: Ties, spot: impl FnOnce() -> Spot, index: usize, key: &[u64]) -> usize {
+    pub fn rank_at(&self, ties: Ties, spot: Spot, key: &[u64]) -> usize {
         1 + match ties {
-            Ties::Unique => index,
-            Ties::Shared => self.rows().count_before_tie(spot(), &key[..self.schema.score_words()]),
+            Ties::Unique => spot.index,
+            Ties::Shared => self.rows().count_before_tie(spot, &key[..self.schema.score_words()]),
             Ties::Dense => self.main.scores_before(RANKED, key),
         }
     }
@@ -241,9 +252,9 @@ impl Ranking {
         }
     }
 
-    /// Gives `id` a row in `tree`, in place of its row at `old`. Returns the new index.
+    /// Gives `id` a row in `tree`, in place of its row at `old`.
     #[inline(always)]
-    pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> usize {
+    pub fn put(&mut self, table: &MemberTable, tree: u32, id: Id, key: &[u64], old: Option<Spot>) -> Spot {
         if table.may_have_details() || self.groupings.is_some() {
             if old.is_none() {
                 self.take_present_groups(table, id);

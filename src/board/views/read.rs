@@ -47,7 +47,7 @@ impl<'a> RankedRows<'a> {
 
     #[inline(always)]
     fn seek_row(self, mut name: Sought<'a>) -> SoughtRow<'a> {
-        name.peek().inspect(|&id| self.ordered.rows().prefetch(id));
+        name.peek().inspect(|&id| self.ordered.rows().fetch_home(id));
         SoughtRow { ranked: self, name }
     }
 

@@ -13,7 +13,7 @@ use super::ranking::{HIDDEN, RANKED, Ranking};
 use super::sums::Sums;
 use crate::board::members::MemberTable;
 use crate::calendar::Reach;
-use crate::index::{Column, Forest, Heap, Id, Mover, Need, discard};
+use crate::index::{Burst, Column, Forest, Heap, Id, Mover, Need, discard};
 use crate::score::Values;
 
 /// With more walks waiting than this, a trim that adds one does as much work as it adds.
@@ -99,9 +99,17 @@ impl Shadow {
             discard(usize::MAX, self.walks.pop_front());
         }
         for ranking in [view, &self.ranking] {
-            ids.iter().for_each(|&id| ranking.each_forest(&|rows| rows.prefetch(id)));
+            for rows in std::iter::once(ranking.rows()).chain(ranking.group_forests()) {
+                ids.iter().for_each(|&id| rows.fetch_home(id));
+            }
         }
-        ids.iter().for_each(|&id| view.rows().prefetch_row(id, Need::Soon));
+        let (rows, burst) = (view.rows(), &mut Burst::default());
+        let leaves: Vec<_> = ids.iter().map(|&id| rows.prefetch_leaf(id, burst)).collect();
+        for step in [Forest::prefetch_rows, Forest::prefetch_counts] {
+            burst.fire(Need::Soon);
+            leaves.iter().for_each(|&leaf| step(rows, leaf, burst));
+        }
+        burst.fire(Need::Soon);
         ids.into_iter().for_each(|id| self.refresh(table, view, sums, id));
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::calendar::Reach;
-use crate::index::{Column, Heap, Id, Mover, size_class};
+use crate::index::{Burst, Column, Heap, Id, Mover, size_class};
 use crate::score::Values;
 
 /// A column for each field. The first one's cells are one higher, so that a sum of 0 is told from none.
@@ -43,9 +43,9 @@ impl Sums {
         self.units.get(&unit)?.get(id)
     }
 
-    /// Starts fetching what a write in the newest unit will read.
-    pub fn prefetch(&self, id: Id) {
-        self.units.values().next_back().iter().flat_map(|unit| &unit.0).for_each(|column| column.prefetch(id));
+    /// What a write in the newest unit will read.
+    pub fn prefetch(&self, id: Id, burst: &mut Burst) {
+        self.units.values().next_back().iter().flat_map(|unit| &unit.0).for_each(|column| column.prefetch(id, burst));
     }
 
     /// The values must be within the window's limit.

@@ -42,7 +42,7 @@ impl Editor<'_> {
 
     fn rank(&self, view: OpenId, index: usize, key: &[u64]) -> Option<usize> {
         let ranking = &self.board.views.get(view)?.ranking;
-        Some(ranking.rank_at(self.board.settings.ties, || ranking.rows().spot_at(RANKED, index), index, key))
+        Some(ranking.rank_at(self.board.settings.ties, ranking.rows().spot_at(RANKED, index), key))
     }
 
     /// The name, key and rank of a row.

@@ -168,7 +168,7 @@ impl Editor<'_> {
         let (view, ties) = (self.frozen(view)?, self.board.settings.ties);
         let (key, ranking) = (view.row(member)?.key, &view.contents().ranking);
         let spot = ranking.rows().locate(view.contents().table.names().find(member)?)?;
-        (spot.tree == RANKED).then(|| ranking.rank_at(ties, || spot, spot.index, &key))
+        (spot.tree == RANKED).then(|| ranking.rank_at(ties, spot, &key))
     }
 
     /// An empty period is stored with its first row.

@@ -1,8 +1,6 @@
 //! `RANK.MINCR` and `RANK.MSET`: many writes, or after an error none.
 
-use arrayvec::ArrayVec;
-
-use super::{Editor, FieldChange, Route, Rules, WRITES_AHEAD, Write};
+use super::{Editor, FieldChange, Lookahead, Route, Rules};
 use crate::board::views::{HIDDEN, OpenId, RANKED};
 use crate::board::{Clock, Effect, Result, fail};
 use crate::index::{Forest, Key, MAX_NAMES};
@@ -30,22 +28,22 @@ impl Editor<'_> {
         Ok(self.write_each(members, changes, rules, route).expect("a batch that fits"))
     }
 
-    fn write_each<'w>(
+    fn write_each(
         &mut self,
-        members: &[&'w [u8]],
+        members: &[&[u8]],
         changes: &[FieldChange],
         rules: &Rules,
         route: &Route,
     ) -> Result<usize> {
-        let (mut written, fields) = (0, self.board.settings.fields.len());
-        for (members, changes) in members.chunks(WRITES_AHEAD).zip(changes.chunks(WRITES_AHEAD * fields)) {
-            let write = |(member, changes): (&&'w [u8], _)| {
-                Write::new(&self.board.settings, self.announce(member), changes, rules, route)
-            };
-            let mut writes: ArrayVec<_, WRITES_AHEAD> = members.iter().zip(changes.chunks(fields)).map(write).collect();
-            self.fetch_for(&mut writes);
-            for write in &writes {
-                written += usize::from(self.write_next(write, None)?.is_written());
+        let (mut written, fields, mut ahead) = (0, self.board.settings.fields.len(), Lookahead::new(members.len()));
+        let changes = |index: usize| &changes[index * fields..][..fields];
+        while ahead.advance(self, |index| members[index]) {
+            if let Some(index) = ahead.to_aim() {
+                ahead.aim(self, index, changes(index), rules, route);
+            }
+            if let Some(index) = ahead.fire(self) {
+                let write = ahead.write(index, changes(index), rules, route);
+                written += usize::from(self.write_next(&write, None)?.is_written());
             }
         }
         Ok(written)

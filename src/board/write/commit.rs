@@ -142,19 +142,18 @@ impl Editor<'_> {
     fn commit_moves(&mut self, write: &Write, id: Option<Id>, moves: &Moves, receipt: Option<&mut Receipt>) -> Id {
         let (member, watch) = (write.member.name(), self.watch(write.member.name()));
         let id = id.unwrap_or_else(|| self.board.add(member));
-        let index = self.board.move_rows(id, moves);
+        let spot = self.board.move_rows(id, moves);
         let is_lead = Some(moves.views[0]) == write.route.lead();
-        let is_ranked = is_lead && !self.board.members.table().is_hidden(id);
+        let is_ranked = is_lead && spot.tree == RANKED;
         if is_ranked {
-            self.touch_rows_from(index);
+            self.touch_rows_from(spot.index);
         }
         if let Some(receipt) = receipt.filter(|_| is_lead) {
             let ranking = &self.board.views.get(moves.views[0]).expect("an open view").ranking;
             let key = &moves.words[..ranking.rows().width()];
             receipt.key.clear();
             key.iter().for_each(|&word| receipt.key.push(word));
-            let spot = || ranking.rows().spot_at(RANKED, index);
-            receipt.rank = is_ranked.then(|| ranking.rank_at(self.board.settings.ties, spot, index, key));
+            receipt.rank = is_ranked.then(|| ranking.rank_at(self.board.settings.ties, spot, key));
         }
         self.report(watch, member);
         id

@@ -8,6 +8,7 @@ mod amend;
 mod batch;
 mod changes;
 mod commit;
+mod lookahead;
 mod plan;
 mod prefetch;
 mod removal;
@@ -23,9 +24,9 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub use alerts::Alert;
+pub use lookahead::{AIMED, Lookahead};
 use plan::Plan;
 use prefetch::Places;
-pub use prefetch::WRITES_AHEAD;
 pub use removal::Removal;
 pub use rename::Join;
 pub use request::{Condition, Deadline, FieldChange, Receipt, Rules, Status, Write};
@@ -40,7 +41,7 @@ use super::timeline::Clock;
 use super::views::{OpenId, RANKED};
 use super::{Board, presence};
 use crate::calendar::SECOND;
-use crate::index::{Id, Key, MAX_NAMES, Need, Place};
+use crate::index::{Burst, Id, Key, MAX_NAMES, Need, trickle};
 use crate::score::Reading;
 
 /// The journal of one change, and what has gone into it.
@@ -127,16 +128,15 @@ impl<'a> Editor<'a> {
         self.commit_clock();
     }
 
-    /// Increments or sets the score of one member, whom the board was told to expect. Nothing may follow
-    /// but `finish`.
+    /// Increments or sets the score of one member. Nothing may follow but `finish`.
     #[inline(always)]
-    pub fn write(&mut self, write: &Write, receipt: &mut Receipt) -> Result<Status> {
+    pub fn write(&mut self, write: &mut Write, receipt: &mut Receipt) -> Result<Status> {
         self.fetch_one(write);
         self.begin_receipt(write, receipt);
         self.plan_and_commit(write, receipt, Turn::Alone)
     }
 
-    /// The same, for one of the writes that [`Editor::fetch_for`] got.
+    /// The same, for a write that comes from a [`Lookahead`].
     #[inline(always)]
     pub fn write_next(&mut self, write: &Write, receipt: Option<&mut Receipt>) -> Result<Status> {
         self.share_expiry();
@@ -173,10 +173,11 @@ impl<'a> Editor<'a> {
             .map(|open| &open.ranking);
         let old = ranking.zip(plan.old).filter(|old| old.1.tree == RANKED);
         if status.is_written() {
-            let mut places = Places::new();
+            let (mut places, burst) = (Places::new(), &mut Burst::default());
             if is_alone {
                 let old = old.map(|old| (old.0, old.1, &receipt.key[..]));
-                self.board.approach_moves(id, &plan.moves, old, &mut places);
+                self.board.approach_moves(id, &plan.moves, old, &mut places, burst);
+                burst.fire(Need::Soon);
             }
             self.log.record_plan(write, &plan);
             if is_alone {
@@ -185,17 +186,22 @@ impl<'a> Editor<'a> {
                 let is_last = self.log.summary.changed && self.board.settings.max_len == 0 && !reaches_back;
                 if is_last {
                     self.log.stamp(self.time, self.stamp);
+                }
+                trickle::release();
+                self.board.choose_leaves(&mut places, Need::Now, burst);
+                burst.touch(Need::Soon);
+                if is_last {
                     self.log.journal.signal();
                 }
-                Place::choose_leaves(&mut places);
-                Place::fetch_leaves(&places, Need::Now);
+                self.board.fetch_leaves(&places, burst);
+                burst.fire(Need::Now);
                 if is_last {
                     self.log.close();
+                    trickle::release();
                 }
             }
         }
-        receipt.previous =
-            old.map(|(ranking, spot)| ranking.rank_at(self.board.settings.ties, || spot, spot.index, &receipt.key));
+        receipt.previous = old.map(|(ranking, spot)| ranking.rank_at(self.board.settings.ties, spot, &receipt.key));
         receipt.rank = receipt.previous;
         if status.is_written() {
             self.commit_plan(write, id, &plan, tells_ranks.then_some(receipt));

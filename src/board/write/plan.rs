@@ -11,7 +11,7 @@ use crate::board::members::{Entry, Fingerprint, Slot, Topic};
 use crate::board::settings::limits;
 use crate::board::views::{OpenId, Ranking, Row, ViewId};
 use crate::calendar::SECOND;
-use crate::index::{Id, KeyRoom, Spot};
+use crate::index::{Id, KeyRoom, Spot, trickle};
 use crate::score::{Field, MAX_FIELDS, Schema};
 
 type Numbers = ArrayVec<i64, { MAX_VIEWS * (MAX_FIELDS + 1) }>;
@@ -118,6 +118,7 @@ impl Editor<'_> {
         let (lead, amends) = (write.route.lead(), !write.route.frozen.is_empty());
         let ranking = lead.and_then(|view| self.board.views.get(view)).map(|open| &open.ranking);
         plan.old = read_row(ranking, id, write.seen, &mut receipt.key);
+        trickle::release();
         let has_row = if lead.is_some() { plan.old.is_some() } else { self.read_frozen_row(write, receipt)? };
         if let Some(refusal) = self.refusal(write, id, has_row.then(|| &receipt.key[..]), plan) {
             return Ok(refusal);

@@ -1,4 +1,4 @@
-//! Fetching ahead for writes: their members' rows, and the places to which those will move.
+//! Fetching ahead for a write: its member's rows, and the places to which those will move.
 
 use arrayvec::ArrayVec;
 
@@ -6,121 +6,159 @@ use super::Editor;
 use super::request::Write;
 use crate::board::Board;
 use crate::board::apply::Moves;
+use crate::board::fetch::FORESTS;
 use crate::board::members::Topic;
 use crate::board::settings::Ties;
-use crate::board::views::{OpenId, RANKED, Ranking};
-use crate::index::{Announced, Id, KeyRoom, Need, Place, Probe, Spot, Tie};
-use crate::score::MAX_FIELDS;
+use crate::board::views::Ranking;
+use crate::index::{Burst, Forest, Id, Need, Place, Spot, trickle};
 
-/// Writes that are fetched together. The leaves of many more would not all stay in the innermost cache.
-pub const WRITES_AHEAD: usize = 8;
+/// A forest, by names that do not borrow the board.
+#[derive(Clone, Copy)]
+pub(super) enum Site {
+    /// An open view's index, and the forest's number there.
+    Rows(u32, u8),
+    Map(Topic),
+}
 
-/// So many places are fetched together.
-pub(super) type Places<'a> = ArrayVec<Place<'a>, 128>;
+/// So many places are fetched for one write.
+pub(super) type Places = ArrayVec<(Site, Place), 64>;
 
 impl Board {
+    #[inline(always)]
+    fn forest_at(&self, site: Site) -> Option<&Forest> {
+        match site {
+            Site::Rows(view, number) => self.views.open().get(view as usize)?.ranking.forest(number.into()),
+            Site::Map(topic) => Some(self.members.map(topic)?.entries()),
+        }
+    }
+
+    /// Where a row with this key would go, in the open view at `index` and in the member's groups there.
+    #[inline(always)]
+    pub(super) fn approach_row(
+        &self,
+        index: usize,
+        id: Option<Id>,
+        key: &[u64],
+        places: &mut Places,
+        burst: &mut Burst,
+    ) {
+        self.views.open()[index].ranking.each_place(
+            self.members.table(),
+            id.unwrap_or(Id::MAX),
+            key,
+            burst,
+            #[inline(always)]
+            |number, place| _ = places.try_push((Site::Rows(index as u32, number as u8), place)),
+        );
+    }
+
     /// For a write that is planned. `old` is its member's ranked row in the view that the receipt is about.
     #[inline(always)]
-    pub(super) fn approach_moves<'a>(
-        &'a self,
+    pub(super) fn approach_moves(
+        &self,
         id: Option<Id>,
-        moves: &'a Moves,
-        old: Option<(&'a Ranking, Spot, &'a [u64])>,
-        places: &mut Places<'a>,
+        moves: &Moves,
+        old: Option<(&Ranking, Spot, &[u64])>,
+        places: &mut Places,
+        burst: &mut Burst,
     ) {
-        if self.fetcher().is_none() || moves.views.is_empty() {
+        if self.fetcher().is_none() {
             return;
         }
         let mut words = &moves.words[..];
-        for open in moves.views.iter().filter_map(|&view| self.views.get(view)) {
-            let key = words.split_off(..open.ranking.rows().width()).expect("a key for each view");
-            open.ranking
-                .each_place(self.members.table(), id.unwrap_or(Id::MAX), key, |place| _ = places.try_push(place));
+        for index in moves.views.iter().filter_map(|&view| self.views.index_of(view)) {
+            let key = words.split_off(..self.settings.schema.key_words()).expect("a key for each view");
+            self.approach_row(index, id, key, places, burst);
         }
-        // A shared rank is counted at the start of its tie.
-        if let Some((ranking, spot, key)) = old.filter(|_| self.settings.ties == Ties::Shared) {
-            let scores = [key, &moves.words].map(|key| &key[..ranking.schema().score_words()]);
-            for words in scores.into_iter().filter(|_| ranking.rows().is_in_long_tie(spot, scores[0])) {
-                _ = places.try_push(ranking.rows().approach(RANKED, Probe { words, tie: Tie::First }));
-            }
+        // A shared rank is counted at the start of its tie. Where the old one is long, the new one mostly is too.
+        if self.settings.ties == Ties::Shared
+            && let Some(((ranking, spot, key), &(site, new))) = old.zip(places.first())
+            && let Some(old) = ranking.rows().approach_tie(spot, &key[..ranking.schema().score_words()], burst)
+        {
+            let new = new.tie_start(&moves.words[..ranking.schema().score_words()]);
+            [old, new].into_iter().for_each(|place| _ = places.try_push((site, place)));
         }
     }
 
     /// Where the member's IDs and allowances lie.
-    fn approach_entries<'a>(&'a self, write: &'a Write, places: &mut Places<'a>) {
+    #[inline(always)]
+    pub(super) fn approach_entries(&self, write: &Write, places: &mut Places, burst: &mut Burst) {
         for (topic, is_used) in [(Topic::Id, write.rules.id.is_some()), (Topic::Allowance, self.settings.capped)] {
             if let Some(map) = self.members.map(topic).filter(|_| is_used) {
-                _ = places.try_push(map.approach(&write.owner));
+                _ = places.try_push((Site::Map(topic), map.entries().approach(0, &[write.owner], burst)));
             }
+        }
+    }
+
+    /// With `Need::Now`, the branches may still be on their way, so that each choice leaves room for more.
+    #[inline(never)]
+    pub(super) fn choose_leaves(&self, places: &mut Places, need: Need, burst: &mut Burst) {
+        for (site, place) in places {
+            self.forest_at(*site).into_iter().for_each(|forest| forest.choose_leaf(place, burst));
+            if need == Need::Now {
+                trickle::release();
+            }
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn fetch_leaves(&self, places: &Places, burst: &mut Burst) {
+        for &(site, place) in places {
+            self.forest_at(site).into_iter().for_each(|forest| forest.fetch_leaf(place, burst));
         }
     }
 }
 
 impl Editor<'_> {
-    /// The member's rows and its entries, side by side.
-    #[inline(always)]
-    pub(super) fn fetch_one(&self, write: &Write) {
-        let (row, mut places) = (self.board.fetcher().zip(write.member.guess), Places::new());
+    /// For a write that is alone: the member's rows and its entries, side by side.
+    #[inline(never)]
+    pub(super) fn fetch_one(&self, write: &mut Write) {
+        let (board, mut places, burst) = (&*self.board, Places::new(), &mut Burst::default());
+        trickle::keep(0);
+        let row = board.fetcher().and_then(|fetcher| {
+            board.members.names().guess(&mut write.member);
+            Some((fetcher, write.member.guess?))
+        });
         if write.owner != 0 {
-            self.board.approach_entries(write, &mut places);
-            row.inspect(|&(fetcher, id)| fetcher.leaves(id));
-            Place::choose_leaves(&mut places);
+            if let Some((fetcher, id)) = row {
+                fetcher.each_forest(|rows, _| rows.prefetch_block(id, burst));
+                fetcher.blocks(id, burst);
+                burst.fire(Need::Soon);
+            }
+            board.approach_entries(write, &mut places, burst);
         }
-        if let Some((fetcher, id)) = row {
-            fetcher.rows(id, Need::Now);
+        let mut leaves = ArrayVec::<_, FORESTS>::new();
+        match row {
+            Some((fetcher, id)) => {
+                fetcher.homes(id, burst);
+                burst.fire(Need::Soon);
+                fetcher.each_forest(
+                    #[inline(always)]
+                    |rows, _| leaves.push((rows, rows.prefetch_leaf(id, burst))),
+                );
+            }
+            None if places.is_empty() => return,
+            None => burst.fire(Need::Soon),
         }
         if !places.is_empty() {
-            Place::fetch_leaves(&places, Need::Now);
+            board.choose_leaves(&mut places, Need::Now, burst);
         }
-    }
-
-    /// Starts fetching a member for [`Editor::fetch_for`].
-    #[inline(always)]
-    pub fn announce<'m>(&self, member: &'m [u8]) -> Announced<'m> {
-        self.board.members.names().announce(member)
-    }
-
-    /// For up to [`WRITES_AHEAD`] writes that are about to be made in turn, and whose members are announced.
-    pub fn fetch_for(&self, writes: &mut [Write]) {
-        let Some(fetcher) = self.board.fetcher() else { return };
-        writes.iter_mut().for_each(|write| self.board.members.names().guess(&mut write.member));
-        fetcher.all(&writes.iter().filter_map(|write| write.member.guess).collect::<ArrayVec<_, WRITES_AHEAD>>());
-        let (mut moved, mut words) = (Vec::with_capacity(writes.len()), Vec::with_capacity(4 * writes.len()));
-        for write in writes.iter_mut().filter(|write| !write.changes.is_empty()) {
-            for (position, &view) in write.route.views.iter().enumerate() {
-                let Some(ranking) = self.board.views.get(view).map(|open| &open.ranking) else { continue };
-                let (mut key, start) = (KeyRoom::new(), words.len());
-                let seen = write.member.guess.and_then(|id| ranking.rows().peek(id, &mut key));
-                write.seen = if position == 0 { seen } else { write.seen };
-                if self.guess_key(write, (view, ranking), &key, &mut words).is_some() {
-                    moved.push((ranking, write.member.guess.unwrap_or(Id::MAX), start..words.len()));
-                }
+        burst.touch(Need::Soon);
+        // In the order in which they are read: the first view's, the entries, and the others.
+        for (number, &(rows, leaf)) in leaves.iter().enumerate() {
+            rows.prefetch_parent(leaf, burst);
+            rows.prefetch_rows(leaf, burst);
+            if number == 0 && !places.is_empty() {
+                board.fetch_leaves(&places, burst);
             }
         }
-        let mut places = Places::new();
-        writes.iter().for_each(|write| self.board.approach_entries(write, &mut places));
-        for (ranking, id, key) in moved {
-            ranking.each_place(self.board.members.table(), id, &words[key], |place| _ = places.try_push(place));
+        if leaves.is_empty() {
+            board.fetch_leaves(&places, burst);
         }
-        Place::choose_leaves(&mut places);
-        Place::fetch_leaves(&places, Need::Soon);
-    }
-
-    /// Appends what the write will make of the key `old`, which is empty for a new row. Caps and conditions are
-    /// left out, as a guess need not be right.
-    #[inline(always)]
-    fn guess_key(
-        &self,
-        write: &Write,
-        (view, ranking): (OpenId, &Ranking),
-        old: &[u64],
-        words: &mut Vec<u64>,
-    ) -> Option<()> {
-        let (schema, instant, mut values) =
-            (ranking.schema(), self.instant_of(write, view), ArrayVec::<_, MAX_FIELDS>::new());
-        for (index, (change, field)) in write.changes.iter().zip(schema.fields()).enumerate() {
-            values.push(change.applied(field, if old.is_empty() { 0 } else { schema.value(old, index) }, instant)?);
+        burst.fire(Need::Now);
+        for &(rows, leaf) in &leaves {
+            rows.prefetch_counts(leaf, burst);
         }
-        schema.spell_key(&values, write.route.at.unwrap_or(self.stamp.max(self.time) + 1), |word| words.push(word))
+        burst.fire(Need::Soon);
     }
 }

@@ -40,9 +40,10 @@ impl Route {
 }
 
 impl Editor<'_> {
+    /// Fills in an empty route, which is too large to return quickly.
     #[inline(always)]
-    pub fn route(&self, view: &ViewName, at: Option<i64>, rules: &Rules) -> Result<Route> {
-        let mut route = Route { at, ..Route::default() };
+    pub fn route(&self, view: &ViewName, at: Option<i64>, rules: &Rules, route: &mut Route) -> Result<()> {
+        route.at = at;
         if let Some(at) = at.filter(|at| at - self.time > MAX_AHEAD) {
             fail!("AT {} is over an hour ahead of the server's clock", print_instant(at));
         }
@@ -51,13 +52,14 @@ impl Editor<'_> {
                 && let Some(frozen) = self.frozen_id(view)?
             {
                 Self::refuse_live_options(rules)?;
-                return Ok(Route { frozen: vec![frozen], is_led_by_frozen: true, is_correction: true, ..route });
+                (route.frozen, route.is_led_by_frozen, route.is_correction) = (vec![frozen], true, true);
+                return Ok(());
             }
             match self.open_id(view)? {
-                OpenId::Window(window) => self.add_window(&mut route, window),
+                OpenId::Window(window) => self.add_window(route, window),
                 view => route.views.push(view),
             }
-            return if route.views.is_empty() { Err(self.no_view(&route)) } else { Ok(route) };
+            return if route.views.is_empty() { Err(self.no_view(route)) } else { Ok(()) };
         }
         if self.board.settings.has_all {
             route.views.push(OpenId::All);
@@ -65,13 +67,19 @@ impl Editor<'_> {
         for series in &self.board.settings.periods {
             let (period, span) = self.board.period_at(series.unit, at.unwrap_or(self.time));
             if self.board.is_over(span.to, self.time) {
-                self.add_frozen(&mut route, period, rules.amend)
+                self.add_frozen(route, period, rules.amend)
             } else {
                 route.views.push(OpenId::Period(period))
             }
         }
-        self.board.settings.windows.iter().for_each(|&window| self.add_window(&mut route, window));
-        if route.views.is_empty() && route.frozen.is_empty() { Err(self.no_view(&route)) } else { Ok(route) }
+        self.board.settings.windows.iter().for_each(|&window| self.add_window(route, window));
+        if route.views.is_empty() && route.frozen.is_empty() { Err(self.no_view(route)) } else { Ok(()) }
+    }
+
+    #[cfg(test)]
+    pub fn default_route(&self) -> Route {
+        let mut route = Route::default();
+        self.route(&ViewName::Default, None, &Rules::default(), &mut route).map(|()| route).unwrap()
     }
 
     #[inline(never)]

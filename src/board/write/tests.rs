@@ -32,7 +32,7 @@ fn change(board: &mut Board, clock: Clock, mut random: Rng, journal: &mut dyn Jo
     let changes = &[if random.bool() { FieldChange::Add(value) } else { FieldChange::Set(value) }];
     let (mut editor, token) = (Editor::new(board, journal, clock), [random.u8(..4)]);
     editor.catch_up();
-    let (route, mut rules) = (editor.route(&ViewName::Default, None, &Rules::default()).unwrap(), Rules::default());
+    let (route, mut rules) = (editor.default_route(), Rules::default());
     match random.u8(..40) {
         0 => _ = editor.hide(&member, random.bool(), random.bool()),
         1 => _ = editor.trim(&ViewName::Default, 60),
@@ -42,8 +42,8 @@ fn change(board: &mut Board, clock: Clock, mut random: Rng, journal: &mut dyn Jo
         9..15 => rules.id = Some(&token),
         _ => {}
     }
-    let write = Write::new(editor.settings(), Announced::new(&member), changes, &rules, &route);
-    _ = editor.write(&write, &mut Receipt::default());
+    let mut write = Write::new(editor.settings(), Announced::new(&member), changes, &rules, &route);
+    _ = editor.write(&mut write, &mut Receipt::default());
     editor.finish();
 }
 
@@ -104,7 +104,7 @@ fn a_batch_is_its_single_writes_or_if_one_overflows_nothing() {
             let edit = |board: &mut Board, change: &dyn Fn(&mut Editor, &Route) -> Result<()>| {
                 let mut journal = |_: &Effect| {};
                 let mut editor = Editor::new(board, &mut journal, clock);
-                let route = editor.route(&ViewName::Default, None, &Rules::default()).unwrap();
+                let route = editor.default_route();
                 change(&mut editor, &route).map(|()| _ = editor.finish()).is_ok()
             };
             let (rules, mut singly) = (&Rules::default(), board.clone());

@@ -1,10 +1,12 @@
 //! A branch: its children, how many rows lie under each, and the keys that separate them.
 
+use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 use super::BRANCH_CHILDREN;
 use super::node::{Link, Node};
-use crate::index::{Key, Shared, heap_fields, prefetch};
+use crate::index::prefetch::Lines;
+use crate::index::{Burst, Key, Shared, heap_fields};
 
 /// Children come in eight runs of eight. Rows are counted up to each run, and within a run up to each
 /// child, so a rank is two reads and a write is two short vector additions.
@@ -12,7 +14,12 @@ const RUN: usize = 8;
 /// Where the runs begin: with the reference count in front, at a cache line. Each then fills one.
 const RUNS_AT: usize = 14;
 
-/// The rows before each run; then for each run its children, and the rows before each within the run.
+/// A branch with up to so many children is searched, and fetched, only that far.
+const FEW_CHILDREN: usize = 16;
+/// Where two words have a bit for each child, which is set if its separator is clean.
+const CLEAN_AT: usize = RUN;
+
+/// The rows before each run, and the clean bits; then for each run its children, and the rows before each within the run.
 /// Slots past the last child count as children without rows.
 type Links = [u32; RUNS_AT + 2 * RUN * RUN];
 
@@ -25,7 +32,7 @@ fn child_at(slot: usize) -> usize {
 pub(super) struct Branch {
     links: Shared<u32>,
     /// Separators by column: every child's first word, then every child's second, and so on. Past the
-    /// last child, first words are the highest there is. Apart from the counts, which every write
+    /// last child, they are the highest there is. Apart from the counts, which every write
     /// changes, so that a snapshot keeps sharing them.
     keys: Shared<u64>,
     pub(super) parent: u32,
@@ -33,6 +40,8 @@ pub(super) struct Branch {
     len: u8,
     /// Whether its children are leaves.
     pub(super) is_lowest: bool,
+    /// Whether two separators have the same first word, so that a search should read the second too.
+    has_ties: bool,
 }
 
 heap_fields!(Branch: links, keys);
@@ -41,7 +50,26 @@ heap_fields!(Branch: links, keys);
 pub(super) struct Child {
     pub(super) node: Node,
     pub(super) rows: u32,
-    pub(super) separator: Key,
+    pub(super) separator: Separator,
+}
+
+/// See invariant 4 of the forest.
+#[derive(Clone)]
+pub(super) struct Separator {
+    pub(super) key: Key,
+    pub(super) is_clean: bool,
+}
+
+impl Separator {
+    /// For two keys in a row.
+    pub(super) fn between(before: &[u64], after: &[u64]) -> Self {
+        let (mut key, last) = (Key::from_slice(after), after.len() - 1);
+        let is_clean = before[..last] != after[..last];
+        if is_clean {
+            key[last] = 0;
+        }
+        Self { key, is_clean }
+    }
 }
 
 /// Adds `change` to those of a run's totals that lie behind `place`.
@@ -65,7 +93,7 @@ impl Branch {
         let mut branch = Self { parent: parent.encode(), is_lowest, ..Self::default() };
         branch.links.resize(size_of::<Links>() / size_of::<u32>());
         branch.keys.resize(width * BRANCH_CHILDREN);
-        branch.keys.edit()[..BRANCH_CHILDREN].fill(u64::MAX);
+        branch.keys.edit().fill(u64::MAX);
         branch
     }
 
@@ -102,40 +130,104 @@ impl Branch {
         run * RUN + last_within(&links[child_at(run * RUN) + RUN..], index - links[run])
     }
 
-    /// One word of every separator.
     #[inline(always)]
-    pub(super) fn column(&self, word: usize) -> &[u64] {
-        &self.keys[word * BRANCH_CHILDREN..][..self.len()]
-    }
-
-    /// The last child whose separator's first word is at most `word`, or else the first.
-    #[inline(always)]
-    pub(super) fn last_up_to(&self, word: u64) -> usize {
-        let words: &[u64; BRANCH_CHILDREN] = self.keys.first_chunk().expect("a branch in use");
-        let step = |at: usize, step: usize| select_unpredictable(words[at + step] <= word, at + step, at);
-        [31, 16, 8, 4, 2, 1].into_iter().fold(0, step).min(self.len() - 1)
+    fn column(&self, word: usize) -> &[u64; BRANCH_CHILDREN] {
+        self.keys[..(word + 1) * BRANCH_CHILDREN].last_chunk().expect("a column")
     }
 
     #[inline(always)]
-    pub(super) fn prefetch_links(&self) {
-        (0..7).for_each(|line| prefetch(self.links.as_ptr().wrapping_add(16 * line)));
+    fn clean_bits(&self) -> u64 {
+        u64::from(self.links()[CLEAN_AT]) | u64::from(self.links()[CLEAN_AT + 1]) << 32
     }
 
-    /// Fetches what `rows_before` reads.
-    #[inline(always)]
-    pub(super) fn prefetch_counts(&self, slot: usize) {
-        [0, child_at(slot)].into_iter().for_each(|at| prefetch(self.links.as_ptr().wrapping_add(at)));
+    fn set_clean_bits(&mut self, bits: u64) {
+        self.links_mut()[CLEAN_AT..][..2].copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
     }
 
-    /// Fetches what a search by so many words reads first.
     #[inline(always)]
-    pub(super) fn prefetch(&self, words: usize) {
-        let column = |at: usize| (0..6).for_each(|line| prefetch(self.keys.as_ptr().wrapping_add(at + 8 * line)));
-        column(0);
-        if words > 1 {
-            column(BRANCH_CHILDREN);
+    pub(super) fn is_clean(&self, slot: usize) -> bool {
+        self.clean_bits() >> slot & 1 == 1
+    }
+
+    /// Compares as many words of a child's separator as `words` has.
+    #[inline(always)]
+    pub(super) fn compare(&self, slot: usize, words: &[u64]) -> Ordering {
+        for (index, word) in words.iter().enumerate() {
+            let own = self.keys[index * BRANCH_CHILDREN + slot];
+            if own != *word {
+                return own.cmp(word);
+            }
         }
-        self.prefetch_links();
+        Ordering::Equal
+    }
+
+    /// The last child whose separator is not above `words`, or else the first. It goes by the first word or
+    /// two only, so the true one may come earlier.
+    #[inline(always)]
+    pub(super) fn last_up_to(&self, words: &[u64]) -> usize {
+        self.last_where(words, |separator, own| separator <= own)
+    }
+
+    /// The same for a separator that is below them. The true one may come later.
+    #[inline(always)]
+    pub(super) fn last_below(&self, words: &[u64]) -> usize {
+        self.last_where(words, |separator, own| separator < own)
+    }
+
+    #[inline(always)]
+    fn last_where(&self, words: &[u64], holds: impl Fn(u128, u128) -> bool) -> usize {
+        let (firsts, pair) = (self.column(0), |high: u64, low: u64| u128::from(high) << 64 | u128::from(low));
+        match *words {
+            [first, second, ..] if self.has_ties => {
+                let seconds = self.column(1);
+                self.bisect(|slot| holds(pair(firsts[slot], seconds[slot]), pair(first, second)))
+            }
+            _ => self.bisect(|slot| holds(firsts[slot].into(), words[0].into())),
+        }
+    }
+
+    #[inline(always)]
+    fn bisect(&self, holds: impl Fn(usize) -> bool) -> usize {
+        let step = |at: usize, step: usize| select_unpredictable(holds(at + step), at + step, at);
+        let at = if self.len() > FEW_CHILDREN { step(step(0, 31), 16) } else { 0 };
+        step(step(step(step(at, 8), 4), 2), 1).min(self.len() - 1)
+    }
+
+    /// As much of a column as a search reads.
+    #[inline(always)]
+    fn column_lines(&self, word: usize) -> Lines {
+        let words =
+            if self.len() > FEW_CHILDREN { (self.len() + RUN).clamp(48, BRANCH_CHILDREN) } else { FEW_CHILDREN };
+        Lines::new(self.keys.as_ptr().wrapping_add(word * BRANCH_CHILDREN), 8 * words - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn link_lines(&self) -> Lines {
+        Lines::new(self.links.as_ptr(), 4 * child_at(self.len()))
+    }
+
+    /// What a search by so many words reads.
+    #[inline(always)]
+    pub(super) fn search_lines(&self, words: usize, mut visit: impl FnMut(Lines)) {
+        visit(self.column_lines(0));
+        if words > 1 && self.has_ties {
+            visit(self.column_lines(1));
+        }
+        visit(self.link_lines());
+    }
+
+    /// What `rows_before` reads.
+    #[inline(always)]
+    pub(super) fn prefetch_counts(&self, slot: usize, burst: &mut Burst) {
+        [0, child_at(slot)].into_iter().for_each(|at| burst.line(self.links.as_ptr().wrapping_add(at)));
+    }
+
+    /// So many words of a separator that begins with `first`, which a search for that will read.
+    #[inline(always)]
+    pub(super) fn prefetch_separator(&self, slot: usize, first: u64, width: usize, burst: &mut Burst) {
+        if self.column(0)[slot] == first {
+            (1..width).for_each(|word| burst.line(self.keys.as_ptr().wrapping_add(word * BRANCH_CHILDREN + slot)));
+        }
     }
 
     /// Adds `change` to the rows under the child at `slot`.
@@ -155,11 +247,16 @@ impl Branch {
     }
 
     pub(super) fn get(&self, slot: usize) -> Child {
+        let key = self.keys.iter().skip(slot).step_by(BRANCH_CHILDREN).copied().collect();
         Child {
             node: self.child(slot),
             rows: self.rows_before(slot + 1) - self.rows_before(slot),
-            separator: self.keys.iter().skip(slot).step_by(BRANCH_CHILDREN).copied().collect(),
+            separator: Separator { key, is_clean: self.is_clean(slot) },
         }
+    }
+
+    fn note_ties(&mut self) {
+        self.has_ties = self.column(0)[..self.len()].windows(2).skip(1).any(|pair| pair[0] == pair[1]);
     }
 
     /// Lets `change` rearrange each child and the rows before it, as flat lists.
@@ -183,11 +280,14 @@ impl Branch {
             children[slot] = child.node.0;
             before.copy_within(slot..len, slot + 1);
         });
-        for (column, &word) in self.keys.edit().chunks_mut(BRANCH_CHILDREN).zip(&child.separator) {
+        for (column, &word) in self.keys.edit().chunks_mut(BRANCH_CHILDREN).zip(&child.separator.key) {
             column.copy_within(slot..len, slot + 1);
             column[slot] = word;
         }
+        let (bits, below) = (self.clean_bits(), (1 << slot) - 1);
+        self.set_clean_bits(bits & below | u64::from(child.separator.is_clean) << slot | (bits & !below) << 1);
         self.len += 1;
+        self.note_ties();
         self.recount(slot, child.rows as i32);
     }
 
@@ -202,7 +302,10 @@ impl Branch {
             column.copy_within(slot + 1..len, slot);
             column[len - 1] = u64::MAX;
         }
+        let (bits, below) = (self.clean_bits(), (1 << slot) - 1);
+        self.set_clean_bits(bits & below | bits >> 1 & !below);
         self.len -= 1;
+        self.note_ties();
         child
     }
 }

@@ -1,5 +1,6 @@
 //! Verifying the forest's invariants.
 
+use super::branch::Separator;
 use super::node::{Link, Node};
 use super::{BRANCH_CHILDREN, Forest};
 use crate::index::{Checked, Id, Key, Names, ensure};
@@ -45,8 +46,11 @@ impl Forest {
             let child = branch.get(slot);
             ensure(self.slot(child.node) == slot, "a node does not know its slot")?;
             if slot > 0 {
-                ensure(walk.floor <= child.separator, "a separator is too low")?;
-                walk.floor = child.separator;
+                let Separator { key, is_clean } = child.separator;
+                ensure(walk.floor <= key, "a separator is too low")?;
+                let (last, others) = key.split_last().expect("a word");
+                ensure(!is_clean || (*last == 0 && !walk.floor.starts_with(others)), "a separator is not clean")?;
+                walk.floor = key;
             }
             let rows = self.check_node(child.node, Link::Branch(node.index()), depth + 1, walk)?;
             ensure(rows == child.rows, "a child's row count is wrong")?;

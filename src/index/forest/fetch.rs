@@ -1,51 +1,158 @@
-//! Fetching the places of keys ahead.
+//! Fetching rows, and the places of keys, ahead.
 //!
-//! The way to one ends in three cache misses: the lowest branch, the leaf's entry, and its rows. Each of the
-//! three steps here starts one, so that several places, or other work, can share the wait.
+//! Each step here starts one cache miss of a chain, so that other chains, or other work, can share the wait.
+//! The forest may change between two steps, which then only fetch in vain.
 
-use super::node::Node;
-use super::{Forest, Probe};
-use crate::index::{Need, prefetch};
+use std::num::NonZeroU32;
 
-pub struct Place<'a> {
-    forest: &'a Forest,
-    probe: Probe<'a>,
+use super::branch::Branch;
+use super::node::{Hook, Link, Node};
+use super::{Forest, Probe, Spot, Tie};
+use crate::index::packed::Packed;
+use crate::index::{Burst, Id};
+
+/// The leaf that an id had when it was looked for. The default is none.
+#[derive(Clone, Copy, Default)]
+pub struct Leaf(Option<NonZeroU32>);
+
+/// How far the way to a key has been fetched. It ends in three misses: the lowest branch, the leaf's entry,
+/// and its rows.
+#[derive(Clone, Copy)]
+pub struct Place {
     node: Node,
+    /// The key's first words, which nearly always tell the leaf.
+    words: [u64; 2],
+    len: u8,
+    /// It is the start of their tie that is wanted.
+    is_first: bool,
 }
 
+impl Place {
+    #[inline(always)]
+    fn new(node: Node, words: &[u64], is_first: bool) -> Self {
+        let len = words.len().min(2);
+        Self { node, words: [words[0], words[len - 1]], len: len as u8, is_first }
+    }
+
+    /// The start of the tie on `words`, with which its key begins.
+    #[inline(always)]
+    pub fn tie_start(self, words: &[u64]) -> Self {
+        Self::new(self.node, words, true)
+    }
+}
+
+/// The way from an id to its row, in the order of the steps.
+impl Forest {
+    /// Where the id's home is kept.
+    #[inline(always)]
+    pub fn prefetch_block(&self, id: Id, burst: &mut Burst) {
+        self.upper.iter().for_each(|upper| upper.homes.prefetch_block(id, burst));
+    }
+
+    #[inline(always)]
+    pub fn prefetch_home(&self, id: Id, burst: &mut Burst) {
+        self.upper.iter().for_each(|upper| upper.homes.prefetch(id, burst));
+    }
+
+    #[inline(always)]
+    fn entry(&self, leaf: Leaf) -> Option<&Packed> {
+        self.leaves.get(leaf.0?.get() - 1)
+    }
+
+    #[inline(always)]
+    fn branch_above(&self, hook: Hook) -> Option<&Branch> {
+        let Link::Branch(index) = hook.link else { return None };
+        self.upper.as_ref()?.branches.get(index)
+    }
+
+    /// Its leaf's entry.
+    #[inline(always)]
+    pub fn prefetch_leaf(&self, id: Id, burst: &mut Burst) -> Leaf {
+        let leaf = Leaf(self.upper.as_ref().and_then(|upper| NonZeroU32::new(upper.homes.value(id))));
+        self.entry(leaf).into_iter().for_each(|entry| burst.item(entry));
+        leaf
+    }
+
+    #[inline(always)]
+    pub fn prefetch_rows(&self, leaf: Leaf, burst: &mut Burst) {
+        self.entry(leaf).into_iter().for_each(|entry| burst.run(entry.lines()));
+    }
+
+    /// The entry of the branch above.
+    #[inline(always)]
+    pub fn prefetch_parent(&self, leaf: Leaf, burst: &mut Burst) {
+        let parent = self.entry(leaf).and_then(|entry| self.branch_above(Hook::of_leaf(entry)));
+        parent.into_iter().for_each(|parent| burst.item(parent));
+    }
+
+    /// The counts above it. In one of many small trees the root is cold too, and the search for a new place will read it.
+    #[inline(always)]
+    pub fn prefetch_counts(&self, leaf: Leaf, burst: &mut Burst) {
+        let Some(hook) = self.entry(leaf).map(Hook::of_leaf) else { return };
+        let Some((upper, parent)) = self.upper.as_ref().zip(self.branch_above(hook)) else { return };
+        parent.prefetch_counts(hook.slot, burst);
+        let top = self.branch_above(Hook::of_branch(parent)).unwrap_or(parent);
+        if let Link::Root(tree @ 1..) = Hook::of_branch(top).link {
+            upper.roots.prefetch(tree, burst);
+            if !top.is_lowest {
+                top.search_lines(self.width(), |lines| burst.run(lines));
+            }
+        }
+    }
+}
+
+/// The way to a key's place.
 impl Forest {
     /// The first step.
     #[inline(never)]
-    pub fn approach<'a>(&'a self, tree: u32, probe: Probe<'a>) -> Place<'a> {
-        let probe = if probe.words.len() == self.width() { self.simplify(probe) } else { probe };
+    pub fn approach(&self, tree: u32, words: &[u64], burst: &mut Burst) -> Place {
+        let probe = Probe { words, tie: Tie::Last };
+        let probe = if words.len() == self.width() { self.simplify(probe) } else { probe };
         let mut node = self.root(tree).node;
         while node.is_branch() {
             let branch = self.branch(node.index());
             if branch.is_lowest {
-                branch.prefetch(probe.words.len());
+                branch.search_lines(probe.words.len(), |lines| burst.run(lines));
                 break;
             }
-            node = branch.child(self.choose_child(branch, probe));
+            node = branch.child(branch.last_up_to(probe.words));
         }
-        Place { forest: self, probe, node }
+        Place::new(node, probe.words, false)
     }
-}
 
-impl Place<'_> {
+    /// The same for the start of a row's tie on `words`. `None` if that is sure to lie in the row's own leaf.
+    #[inline(always)]
+    pub fn approach_tie(&self, spot: Spot, words: &[u64], burst: &mut Burst) -> Option<Place> {
+        let leaf = self.leaves.at(spot.leaf);
+        let Link::Branch(index) = Hook::of_leaf(leaf).link else { return None };
+        leaf.compare(0, words).is_eq().then(|| {
+            self.branch(index).search_lines(words.len(), |lines| burst.run(lines));
+            Place::new(Node::of_branch(index), words, true)
+        })
+    }
+
     /// The second.
-    #[inline(never)]
-    pub fn choose_leaves(places: &mut [Self]) {
-        for Self { forest, probe, node } in places.iter_mut().filter(|place| place.node.is_branch()) {
-            let branch = forest.branch(node.index());
-            *node = branch.child(forest.choose_child(branch, *probe));
-            prefetch(forest.leaves.at(node.index()));
+    #[inline(always)]
+    pub fn choose_leaf(&self, place: &mut Place, burst: &mut Burst) {
+        let Some(upper) = self.upper.as_ref().filter(|_| place.node.is_branch()) else { return };
+        let Some(branch) = upper.branches.get(place.node.index()).filter(|branch| branch.is_lowest) else { return };
+        let words = &place.words[..usize::from(place.len).min(self.width())];
+        let slot = if place.is_first { branch.last_below(words) } else { branch.last_up_to(words) };
+        if !place.is_first && words.len() > 1 {
+            branch.prefetch_separator(slot, words[0], self.width() - 1, burst);
+        } else if place.is_first && branch.is_clean(slot + 1) && branch.compare(slot + 1, words).is_eq() {
+            return;
         }
+        place.node = branch.child(slot);
+        self.leaves.prefetch(place.node.index(), burst);
     }
 
     /// The third.
-    #[inline(never)]
-    pub fn fetch_leaves(places: &[Self], need: Need) {
-        let found = places.iter().filter(|place| place.node != Node::NONE);
-        found.for_each(|place| place.forest.leaves.at(place.node.index()).prefetch(need));
+    #[inline(always)]
+    pub fn fetch_leaf(&self, place: Place, burst: &mut Burst) {
+        let leaf = Some(place.node).filter(|&node| node != Node::NONE).and_then(Node::leaf);
+        if let Some(leaf) = leaf.and_then(|leaf| self.leaves.get(leaf)) {
+            burst.run(leaf.lines());
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! Adding rows, and splitting the nodes that fill up.
 
-use super::branch::{Branch, Child};
+use super::branch::{Branch, Child, Separator};
 use super::node::{Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, Probe, Spot, Tie};
 use crate::index::packed::Packed;
-use crate::index::{Id, Key};
+use crate::index::{Id, trickle};
 
 impl Forest {
     /// Rows in a leaf that is built whole. The slack spares the first inserts a split.
@@ -12,9 +12,9 @@ impl Forest {
         self.leaf_rows() * 3 / 4
     }
 
-    /// Adds a row whose key is the probe's words. Returns its index.
+    /// Adds a row whose key is the probe's words.
     #[inline(never)]
-    pub fn insert(&mut self, tree: u32, id: Id, probe: Probe) -> usize {
+    pub fn insert(&mut self, tree: u32, id: Id, probe: Probe) -> Spot {
         if self.len(tree) == 0 {
             self.plant(tree);
         }
@@ -22,25 +22,26 @@ impl Forest {
         self.put_in(tree, id, probe, None)
     }
 
-    /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest. Returns its new index.
+    /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest.
     #[inline(never)]
-    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> usize {
+    pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> Spot {
+        trickle::release();
         let (is_thin, from) = self.take_out(spot);
         self.recount_branches(from, -1);
-        let index = self.put_in(spot.tree, id, probe, Some(spot.leaf));
-        if is_thin {
-            self.rebalance(Node::of_leaf(spot.leaf));
-        }
-        index
+        let new = self.put_in(spot.tree, id, probe, Some(spot.leaf));
+        if is_thin && self.rebalance(Node::of_leaf(spot.leaf)) { self.spot_at(new.tree, new.index) } else { new }
     }
 
     /// Adds a row that its tree has counted, and that has just left the leaf `from`, if any.
     #[inline(always)]
-    fn put_in(&mut self, tree: u32, id: Id, whole: Probe, from: Option<u32>) -> usize {
+    fn put_in(&mut self, tree: u32, id: Id, whole: Probe, from: Option<u32>) -> Spot {
         let (probe, mut node, mut before) = (self.simplify(whole), self.root(tree).node, 0);
         while node.is_branch() {
-            let slot = self.choose_child(self.branch(node.index()), probe);
-            let (child, rows) = self.branch_mut(node.index()).enter(slot);
+            let branch = self.branch_mut(node.index());
+            let (child, rows) = match probe.slot_in(branch) {
+                Ok(slot) => branch.enter(slot),
+                Err(last) => self.enter_among_equals(node.index(), probe, last),
+            };
             (node, before) = (child, before + rows as usize);
         }
         let leaf = node.index();
@@ -50,19 +51,28 @@ impl Forest {
             _ => {}
         }
         let row = probe.row_in(self.leaves.at(leaf));
-        self.put_at(leaf, row, id, whole.words);
-        before + row
+        trickle::release();
+        let spot = Spot { tree, index: before + row, leaf, row };
+        if self.put_at(leaf, row, id, whole.words) { self.spot_at(tree, spot.index) } else { spot }
     }
 
-    /// Adds a row that has been counted. Its leaf may then be split.
+    #[inline(never)]
+    fn enter_among_equals(&mut self, index: u32, probe: Probe, last: usize) -> (Node, u32) {
+        let slot = self.choose_among_equals(self.branch(index), probe, last);
+        self.branch_mut(index).enter(slot)
+    }
+
+    /// Adds a row that has been counted. Returns whether its leaf was then split.
     #[inline(always)]
-    fn put_at(&mut self, leaf: u32, row: usize, id: Id, key: &[u64]) {
+    fn put_at(&mut self, leaf: u32, row: usize, id: Id, key: &[u64]) -> bool {
         self.note_key(key);
         let (room, rows) = (self.leaf_rows(), self.leaves.edit(leaf));
         rows.insert(row, id, key);
-        if rows.len() >= room {
+        let is_full = rows.len() >= room;
+        if is_full {
             self.split_full(leaf, row);
         }
+        is_full
     }
 
     #[inline(always)]
@@ -79,7 +89,8 @@ impl Forest {
         match found {
             Err(Some(spot)) if is_inner(self, spot, 0) => {
                 self.recount(Node::of_leaf(spot.leaf), 1);
-                return self.put_at(spot.leaf, spot.row, 0, key);
+                self.put_at(spot.leaf, spot.row, 0, key);
+                return;
             }
             Ok(spot) if is_inner(self, spot, 1) && self.leaves.edit(spot.leaf).overwrite(spot.row, key) => {
                 return self.note_key(key);
@@ -93,17 +104,24 @@ impl Forest {
     #[inline(never)]
     fn split_full(&mut self, leaf: u32, new_row: usize) {
         let (room, rows) = (self.leaf_rows(), self.leaves.at(leaf));
-        let ties = |row: usize| row < room && rows.word(row, 0) == rows.word(new_row, 0);
-        let keep = if new_row + 1 == room {
+        let tie_of = |row: usize| {
+            let key = rows.key(row);
+            let words = &key[..key.len().max(2) - 1];
+            [Tie::First, Tie::Last].map(|tie| Probe { words, tie }.row_in(rows))
+        };
+        let [from, to] = tie_of(new_row);
+        let wanted = if new_row + 1 == room {
             // Rows that keep arriving at a leaf's end never fill the part that is left behind.
             room * 7 / 8
-        } else if new_row >= room / 4 && ties(new_row - room / 8) && !ties(new_row + 1) {
+        } else if new_row >= room / 4 && to == new_row + 1 && to - from > room / 8 {
             // A long tie grows at its end, which then is the end of a leaf too.
-            new_row + 1
+            to
         } else {
             room / 2
         };
-        self.split_leaf(leaf, keep);
+        // Between two ties the separator is clean.
+        let ends = tie_of(wanted).into_iter().filter(|&end| end == wanted || (room / 4..=room * 7 / 8).contains(&end));
+        self.split_leaf(leaf, ends.min_by_key(|end| end.abs_diff(wanted)).unwrap_or(wanted));
     }
 
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.
@@ -114,9 +132,9 @@ impl Forest {
                 None => self.plant(tree),
                 Some(last) => {
                     self.upper_mut();
-                    let (left, leaf) = (self.spot_at(tree, last).leaf, self.leaves.add(Packed::default()));
-                    let separator = Key::from_slice(&words[1..columns]);
-                    self.attach(Node::of_leaf(left), Child { node: Node::of_leaf(leaf), rows: 0, separator });
+                    let (left, leaf) = (self.spot_at(tree, last), self.leaves.add(Packed::default()));
+                    let separator = Separator::between(&self.key(left), &words[1..columns]);
+                    self.attach(Node::of_leaf(left.leaf), Child { node: Node::of_leaf(leaf), rows: 0, separator });
                     leaf
                 }
             };
@@ -145,6 +163,7 @@ impl Forest {
         let (columns, built_rows) = (self.width() + 1, self.built_rows());
         let kept = self.leaves.edit(leaf);
         let moved = kept.split_off(keep);
+        let separator = Separator::between(&kept.key(keep - 1), &moved[1..columns]);
         // With only a few rows gone, no column is likely to have become narrower.
         if keep < built_rows {
             kept.pack(&kept.unpack(), columns);
@@ -152,7 +171,7 @@ impl Forest {
         let new = self.leaves.add(Packed::default());
         self.leaves.edit(new).pack(&moved, columns);
         self.rehome(&moved, new);
-        let (rows, separator) = ((moved.len() / columns) as u32, Key::from_slice(&moved[1..columns]));
+        let rows = (moved.len() / columns) as u32;
         self.attach(Node::of_leaf(leaf), Child { node: Node::of_leaf(new), rows, separator });
     }
 
@@ -175,10 +194,10 @@ impl Forest {
     }
 
     /// Puts a new branch above the root.
-    fn grow(&mut self, tree: u32, any_key: &Key) -> u32 {
+    fn grow(&mut self, tree: u32, any: &Separator) -> u32 {
         let root = self.root(tree);
         let mut branch = Branch::new(self.width(), Link::Root(tree), !root.node.is_branch());
-        branch.insert(0, &Child { node: root.node, rows: root.len, separator: any_key.clone() });
+        branch.insert(0, &Child { node: root.node, rows: root.len, separator: any.clone() });
         let index = self.upper_mut().branches.add(branch);
         self.adopt(index, 0);
         self.upper_mut().roots.edit(tree).node = Node::of_branch(index);

@@ -6,7 +6,8 @@
 //! 2. A tree's leaves are equally deep, and no node in a tree is empty.
 //! 3. A branch knows how many rows lie under each child.
 //! 4. A child's separator is at least every key before it and at most every key under it. The first
-//!    child's is unused. Separators hold no id, so they outlive the row that they came from.
+//!    child's is unused. Separators hold no id, so they outlive the row that they came from. A *clean* one
+//!    ends in 0, and no key before it has its other words. So a tie on those, such as a score, begins there.
 //! 5. Every node links to its parent and knows its slot there, and in a tracked forest every row's id to its leaf. A rank is
 //!    therefore a walk up with no comparisons.
 //! 6. Nodes that `truncate` cut off lead up to [`Link::Cut`] until `sweep` frees them. Their rows
@@ -29,7 +30,7 @@ mod tests;
 
 use branch::Branch;
 pub use difference::Runs;
-pub use fetch::Place;
+pub use fetch::{Leaf, Place};
 use node::{Hook, Link, Node, Root, Slab};
 
 use super::packed::Packed;
@@ -248,8 +249,10 @@ impl Forest {
 
     /// Adds `change` to the row count of everything above `node`.
     fn recount(&mut self, node: Node, change: i32) {
-        if let Link::Root(tree) = self.recount_branches(Hook { link: self.parent(node), slot: self.slot(node) }, change)
-        {
+        let hook = node
+            .leaf()
+            .map_or_else(|| Hook::of_branch(self.branch(node.index())), |leaf| Hook::of_leaf(self.leaves.at(leaf)));
+        if let Link::Root(tree) = self.recount_branches(hook, change) {
             self.recount_tree(tree, change);
         }
     }
@@ -278,7 +281,7 @@ impl Forest {
     fn rehome(&mut self, words: &[u64], leaf: u32) {
         let ids = words.iter().step_by(self.width() + 1).map(|&id| id as Id);
         if let Some(homes) = self.homes_mut() {
-            ids.clone().for_each(|id| homes.prefetch(id));
+            ids.clone().for_each(|id| homes.fetch(id));
             ids.for_each(|id| _ = homes.set(id, leaf + 1));
         }
     }

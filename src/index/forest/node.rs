@@ -4,7 +4,7 @@ use super::branch::Branch;
 use crate::index::heap::Item;
 use crate::index::packed::Packed;
 use crate::index::paged::Paged;
-use crate::index::{Heap, heap_fields};
+use crate::index::{Burst, Heap, heap_fields};
 
 /// A leaf or a branch: its index plus one, shifted past a bit that is set for a branch.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -136,8 +136,14 @@ impl<T: Entry> Slab<T> {
         self.entries.edit(index)
     }
 
+    #[inline(always)]
     pub(super) fn get(&self, index: u32) -> Option<&T> {
         self.entries.get(index)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, index: u32, burst: &mut Burst) {
+        self.entries.prefetch(index, burst);
     }
 
     pub(super) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u32> {

@@ -58,28 +58,31 @@ impl Forest {
         }
     }
 
-    /// Drops or merges `node` if it is thin, and then its ancestors in turn.
-    pub(super) fn rebalance(&mut self, mut node: Node) {
+    /// Drops or merges `node` if it is thin, and then its ancestors in turn. Returns whether it did.
+    pub(super) fn rebalance(&mut self, first: Node) -> bool {
+        let mut node = first;
         while let Link::Branch(parent) = self.parent(node) {
             let (entries, branch) = (self.entries(node), self.branch(parent));
             let (slot, (thin, merged)) = (self.slot(node), self.limits(node));
             let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
+            let keeps_clean_start = || branch.is_clean(slot) && fits(slot + 1);
             if entries == 0 {
                 self.branch_mut(parent).remove(slot);
                 self.adopt(parent, slot);
                 self.free(node);
-            } else if entries < thin && slot > 0 && fits(slot - 1) {
+            } else if entries < thin && slot > 0 && fits(slot - 1) && !keeps_clean_start() {
                 self.merge(parent, slot - 1);
             } else if entries < thin && fits(slot + 1) {
                 self.merge(parent, slot);
             } else {
-                return;
+                return node != first;
             }
             node = Node::of_branch(parent);
         }
         if let Link::Root(tree) = self.parent(node) {
             self.lower_root(tree);
         }
+        node != first
     }
 
     /// Moves everything in the child behind `slot` into the child at `slot`.
@@ -169,7 +172,7 @@ impl Forest {
         if let Some(leaf) = node.leaf() {
             let (rows, homes) = (self.leaves.take(leaf), &mut self.upper_mut().homes);
             let ids = (0..rows.len()).map(|row| rows.id(row));
-            ids.clone().for_each(|id| homes.prefetch(id));
+            ids.clone().for_each(|id| homes.fetch(id));
             for id in ids {
                 if homes.value(id) == leaf + 1 {
                     homes.set(id, 0);

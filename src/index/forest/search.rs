@@ -5,46 +5,28 @@ use std::cmp::Ordering;
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
 use super::{Forest, Home, LEAF_ROWS, Probe, Spot, Tie};
-use crate::index::bisect::{equal_range, partition};
-use crate::index::packed::Packed;
+use crate::index::bisect::partition;
+use crate::index::packed::{Packed, Ties};
 use crate::index::{Id, Key, KeyRoom, Need, prefetch};
 
 impl Probe<'_> {
     /// How many rows of the leaf come before it.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn row_in(&self, leaf: &Packed) -> usize {
-        match *self {
-            Self { words: &[word], tie: Tie::Last } => leaf.rows_up_to(word),
-            _ => self.row_by_words(leaf),
-        }
+        let ties = match self.tie {
+            Tie::First => Ties::None,
+            Tie::Last => Ties::All,
+            Tie::Text(..) | Tie::Name(..) => Ties::Some,
+        };
+        leaf.count_before(self.words, ties, |id| self.tie.follows(|| id))
     }
 
-    #[inline(never)]
-    fn row_by_words(&self, leaf: &Packed) -> usize {
-        // A new time mostly comes after all others of its score, and a long tie ends a leaf.
-        let is_before = |last| leaf.compare(last, self.words).then(self.tie.order()).is_lt();
-        if leaf.len().checked_sub(1).is_none_or(is_before) {
-            return leaf.len();
-        }
-        let (from, to) = leaf.equal_range(self.words);
-        if from == to { from } else { self.tie.row_among(leaf, from, to) }
-    }
-}
-
-impl Tie<'_> {
-    #[inline(never)]
-    fn row_among(&self, leaf: &Packed, from: usize, to: usize) -> usize {
-        match self {
-            Self::First => from,
-            Self::Last => to,
-            _ => partition(from, to, |row| self.follows(|| leaf.id(row))),
-        }
-    }
-
-    /// How a row that matches the probe's words compares with it, as far as that is known without the row.
+    /// Its child in a branch; or else, where that takes more than words, the last that it may be.
     #[inline(always)]
-    fn order(&self) -> Ordering {
-        if matches!(self, Self::Last) { Ordering::Less } else { Ordering::Equal }
+    pub(super) fn slot_in(&self, branch: &Branch) -> Result<usize, usize> {
+        let slot = branch.last_up_to(self.words);
+        let order = if slot == 0 { Ordering::Less } else { branch.compare(slot, self.words) };
+        if order.is_lt() || (order.is_eq() && matches!(self.tie, Tie::Last)) { Ok(slot) } else { Err(slot) }
     }
 }
 
@@ -52,7 +34,7 @@ impl Home<'_> {
     /// Starts fetching the rows.
     #[inline(always)]
     pub fn fetched(self) -> Self {
-        self.rows.prefetch(Need::Now);
+        self.rows.lines().fetch(Need::Now);
         self
     }
 }
@@ -60,10 +42,8 @@ impl Home<'_> {
 impl Forest {
     /// Starts fetching what `home` will read first.
     #[inline(always)]
-    pub fn prefetch(&self, id: Id) {
-        if let Some(upper) = &self.upper {
-            upper.homes.prefetch(id);
-        }
+    pub fn fetch_home(&self, id: Id) {
+        self.upper.iter().for_each(|upper| upper.homes.fetch(id));
     }
 
     #[inline(always)]
@@ -87,16 +67,6 @@ impl Forest {
         let rows = self.leaves.at(leaf);
         prefetch(rows);
         Some(Home { id, leaf, rows })
-    }
-
-    /// Starts fetching the id's leaf, and the counts above it.
-    #[inline(always)]
-    pub fn prefetch_row(&self, id: Id, need: Need) {
-        let Some(leaf) = self.leaf_of(id).map(|leaf| self.leaves.at(leaf)) else { return };
-        leaf.prefetch(need);
-        if let Hook { link: Link::Branch(index), slot } = Hook::of_leaf(leaf) {
-            self.branch(index).prefetch_counts(slot);
-        }
     }
 
     #[inline(always)]
@@ -166,7 +136,7 @@ impl Forest {
                 return Spot { tree, index, leaf, row: rest as usize };
             }
             let branch = self.branch(node.index());
-            branch.prefetch_links();
+            branch.link_lines().fetch(Need::Soon);
             let slot = branch.slot_of_row(rest);
             rest -= branch.rows_before(slot);
             node = branch.child(slot);
@@ -198,22 +168,17 @@ impl Forest {
         }
     }
 
-    /// Whether the row's leaf begins with `words`, so that the start of their tie may lie further up.
-    #[inline(always)]
-    pub fn is_in_long_tie(&self, spot: Spot, words: &[u64]) -> bool {
-        self.leaves.at(spot.leaf).compare(0, words).is_eq()
-    }
-
-    /// As `count_before` the first row that begins with `words`, given one that does. Most ties are short,
-    /// so the answer is mostly in that row's leaf.
+    /// As `count_before` the first row that begins with `words`, given one that does. The answer is mostly in
+    /// that row's leaf, or else in the branch above.
     pub fn count_before_tie(&self, spot: Spot, words: &[u64]) -> usize {
-        let rows = self.leaves.at(spot.leaf);
-        if self.is_in_long_tie(spot, words) {
-            self.count_before(spot.tree, Probe { words, tie: Tie::First })
-        } else if rows.compare(spot.row - 1, words).is_lt() {
-            spot.index
-        } else {
-            spot.index - (spot.row - rows.equal_range(words).0)
+        let (rows, probe) = (self.leaves.at(spot.leaf), Probe { words, tie: Tie::First });
+        let (leaf_start, row) = (spot.index - spot.row, probe.row_in(rows));
+        let (0, Hook { link: Link::Branch(index), slot }) = (row, Hook::of_leaf(rows)) else { return leaf_start + row };
+        let branch = self.branch(index);
+        match self.choose_child(branch, probe) {
+            0 => self.count_before(spot.tree, probe),
+            first if first == slot => leaf_start,
+            first => leaf_start - branch.rows_before(slot) as usize + self.count_from(branch, first, probe),
         }
     }
 
@@ -235,7 +200,7 @@ impl Forest {
         while !into.is_empty() {
             let spot = self.spot_at(tree, index);
             let leaf = self.leaves.at(spot.leaf);
-            leaf.prefetch(Need::Now);
+            leaf.lines().fetch(Need::Now);
             let rows = leaf.len() - spot.row;
             let (filled, rest) = into.split_at_mut(into.len().min(rows * (self.width() + 1)));
             leaf.read(spot.row, filled);
@@ -262,12 +227,35 @@ impl Forest {
 
     /// How many rows of the tree come before `probe`.
     pub fn count_before(&self, tree: u32, probe: Probe) -> usize {
-        if self.len(tree) == 0 {
-            return 0;
+        if self.len(tree) == 0 { 0 } else { self.count_under(self.root(tree).node, probe) }
+    }
+
+    fn count_under(&self, node: Node, probe: Probe) -> usize {
+        if let Some(leaf) = node.leaf().map(|leaf| self.leaves.at(leaf)) {
+            leaf.lines().fetch(Need::Now);
+            return probe.row_in(leaf);
         }
-        let leaf = self.leaves.at(self.descend(tree, probe));
-        leaf.prefetch(Need::Now);
-        self.rows_before(Hook::of_leaf(leaf)).0 + probe.row_in(leaf)
+        let branch = self.branch(node.index());
+        if branch.is_lowest {
+            branch.search_lines(probe.words.len(), |lines| lines.fetch(Need::Soon));
+        }
+        self.count_from(branch, self.choose_child(branch, probe), probe)
+    }
+
+    /// The same under a branch, given the probe's child.
+    #[inline(always)]
+    fn count_from(&self, branch: &Branch, slot: usize, probe: Probe) -> usize {
+        let is_at_start = matches!(probe.tie, Tie::First)
+            && slot > 0
+            && self.opens_tie(branch, slot, probe)
+            && branch.compare(slot, probe.words).is_eq();
+        branch.rows_before(slot) as usize + if is_at_start { 0 } else { self.count_under(branch.child(slot), probe) }
+    }
+
+    /// For a separator that matches the probe: whether no row before it does.
+    #[inline(always)]
+    fn opens_tie(&self, branch: &Branch, slot: usize, probe: Probe) -> bool {
+        probe.words.len() + 1 >= self.width() && branch.is_clean(slot)
     }
 
     /// The leaf in which `probe` lies, in a tree that is not empty.
@@ -280,7 +268,7 @@ impl Forest {
             }
             let branch = self.branch(node.index());
             if branch.is_lowest {
-                branch.prefetch(probe.words.len());
+                branch.search_lines(probe.words.len(), |lines| lines.fetch(Need::Soon));
             }
             node = branch.child(self.choose_child(branch, probe));
         }
@@ -300,29 +288,19 @@ impl Forest {
 
     #[inline(always)]
     pub(super) fn choose_child(&self, branch: &Branch, probe: Probe) -> usize {
-        let slot = branch.last_up_to(probe.words[0]);
-        // That separator's first word is not above the probe's, so one word that is below settles it.
-        let own =
-            |word: usize| probe.words.get(word).map_or(probe.tie.order(), |own| branch.column(word)[slot].cmp(own));
-        if (probe.words.len() == 1 && own(1).is_lt()) || slot == 0 || own(0).is_lt() || own(1).is_lt() {
-            slot
-        } else {
-            self.choose_among_equals(branch, probe)
-        }
+        probe.slot_in(branch).unwrap_or_else(|last| self.choose_among_equals(branch, probe, last))
     }
 
     #[inline(never)]
-    fn choose_among_equals(&self, branch: &Branch, probe: Probe) -> usize {
-        let (from, to) = equal_range(1, branch.len(), probe.words, |index| {
-            let column = branch.column(index);
-            move |slot| column[slot]
-        });
-        let end = match probe.tie {
-            Tie::First => from,
-            Tie::Last => to,
-            Tie::Text(..) | Tie::Name(..) => partition(from, to, |slot| self.starts_before(branch.child(slot), probe)),
+    pub(super) fn choose_among_equals(&self, branch: &Branch, probe: Probe, last: usize) -> usize {
+        let is_before = |slot| match (branch.compare(slot, probe.words), probe.tie) {
+            (order @ (Ordering::Less | Ordering::Greater), _) => order.is_lt(),
+            (_, Tie::Last) => true,
+            _ if self.opens_tie(branch, slot, probe) => true,
+            (_, Tie::First) => false,
+            _ => self.starts_before(branch.child(slot), probe),
         };
-        end - 1
+        partition(branch.last_below(probe.words) + 1, last + 1, is_before) - 1
     }
 
     /// Settles a tie with a separator by the first row under it. A leaf that a move has just emptied still

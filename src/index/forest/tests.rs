@@ -30,12 +30,14 @@ impl Pair {
             return spot.into_iter().for_each(|spot| self.forest.remove(spot));
         };
         let probe = Probe { words: &key, tie: Tie::Name(names, id) };
-        let index = match spot {
+        let spot = match spot {
             Some(spot) => self.forest.relocate_row(spot, id, probe),
             None => self.forest.insert(1, id, probe),
         };
-        assert_eq!(self.list.binary_search(&(key.clone(), id)), Err(index));
-        self.list.insert(index, (key, id));
+        assert_eq!((self.list.binary_search(&(key.clone(), id)), self.forest.id(spot)), (Err(spot.index), id));
+        self.list.insert(spot.index, (key.clone(), id));
+        let words = &key[..1 + id as usize % key.len()];
+        assert_eq!(self.forest.count_before_tie(spot, words), self.list.partition_point(|row| row.0[..] < *words));
     }
 
     fn truncate(&mut self, keep: usize) {
@@ -50,9 +52,12 @@ impl Pair {
         let rows = words.chunks(self.forest.width() + 1).map(|row| (row[1..].to_vec(), row[0] as Id));
         assert!(rows.eq(self.list.iter().cloned()));
         for (key, _) in self.list.iter().step_by(97) {
-            let count = |tie| self.forest.count_before(1, Probe { words: &key[..1], tie });
-            assert_eq!(count(Tie::First), self.list.partition_point(|row| row.0[0] < key[0]));
-            assert_eq!(count(Tie::Last), self.list.partition_point(|row| row.0[0] <= key[0]));
+            for (len, nudge) in (1..=key.len()).flat_map(|len| [0, 1, 300, 1 << 63, u64::MAX].map(|by| (len, by))) {
+                let words = [&key[..len - 1], &[key[len - 1].wrapping_add(nudge)]].concat();
+                let count = |tie| self.forest.count_before(1, Probe { words: &words, tie });
+                assert_eq!(count(Tie::First), self.list.partition_point(|row| row.0[..len] < *words));
+                assert_eq!(count(Tie::Last), self.list.partition_point(|row| row.0[..len] <= *words));
+            }
         }
         let mut rebuilt = Forest::tracked(self.forest.width());
         words.chunks(1_000 * (rebuilt.width() + 1)).for_each(|rows| rebuilt.append(0, rows));

@@ -6,15 +6,15 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use super::{Lookup, bucket_of, home};
-use crate::index::prefetch_once;
+use super::{Bucket, Lookup, bucket_of, home};
+use crate::index::{prefetch, prefetch_once};
 
 /// An index with fewer buckets stays in the cache.
 const MIN_BUCKETS: u32 = 64;
 const ADDRESS_BITS: u32 = 48;
 
-/// For each bucket, the address of its slots, and their number above that.
-static BUCKETS: [AtomicU64; 1 << 14] = [const { AtomicU64::new(0) }; _];
+/// For each bucket, the address of its slots with their number above that, and its own address.
+static BUCKETS: [(AtomicU64, AtomicUsize); 1 << 14] = [const { (AtomicU64::new(0), AtomicUsize::new(0)) }; _];
 static LAST_INDEX: AtomicUsize = AtomicUsize::new(0);
 /// Of the index that the last two names went to; 0 if there is no guess.
 static LAST_BUCKET: AtomicU32 = AtomicU32::new(0);
@@ -23,19 +23,22 @@ static LAST_BUCKET: AtomicU32 = AtomicU32::new(0);
 pub(in crate::index) fn prefetch_slot(hash: u64) {
     let last_bucket = LAST_BUCKET.load(Relaxed);
     if last_bucket != 0 {
-        let noted = BUCKETS[bucket_of(hash, last_bucket) as usize % BUCKETS.len()].load(Relaxed);
+        let (noted, bucket) = &BUCKETS[bucket_of(hash, last_bucket) as usize % BUCKETS.len()];
+        let noted = noted.load(Relaxed);
         let slots = std::ptr::without_provenance::<u32>((noted % (1 << ADDRESS_BITS)) as usize);
         prefetch_once(slots.wrapping_add(home(hash, (noted >> ADDRESS_BITS) as usize)));
+        prefetch(std::ptr::without_provenance::<Bucket>(bucket.load(Relaxed)));
     }
 }
 
 #[inline(always)]
-pub(super) fn note(index: &Lookup, bucket: u32, slots: &[u32]) {
+pub(super) fn note(index: &Lookup, number: u32, bucket: &Bucket) {
     let address = std::ptr::from_ref(index).addr();
     let is_fit = (MIN_BUCKETS..BUCKETS.len() as u32).contains(&index.last_bucket);
     if is_fit && LAST_INDEX.load(Relaxed) == address {
-        let noted = slots.as_ptr().addr() as u64 | (slots.len() as u64) << ADDRESS_BITS;
-        BUCKETS[bucket as usize % BUCKETS.len()].store(noted, Relaxed);
+        let (slots, noted) = (&bucket.slots, &BUCKETS[number as usize % BUCKETS.len()]);
+        noted.0.store(slots.as_ptr().addr() as u64 | (slots.len() as u64) << ADDRESS_BITS, Relaxed);
+        noted.1.store(std::ptr::from_ref(bucket).addr(), Relaxed);
         LAST_BUCKET.store(index.last_bucket, Relaxed);
     } else {
         LAST_INDEX.store(address, Relaxed);

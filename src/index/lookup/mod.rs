@@ -15,7 +15,7 @@ use lazy_static::lazy_static;
 
 use super::paged::Paged;
 use super::texts::Texts;
-use super::{Id, Shared, heap_fields, prefetch_once};
+use super::{Burst, Id, Shared, heap_fields, prefetch_once};
 
 /// A bucket is added above this many names for each, and one is removed below a quarter of it.
 const BUCKET_NAMES: u32 = 1024;
@@ -115,6 +115,13 @@ impl Bucket {
     fn candidates(&self, hash: u64) -> Candidates<'_> {
         let (slots, id_mask) = (&*self.slots, self.id_mask);
         Candidates { slots, at: home(hash, slots.len()), tag: tag(hash, id_mask), id_mask }
+    }
+
+    #[inline(always)]
+    fn seek(&self, hash: u64) -> Candidates<'_> {
+        let candidates = self.candidates(hash);
+        prefetch_once(candidates.slots.as_ptr().wrapping_add(candidates.at));
+        candidates
     }
 
     /// The slot of the first candidate that `wanted` accepts.
@@ -220,20 +227,30 @@ impl Lookup {
         bucket_of(hash, self.last_bucket)
     }
 
+    #[inline(always)]
+    pub(super) fn prefetch_bucket(&self, hash: u64, burst: &mut Burst) {
+        self.buckets.prefetch(self.bucket_of(hash), burst);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_slot(&self, hash: u64, burst: &mut Burst) {
+        let Candidates { slots, at, .. } = self.buckets.at(self.bucket_of(hash)).candidates(hash);
+        burst.line(slots.as_ptr().wrapping_add(at));
+    }
+
     /// Starts fetching the first slot.
     #[inline(always)]
     pub(super) fn seek(&self, hash: u64) -> Candidates<'_> {
-        let candidates = self.buckets.at(self.bucket_of(hash)).candidates(hash);
-        prefetch_once(candidates.slots.as_ptr().wrapping_add(candidates.at));
-        candidates
+        self.buckets.at(self.bucket_of(hash)).seek(hash)
     }
 
     /// As `seek`, and helps the next guess.
     #[inline(always)]
     pub(super) fn seek_announced(&self, hash: u64) -> Candidates<'_> {
-        let candidates = self.seek(hash);
-        guess::note(self, self.bucket_of(hash), candidates.slots);
-        candidates
+        let number = self.bucket_of(hash);
+        let bucket = self.buckets.at(number);
+        guess::note(self, number, bucket);
+        bucket.seek(hash)
     }
 
     pub(super) fn insert(&mut self, hash: u64, id: Id, texts: &Texts) {

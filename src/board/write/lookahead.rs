@@ -1,0 +1,200 @@
+//! Fetching ahead for a batch.
+//!
+//! Each link of a write's chain of cache misses is begun some writes before the next one needs it. So every
+//! turn takes one step for each of several later writes, and memory works while the turn's own write is made.
+//! Fetching for many writes in one go would wait for it instead.
+
+use arrayvec::ArrayVec;
+
+use super::prefetch::Places;
+use super::{Editor, FieldChange, Route, Rules, Write};
+use crate::board::fetch::{FORESTS, Fetcher};
+use crate::board::views::{OpenId, Ranking};
+use crate::index::{Announced, Burst, Id, KeyRoom, Leaf, Need, trickle};
+use crate::score::MAX_FIELDS;
+
+/// How many turns before a write each of its steps is taken. A run of lines takes two turns to arrive, and
+/// anything smaller takes one. Whole leaves come as late as they can, so that they stay in the innermost cache.
+mod lead {
+    /// The name's bucket, unless the batch is shorter. Its slot comes halfway from there to the next.
+    pub const BUCKET: usize = 24;
+    pub const BLOCKS: usize = 10;
+    pub const HOMES: usize = 9;
+    pub const LEAVES: usize = 8;
+    /// Those of the views themselves, which aiming reads.
+    pub const MAIN_ROWS: usize = 7;
+    pub const COUNTS: usize = 6;
+    pub const AIM: usize = 5;
+    pub const CHOICE: usize = 3;
+    pub const ROWS: usize = 2;
+}
+
+/// So many runs of lines may wait for more than a turn.
+const LATE_RUNS: usize = 8;
+const MEMBERS: usize = lead::BUCKET.next_power_of_two();
+/// Room for the writes that have been aimed and not yet made. The caller keeps so many.
+pub const AIMED: usize = lead::AIM.next_power_of_two();
+
+/// What fetching has found out about a write.
+#[derive(Default)]
+struct Aim {
+    owner: u64,
+    seen: Option<u8>,
+    places: Places,
+}
+
+/// While [`Lookahead::advance`] starts another turn, the caller aims one write and makes another, where there are such.
+#[derive(Default)]
+pub struct Lookahead<'a> {
+    len: usize,
+    /// That of the first step.
+    lead: usize,
+    /// The turn, which is `lead::BUCKET + 1` more than the index of its write.
+    turn: usize,
+    members: [Announced<'a>; MEMBERS],
+    aims: [Aim; AIMED],
+    /// For each forest, the leaves of the next writes' members.
+    leaves: ArrayVec<[Leaf; AIMED], FORESTS>,
+    burst: Burst,
+}
+
+impl<'a> Lookahead<'a> {
+    #[inline(always)]
+    pub fn new(len: usize) -> Self {
+        let lead = len.clamp(lead::BLOCKS + 2, lead::BUCKET);
+        Self { len, lead, turn: lead::BUCKET - lead, ..Self::default() }
+    }
+
+    /// The write that is so many turns away, if there is one.
+    #[inline(always)]
+    fn ahead(&self, lead: usize) -> Option<usize> {
+        Some((self.turn + lead).wrapping_sub(lead::BUCKET + 1)).filter(|&index| index < self.len)
+    }
+
+    #[inline(always)]
+    fn id_ahead(&self, lead: usize) -> Option<Id> {
+        self.members[self.ahead(lead)? % MEMBERS].guess
+    }
+
+    /// The write that [`Lookahead::aim`] must get in this turn.
+    #[inline(always)]
+    pub fn to_aim(&self) -> Option<usize> {
+        self.ahead(lead::AIM)
+    }
+
+    /// Takes the steps that need only a write's member. False after the last write.
+    #[inline(always)]
+    pub fn advance(&mut self, editor: &Editor, member: impl Fn(usize) -> &'a [u8]) -> bool {
+        self.turn += 1;
+        if let Some(index) = self.ahead(self.lead) {
+            let burst = &mut self.burst;
+            self.members[index % MEMBERS] = editor.board.members.names().announce(member(index), burst);
+        }
+        if let Some(fetcher) = editor.board.fetcher() {
+            self.fetch_rows(editor, fetcher);
+        }
+        self.turn <= self.len + lead::BUCKET
+    }
+
+    #[inline(never)]
+    fn fetch_rows(&mut self, editor: &Editor, fetcher: Fetcher) {
+        let names = editor.board.members.names();
+        trickle::release();
+        if let Some(index) = self.ahead((self.lead + lead::BLOCKS) / 2) {
+            names.prefetch_slot(&self.members[index % MEMBERS], &mut self.burst);
+        }
+        if self.turn + lead::BLOCKS <= lead::BUCKET {
+            return;
+        }
+        if let Some(index) = self.ahead(lead::BLOCKS) {
+            names.guess(&mut self.members[index % MEMBERS]);
+        }
+        let [blocks, homes, leaves] = [lead::BLOCKS, lead::HOMES, lead::LEAVES].map(|lead| self.id_ahead(lead));
+        let (burst, turn, mut number) = (&mut self.burst, self.turn, 0);
+        blocks.into_iter().for_each(|id| fetcher.blocks(id, burst));
+        homes.into_iter().for_each(|id| fetcher.details(id, burst));
+        fetcher.each_forest(
+            #[inline(always)]
+            |rows, is_main| {
+                if self.leaves.len() == number {
+                    self.leaves.push(Default::default());
+                }
+                let (found, at) = (&mut self.leaves[number], |lead: usize| (turn + lead) % AIMED);
+                blocks.into_iter().for_each(|id| rows.prefetch_block(id, burst));
+                homes.into_iter().for_each(|id| rows.prefetch_home(id, burst));
+                found[at(lead::LEAVES)] = leaves.map(|id| rows.prefetch_leaf(id, burst)).unwrap_or_default();
+                rows.prefetch_parent(found[at(lead::MAIN_ROWS)], burst);
+                rows.prefetch_counts(found[at(lead::COUNTS)], burst);
+                rows.prefetch_rows(found[at(if is_main { lead::MAIN_ROWS } else { lead::ROWS })], burst);
+                number += 1;
+            },
+        );
+        trickle::release();
+    }
+
+    /// Guesses where the write at `index` will put its rows.
+    #[inline(never)]
+    pub fn aim(&mut self, editor: &Editor, index: usize, changes: &[FieldChange], rules: &Rules, route: &Route) {
+        trickle::release();
+        let (board, member, burst) = (&*editor.board, self.members[index % MEMBERS], &mut self.burst);
+        let (write, aim) = (Write::new(&board.settings, member, changes, rules, route), &mut self.aims[index % AIMED]);
+        (aim.owner, aim.seen) = (write.owner, None);
+        aim.places.clear();
+        board.approach_entries(&write, &mut aim.places, burst);
+        if changes.is_empty() || board.fetcher().is_none() {
+            return;
+        }
+        for (position, &view) in route.views.iter().enumerate() {
+            let Some(index) = board.views.index_of(view) else { continue };
+            let (ranking, mut old, mut new) = (&board.views.open()[index].ranking, KeyRoom::new(), KeyRoom::new());
+            let seen = member.guess.and_then(|id| ranking.rows().peek(id, &mut old));
+            aim.seen = if position == 0 { seen } else { aim.seen };
+            if editor.guess_key(&write, (view, ranking), &old, &mut new).is_some() {
+                board.approach_row(index, member.guess, &new, &mut aim.places, burst);
+            }
+        }
+    }
+
+    /// Takes the turn's last steps. Returns the index of the write to make now.
+    #[inline(never)]
+    pub fn fire(&mut self, editor: &Editor) -> Option<usize> {
+        let ([choice, rows], burst) = ([lead::CHOICE, lead::ROWS].map(|lead| self.ahead(lead)), &mut self.burst);
+        choice
+            .into_iter()
+            .for_each(|index| editor.board.choose_leaves(&mut self.aims[index % AIMED].places, Need::Soon, burst));
+        rows.into_iter().for_each(|index| editor.board.fetch_leaves(&self.aims[index % AIMED].places, burst));
+        trickle::keep(LATE_RUNS);
+        burst.touch(Need::Soon);
+        self.ahead(0)
+    }
+
+    /// The write at `index`, which must be made of what it was aimed with.
+    #[inline(always)]
+    pub fn write<'w>(&self, index: usize, changes: &'w [FieldChange], rules: &'w Rules, route: &'w Route) -> Write<'w>
+    where
+        'a: 'w,
+    {
+        let Aim { owner, seen, .. } = self.aims[index % AIMED];
+        Write { member: self.members[index % MEMBERS], changes, rules, route, owner, seen }
+    }
+}
+
+impl Editor<'_> {
+    /// Spells what the write will make of the key `old`, which is empty for a new row. Caps and conditions are
+    /// left out, as a guess need not be right.
+    #[inline(always)]
+    fn guess_key(
+        &self,
+        write: &Write,
+        (view, ranking): (OpenId, &Ranking),
+        old: &[u64],
+        new: &mut KeyRoom,
+    ) -> Option<()> {
+        let (schema, instant, mut values) =
+            (ranking.schema(), self.instant_of(write, view), ArrayVec::<_, MAX_FIELDS>::new());
+        for (index, (change, field)) in write.changes.iter().zip(schema.fields()).enumerate() {
+            values.push(change.applied(field, if old.is_empty() { 0 } else { schema.value(old, index) }, instant)?);
+        }
+        schema.spell_key(&values, write.route.at.unwrap_or(self.stamp.max(self.time) + 1), |word| new.push(word))
+    }
+}
