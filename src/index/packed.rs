@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 use super::bisect::partition;
 use super::prefetch::Lines;
-use super::{Id, Key, MAX_KEY_WORDS, Shared, heap_fields};
+use super::{Id, Key, MAX_KEY_WORDS, Need, Shared, heap_fields};
 
 const COLUMN_BYTES: usize = 10;
 const SPARE_BYTES: usize = 8;
@@ -294,7 +294,13 @@ impl Packed {
         }
         let Some(bound) = (if ties == Ties::None { low.checked_sub(1) } else { Some(low | rest) }) else { return 0 };
         // A long tie ends a leaf.
-        let end = if self.head(last) <= bound { last + 1 } else { self.heads_up_to(last, bound) };
+        let end = if self.head(last) <= bound {
+            last + 1
+        } else {
+            // Even from the next cache, the lines come sooner together than as the search asks for them.
+            self.lines().fetch(Need::Soon);
+            self.heads_up_to(last, bound)
+        };
         if ties != Ties::Some || end == 0 || self.head(end - 1) < low {
             return end;
         }
@@ -356,30 +362,51 @@ impl Packed {
         }
     }
 
+    /// Whether a row can be added without packing the others anew.
     #[inline(always)]
-    pub(super) fn insert(&mut self, row: usize, id: Id, key: &[u64]) {
+    pub(super) fn admits(&self, id: Id, key: &[u64]) -> bool {
         let fits = |column: &Layout, word: u64| word.wrapping_sub(word_at(column, 0)) <= mask_of(column[9]);
-        let fits = self.len > 0 && {
+        self.len > 0 && {
             let header = layouts(&self.bytes, key.len() + 1);
             fits(&header[0], id.into()) && (0..key.len()).all(|at| fits(&header[at + 1], key[at]))
-        };
-        if !fits {
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn insert(&mut self, row: usize, id: Id, key: &[u64]) {
+        if !self.admits(id, key) {
             return self.repack_with(row, id, key);
         }
+        self.shift(self.len(), row, id, key);
+        self.len += 1;
+    }
+
+    /// Puts a row that it admits at `to`, in place of that at `from`, which may be one past the last. Those
+    /// between make way.
+    #[inline(always)]
+    pub(super) fn shift(&mut self, from: usize, to: usize, id: Id, key: &[u64]) {
         assert!(usize::from(self.columns) == key.len() + 1);
-        let (stride, at, used) =
-            (usize::from(self.stride), self.header_bytes() + self.row_offset(row), self.used_bytes());
-        let bytes = self.bytes.refit(used, used + stride + SPARE_BYTES);
-        if at < used {
-            bytes.copy_within(at..used, at + stride);
+        let (stride, used) = (usize::from(self.stride), self.used_bytes());
+        let [from, to] = [from, to].map(|row| self.header_bytes() + self.row_offset(row));
+        let bytes = self.bytes.refit(used, used.max(from + stride) + SPARE_BYTES);
+        if to < from {
+            bytes.copy_within(to..from, to + stride);
+        } else if from < to {
+            bytes.copy_within(from + stride..to + stride, from);
         }
-        let (header, cells) = bytes.split_at_mut(at);
+        let (header, cells) = bytes.split_at_mut(to);
         // The last cell's spare bytes spill onto the next row, which is then put back.
         let next = word_at(cells, stride);
         // SAFETY: reading `next` has shown that there is room.
         unsafe { write_row(layouts(header, key.len() + 1), cells, id.into(), key) };
         cells[stride..stride + 8].copy_from_slice(&next.to_le_bytes());
-        self.len += 1;
+    }
+
+    /// Whether `word` lies strictly between the first words of its first and its last row.
+    #[inline(always)]
+    pub(super) fn surrounds(&self, word: u64) -> bool {
+        let column = self.column(1);
+        column.get(0) < word && word < column.get(self.len() - 1)
     }
 
     #[inline(never)]

@@ -26,7 +26,8 @@ mod lead {
     pub const COUNTS: usize = 6;
     pub const AIM: usize = 5;
     pub const CHOICE: usize = 3;
-    pub const ROWS: usize = 2;
+    pub const NEW_ROWS: usize = 2;
+    pub const OTHER_ROWS: usize = 1;
 }
 
 /// So many runs of lines may wait for more than a turn.
@@ -125,7 +126,7 @@ impl<'a> Lookahead<'a> {
                 found[at(lead::LEAVES)] = leaves.map(|id| rows.prefetch_leaf(id, burst)).unwrap_or_default();
                 rows.prefetch_parent(found[at(lead::MAIN_ROWS)], burst);
                 rows.prefetch_counts(found[at(lead::COUNTS)], burst);
-                rows.prefetch_rows(found[at(if is_main { lead::MAIN_ROWS } else { lead::ROWS })], burst);
+                rows.prefetch_rows(found[at(if is_main { lead::MAIN_ROWS } else { lead::OTHER_ROWS })], burst);
                 number += 1;
             },
         );
@@ -158,7 +159,7 @@ impl<'a> Lookahead<'a> {
     /// Takes the turn's last steps. Returns the index of the write to make now.
     #[inline(never)]
     pub fn fire(&mut self, editor: &Editor) -> Option<usize> {
-        let ([choice, rows], burst) = ([lead::CHOICE, lead::ROWS].map(|lead| self.ahead(lead)), &mut self.burst);
+        let ([choice, rows], burst) = ([lead::CHOICE, lead::NEW_ROWS].map(|lead| self.ahead(lead)), &mut self.burst);
         choice
             .into_iter()
             .for_each(|index| editor.board.choose_leaves(&mut self.aims[index % AIMED].places, Need::Soon, burst));

@@ -25,11 +25,25 @@ impl Forest {
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest.
     #[inline(never)]
     pub fn relocate_row(&mut self, spot: Spot, id: Id, probe: Probe) -> Spot {
-        trickle::release();
+        let rows = self.leaves.at(spot.leaf);
+        if rows.surrounds(probe.words[0]) && rows.admits(id, probe.words) {
+            return self.move_in_leaf(spot, id, probe);
+        }
         let (is_thin, from) = self.take_out(spot);
         self.recount_branches(from, -1);
         let new = self.put_in(spot.tree, id, probe, Some(spot.leaf));
         if is_thin && self.rebalance(Node::of_leaf(spot.leaf)) { self.spot_at(new.tree, new.index) } else { new }
+    }
+
+    /// A short move, as most are in a small group, changes no count.
+    #[inline(never)]
+    fn move_in_leaf(&mut self, spot: Spot, id: Id, probe: Probe) -> Spot {
+        let before = self.simplify(probe).row_in(self.leaves.at(spot.leaf));
+        let row = before - usize::from(before > spot.row);
+        trickle::release();
+        self.note_key(probe.words);
+        self.leaves.edit(spot.leaf).shift(spot.row, row, id, probe.words);
+        Spot { index: spot.index - spot.row + row, row, ..spot }
     }
 
     /// Adds a row that its tree has counted, and that has just left the leaf `from`, if any.
