@@ -9,7 +9,7 @@ use arrayvec::ArrayVec;
 use super::members::Members;
 use super::settings::limits;
 use super::views::Views;
-use crate::index::{Burst, Forest, Id, Leaf, Need};
+use crate::index::{Burst, Forest, Id, Leaf, Need, trickle};
 
 /// Members that are fetched together. Many more would push each other out of the cache.
 pub const GROUP: usize = 32;
@@ -82,6 +82,7 @@ impl<'a> Fetcher<'a> {
 
     /// Every link.
     fn all(self, ids: &[Id]) {
+        trickle::keep(0);
         let leaves = self.leaves(ids);
         in_bursts(&leaves, |&(rows, leaf), burst| rows.prefetch_rows(leaf, burst));
         in_bursts(&leaves, |&(rows, leaf), burst| rows.prefetch_counts(leaf, burst));

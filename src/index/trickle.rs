@@ -19,11 +19,11 @@ static RUNS: [[AtomicUsize; 2]; ROOM] = [const { [const { AtomicUsize::new(0) };
 static ADDED: AtomicUsize = AtomicUsize::new(0);
 static DONE: AtomicUsize = AtomicUsize::new(0);
 
-/// Queues the lines between those of each range's ends.
+/// Queues the lines between those of each range's ends, as far as there is room.
 #[inline(always)]
 pub(super) fn add(runs: impl Iterator<Item = Range<usize>>, need: Need) {
     let mut added = ADDED.load(Relaxed);
-    for run in runs {
+    for run in runs.take(ROOM.saturating_sub(added.wrapping_sub(DONE.load(Relaxed)))) {
         let [start, end] = &RUNS[added % ROOM];
         start.store((run.start | (LINE_BYTES - 1)) + 1, Relaxed);
         end.store(run.end & !(LINE_BYTES - 1) | usize::from(need == Need::Now), Relaxed);

@@ -13,7 +13,7 @@ use super::ranking::{HIDDEN, RANKED, Ranking};
 use super::sums::Sums;
 use crate::board::members::MemberTable;
 use crate::calendar::Reach;
-use crate::index::{Burst, Column, Forest, Heap, Id, Mover, Need, discard};
+use crate::index::{Burst, Column, Forest, Heap, Id, Mover, Need, discard, trickle};
 use crate::score::Values;
 
 /// With more walks waiting than this, a trim that adds one does as much work as it adds.
@@ -103,6 +103,7 @@ impl Shadow {
                 ids.iter().for_each(|&id| rows.fetch_home(id));
             }
         }
+        trickle::keep(0);
         let (rows, burst) = (view.rows(), &mut Burst::default());
         let leaves: Vec<_> = ids.iter().map(|&id| rows.prefetch_leaf(id, burst)).collect();
         for step in [Forest::prefetch_rows, Forest::prefetch_counts] {

@@ -1,12 +1,13 @@
 //! Recording a write's plan, carrying it out, and completing its receipt.
 
 use super::plan::Plan;
+use super::prefetch::Places;
 use super::request::{Receipt, Status, Write};
 use super::{Editor, Log};
 use crate::board::apply::Moves;
 use crate::board::effect::{Effect, Scores};
 use crate::board::views::{OpenId, RANKED};
-use crate::index::Id;
+use crate::index::{Burst, Id, Need, trickle};
 
 impl Log<'_> {
     #[inline(always)]
@@ -33,6 +34,33 @@ impl Log<'_> {
 }
 
 impl Editor<'_> {
+    /// Records the plan of a write that is alone, and unless more may follow, sends it on. Telling watchers
+    /// and replicas takes about as long as its new places take to arrive, so the two take turns.
+    #[inline(always)]
+    pub(super) fn record_alone(&mut self, write: &Write, id: Option<Id>, plan: &Plan, reaches_back: bool) {
+        let (mut places, burst) = (Places::new(), &mut Burst::default());
+        self.board.approach_moves(id, &plan.moves, &mut places, burst);
+        burst.fire(Need::Soon);
+        self.log.record_plan(write, plan);
+        // What `MAXLEN` will evict is not known yet.
+        let is_last = self.log.summary.changed && self.board.settings.max_len == 0 && !reaches_back;
+        if is_last {
+            self.log.stamp(self.time, self.stamp);
+        }
+        trickle::release();
+        self.board.choose_leaves(&mut places, Need::Now, burst);
+        burst.touch(Need::Soon);
+        if is_last {
+            self.log.journal.signal();
+        }
+        self.board.fetch_leaves(&places, burst);
+        burst.fire(Need::Now);
+        if is_last {
+            self.log.close();
+            trickle::release();
+        }
+    }
+
     /// A period or a window appears with its first write.
     #[inline(always)]
     pub(super) fn open_views_of(&mut self, moves: &Moves) {

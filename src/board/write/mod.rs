@@ -26,7 +26,6 @@ use std::sync::Arc;
 pub use alerts::Alert;
 pub use lookahead::{AIMED, Lookahead};
 use plan::Plan;
-use prefetch::Places;
 pub use removal::Removal;
 pub use rename::Join;
 pub use request::{Condition, Deadline, FieldChange, Receipt, Rules, Status, Write};
@@ -41,7 +40,7 @@ use super::timeline::Clock;
 use super::views::{OpenId, RANKED};
 use super::{Board, presence};
 use crate::calendar::SECOND;
-use crate::index::{Burst, Id, Key, MAX_NAMES, Need, trickle};
+use crate::index::{Id, Key, MAX_NAMES};
 use crate::score::Reading;
 
 /// The journal of one change, and what has gone into it.
@@ -155,7 +154,7 @@ impl<'a> Editor<'a> {
 
     #[inline(never)]
     fn plan_and_commit(&mut self, write: &Write, receipt: &mut Receipt, turn: Turn) -> Result<Status> {
-        let (is_alone, tells_ranks) = (turn == Turn::Alone, turn != Turn::Silent);
+        let tells_ranks = turn != Turn::Silent;
         let id = self.unless_gone(write.member.name(), self.board.members.names().confirm(&write.member));
         let mut plan = Plan::default();
         let status = self.plan(write, id, &mut plan, receipt)?;
@@ -164,43 +163,13 @@ impl<'a> Editor<'a> {
         if status.is_written() {
             self.open_views_of(&plan.moves);
             reaches_back |= !write.rules.groups.is_empty() && self.pin_for(write, &plan);
-        }
-        let ranking = write
-            .route
-            .lead()
-            .filter(|_| tells_ranks)
-            .and_then(|view| self.board.views.get(view))
-            .map(|open| &open.ranking);
-        let old = ranking.zip(plan.old).filter(|old| old.1.tree == RANKED);
-        if status.is_written() {
-            let (mut places, burst) = (Places::new(), &mut Burst::default());
-            if is_alone {
-                let old = old.map(|old| (old.0, old.1, &receipt.key[..]));
-                self.board.approach_moves(id, &plan.moves, old, &mut places, burst);
-                burst.fire(Need::Soon);
-            }
-            self.log.record_plan(write, &plan);
-            if is_alone {
-                // Telling watchers and replicas takes about as long as the new places take to arrive. What
-                // `MAXLEN` will evict is not known yet.
-                let is_last = self.log.summary.changed && self.board.settings.max_len == 0 && !reaches_back;
-                if is_last {
-                    self.log.stamp(self.time, self.stamp);
-                }
-                trickle::release();
-                self.board.choose_leaves(&mut places, Need::Now, burst);
-                burst.touch(Need::Soon);
-                if is_last {
-                    self.log.journal.signal();
-                }
-                self.board.fetch_leaves(&places, burst);
-                burst.fire(Need::Now);
-                if is_last {
-                    self.log.close();
-                    trickle::release();
-                }
+            match turn {
+                Turn::Alone => self.record_alone(write, id, &plan, reaches_back),
+                Turn::Answered | Turn::Silent => self.log.record_plan(write, &plan),
             }
         }
+        let lead = write.route.lead().filter(|_| tells_ranks).and_then(|view| self.board.views.get(view));
+        let old = lead.map(|open| &open.ranking).zip(plan.old).filter(|old| old.1.tree == RANKED);
         receipt.previous = old.map(|(ranking, spot)| ranking.rank_at(self.board.settings.ties, spot, &receipt.key));
         receipt.rank = receipt.previous;
         if status.is_written() {

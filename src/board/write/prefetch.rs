@@ -8,9 +8,7 @@ use crate::board::Board;
 use crate::board::apply::Moves;
 use crate::board::fetch::FORESTS;
 use crate::board::members::Topic;
-use crate::board::settings::Ties;
-use crate::board::views::Ranking;
-use crate::index::{Burst, Forest, Id, Need, Place, Spot, trickle};
+use crate::index::{Burst, Forest, Id, Need, Place, trickle};
 
 /// A forest, by names that do not borrow the board.
 #[derive(Clone, Copy)]
@@ -52,16 +50,9 @@ impl Board {
         );
     }
 
-    /// For a write that is planned. `old` is its member's ranked row in the view that the receipt is about.
+    /// For a write that is planned.
     #[inline(always)]
-    pub(super) fn approach_moves(
-        &self,
-        id: Option<Id>,
-        moves: &Moves,
-        old: Option<(&Ranking, Spot, &[u64])>,
-        places: &mut Places,
-        burst: &mut Burst,
-    ) {
+    pub(super) fn approach_moves(&self, id: Option<Id>, moves: &Moves, places: &mut Places, burst: &mut Burst) {
         if self.fetcher().is_none() {
             return;
         }
@@ -69,14 +60,6 @@ impl Board {
         for index in moves.views.iter().filter_map(|&view| self.views.index_of(view)) {
             let key = words.split_off(..self.settings.schema.key_words()).expect("a key for each view");
             self.approach_row(index, id, key, places, burst);
-        }
-        // A shared rank is counted at the start of its tie. Where the old one is long, the new one mostly is too.
-        if self.settings.ties == Ties::Shared
-            && let Some(((ranking, spot, key), &(site, new))) = old.zip(places.first())
-            && let Some(old) = ranking.rows().approach_tie(spot, &key[..ranking.schema().score_words()], burst)
-        {
-            let new = new.tie_start(&moves.words[..ranking.schema().score_words()]);
-            [old, new].into_iter().for_each(|place| _ = places.try_push((site, place)));
         }
     }
 

@@ -222,14 +222,6 @@ impl Branch {
         [0, child_at(slot)].into_iter().for_each(|at| burst.line(self.links.as_ptr().wrapping_add(at)));
     }
 
-    /// So many words of a separator that begins with `first`, which a search for that will read.
-    #[inline(always)]
-    pub(super) fn prefetch_separator(&self, slot: usize, first: u64, width: usize, burst: &mut Burst) {
-        if self.column(0)[slot] == first {
-            (1..width).for_each(|word| burst.line(self.keys.as_ptr().wrapping_add(word * BRANCH_CHILDREN + slot)));
-        }
-    }
-
     /// Adds `change` to the rows under the child at `slot`.
     #[inline(always)]
     pub(super) fn recount(&mut self, slot: usize, change: i32) {

@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
-use super::{Forest, Probe, Spot, Tie};
+use super::{Forest, Probe, Tie};
 use crate::index::packed::Packed;
 use crate::index::{Burst, Id};
 
@@ -23,22 +23,6 @@ pub struct Place {
     /// The key's first words, which nearly always tell the leaf.
     words: [u64; 2],
     len: u8,
-    /// It is the start of their tie that is wanted.
-    is_first: bool,
-}
-
-impl Place {
-    #[inline(always)]
-    fn new(node: Node, words: &[u64], is_first: bool) -> Self {
-        let len = words.len().min(2);
-        Self { node, words: [words[0], words[len - 1]], len: len as u8, is_first }
-    }
-
-    /// The start of the tie on `words`, with which its key begins.
-    #[inline(always)]
-    pub fn tie_start(self, words: &[u64]) -> Self {
-        Self::new(self.node, words, true)
-    }
 }
 
 /// The way from an id to its row, in the order of the steps.
@@ -117,18 +101,8 @@ impl Forest {
             }
             node = branch.child(branch.last_up_to(probe.words));
         }
-        Place::new(node, probe.words, false)
-    }
-
-    /// The same for the start of a row's tie on `words`. `None` if that is sure to lie in the row's own leaf.
-    #[inline(always)]
-    pub fn approach_tie(&self, spot: Spot, words: &[u64], burst: &mut Burst) -> Option<Place> {
-        let leaf = self.leaves.at(spot.leaf);
-        let Link::Branch(index) = Hook::of_leaf(leaf).link else { return None };
-        leaf.compare(0, words).is_eq().then(|| {
-            self.branch(index).search_lines(words.len(), |lines| burst.run(lines));
-            Place::new(Node::of_branch(index), words, true)
-        })
+        let len = probe.words.len().min(2);
+        Place { node, words: [probe.words[0], probe.words[len - 1]], len: len as u8 }
     }
 
     /// The second.
@@ -137,13 +111,7 @@ impl Forest {
         let Some(upper) = self.upper.as_ref().filter(|_| place.node.is_branch()) else { return };
         let Some(branch) = upper.branches.get(place.node.index()).filter(|branch| branch.is_lowest) else { return };
         let words = &place.words[..usize::from(place.len).min(self.width())];
-        let slot = if place.is_first { branch.last_below(words) } else { branch.last_up_to(words) };
-        if !place.is_first && words.len() > 1 {
-            branch.prefetch_separator(slot, words[0], self.width() - 1, burst);
-        } else if place.is_first && branch.is_clean(slot + 1) && branch.compare(slot + 1, words).is_eq() {
-            return;
-        }
-        place.node = branch.child(slot);
+        place.node = branch.child(branch.last_up_to(words));
         self.leaves.prefetch(place.node.index(), burst);
     }
 

@@ -3,7 +3,7 @@
 use super::branch::Child;
 use super::node::{Hook, Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, Spot};
-use crate::index::discard;
+use crate::index::{discard, trickle};
 
 impl Forest {
     /// A node that is less than a third full joins a neighbour, if an eighth is then still free.
@@ -18,6 +18,7 @@ impl Forest {
         if let Some(homes) = self.homes_mut() {
             homes.set(id, 0);
         }
+        trickle::release();
         let (is_thin, hook) = self.take_out(spot);
         self.recount_branches(hook, -1);
         self.recount_tree(spot.tree, -1);
