@@ -203,21 +203,22 @@ impl<'a> Batch<'a> {
         }
         let mut aimed: [Parsed; AIMED] = Default::default();
         while ahead.advance(editor, |later| self.events[later].member()) {
-            if let Some(later) = ahead.to_aim() {
-                let parsed = &mut aimed[later % AIMED];
-                *parsed = Parsed::default();
-                parsed.is_sound = self.events[later].parse(editor, parsed).is_ok();
-                // A removal is fetched like a write without values.
-                ahead.aim(editor, later, &parsed.request.changes, &parsed.request.rules, &parsed.route);
+            if let Some(index) = ahead.to_write() {
+                let Parsed { request, route, removal, is_sound } = &aimed[index % AIMED];
+                if *is_sound {
+                    let write = ahead.write(index, &request.changes, &request.rules, route);
+                    let outcome = apply_one(editor, &write, removal.as_deref(), &route.missed, report.slot(index));
+                    report.add(index, outcome, &route.missed);
+                } else {
+                    self.events[index].retry(index, editor, &mut report);
+                }
             }
-            let Some(index) = ahead.fire(editor) else { continue };
-            let Parsed { request, route, removal, is_sound } = &aimed[index % AIMED];
-            if *is_sound {
-                let write = ahead.write(index, &request.changes, &request.rules, route);
-                let outcome = apply_one(editor, &write, removal.as_deref(), &route.missed, report.slot(index));
-                report.add(index, outcome, &route.missed);
-            } else {
-                self.events[index].retry(index, editor, &mut report);
+            if let Some(index) = ahead.to_aim() {
+                let parsed = &mut aimed[index % AIMED];
+                *parsed = Parsed::default();
+                parsed.is_sound = self.events[index].parse(editor, parsed).is_ok();
+                // A removal is fetched like a write without values.
+                ahead.aim(editor, index, &parsed.request.changes, &parsed.request.rules, &parsed.route);
             }
         }
         if let Some(source) = self.source.as_ref().filter(|source| source.from != source.to) {

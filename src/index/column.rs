@@ -113,6 +113,7 @@ impl<T: Cell> Block<T> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn get_sparse<T>(pairs: &[(u16, T)], offset: usize) -> Option<&T> {
     search(pairs, offset).ok().map(|at| &pairs[at].1)
@@ -253,7 +254,10 @@ impl<T: Cell> Column<T> {
         let (block, offset) = split(id);
         Some(match self.blocks.get(block)? {
             Block::Dense { cells, .. } => cells.as_ptr().wrapping_add(offset).cast(),
-            Block::Sparse { len, cells } => cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS).cast(),
+            Block::Sparse { len, cells } => {
+                std::hint::cold_path();
+                cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS).cast()
+            }
         })
     }
 

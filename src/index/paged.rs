@@ -1,5 +1,7 @@
 //! A sparse copy-on-write vector.
 
+use std::hint::cold_path;
+
 use super::heap::Item;
 use super::{Burst, Copies, Heap, Mover, Shared};
 
@@ -42,8 +44,10 @@ impl<T> Paged<T> {
         let (page, slot) = address(index);
         match self.near.get(page) {
             Some(page) => page.get(slot),
-            None if index == 0 => Some(&self.first),
-            None => self.far_page(page)?.get(slot),
+            None => {
+                cold_path();
+                if index == 0 { Some(&self.first) } else { self.far_page(page)?.get(slot) }
+            }
         }
     }
 
@@ -53,8 +57,10 @@ impl<T> Paged<T> {
         let (page, slot) = address(index);
         match self.near.get(page) {
             Some(page) => &page[slot],
-            None if index == 0 => &self.first,
-            None => &self.far_page(page).expect("a written entry")[slot],
+            None => {
+                cold_path();
+                if index == 0 { &self.first } else { &self.far_page(page).expect("a written entry")[slot] }
+            }
         }
     }
 
@@ -82,16 +88,19 @@ impl<T> Paged<T> {
 impl<T: Clone + Default> Paged<T> {
     #[inline(always)]
     fn edit_page(&mut self, page: usize) -> &mut Shared<T> {
-        if page < BOOK {
-            self.near.reach(page, BOOK)
-        } else {
-            self.far.get_or_insert_default().reach(page / BOOK - 1, usize::MAX).reach(page % BOOK, BOOK)
-        }
+        if page < BOOK { self.near.reach(page, BOOK) } else { self.edit_far_page(page) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn edit_far_page(&mut self, page: usize) -> &mut Shared<T> {
+        self.far.get_or_insert_default().reach(page / BOOK - 1, usize::MAX).reach(page % BOOK, BOOK)
     }
 
     #[inline(always)]
     pub fn edit(&mut self, index: u32) -> &mut T {
         if index == 0 {
+            cold_path();
             return &mut self.first;
         }
         let (page, slot) = address(index);

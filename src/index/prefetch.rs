@@ -1,5 +1,7 @@
 //! Asking the processor for memory before it is read.
 
+use std::hint::cold_path;
+
 use arrayvec::ArrayVec;
 
 use super::trickle;
@@ -90,19 +92,25 @@ pub struct Burst {
 impl Burst {
     #[inline(always)]
     pub(super) fn line<T>(&mut self, address: *const T) {
-        _ = self.lines.try_push(address.cast());
+        if self.lines.try_push(address.cast()).is_err() {
+            cold_path();
+        }
     }
 
     /// Adds something small, which may lie across two lines.
     #[inline(always)]
     pub(super) fn item<T>(&mut self, item: &T) {
         let start = std::ptr::from_ref(item).cast::<u8>();
-        _ = self.lines.try_extend_from_slice(&[start, start.wrapping_add(size_of::<T>() - 1)]);
+        if self.lines.try_extend_from_slice(&[start, start.wrapping_add(size_of::<T>() - 1)]).is_err() {
+            cold_path();
+        }
     }
 
     #[inline(always)]
     pub(super) fn run(&mut self, lines: Lines) {
-        _ = self.runs.try_push(lines);
+        if self.runs.try_push(lines).is_err() {
+            cold_path();
+        }
     }
 
     /// Starts fetching from every page, and leaves the middles of the runs to [`trickle`].

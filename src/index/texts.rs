@@ -56,6 +56,7 @@ impl Block {
 
     #[inline(always)]
     fn start_of(&self, slot: usize) -> usize {
+        #[cold]
         #[inline(never)]
         fn mapped(block: &Block, slot: usize) -> usize {
             block.offset(block.cell(slot).0)

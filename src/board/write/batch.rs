@@ -38,12 +38,12 @@ impl Editor<'_> {
         let (mut written, fields, mut ahead) = (0, self.board.settings.fields.len(), Lookahead::new(members.len()));
         let changes = |index: usize| &changes[index * fields..][..fields];
         while ahead.advance(self, |index| members[index]) {
-            if let Some(index) = ahead.to_aim() {
-                ahead.aim(self, index, changes(index), rules, route);
-            }
-            if let Some(index) = ahead.fire(self) {
+            if let Some(index) = ahead.to_write() {
                 let write = ahead.write(index, changes(index), rules, route);
                 written += usize::from(self.write_next(&write, None)?.is_written());
+            }
+            if let Some(index) = ahead.to_aim() {
+                ahead.aim(self, index, changes(index), rules, route);
             }
         }
         Ok(written)

@@ -1,8 +1,8 @@
 //! Fetching ahead for a batch.
 //!
-//! Each link of a write's chain of cache misses is begun some writes before the next one needs it. So every
+//! Each link of a write's chain of cache misses is begun some writes before the next link needs it. So every
 //! turn takes one step for each of several later writes, and memory works while the turn's own write is made.
-//! Fetching for many writes in one go would wait for it instead.
+//! Taking a step for many writes at once would ask for more lines than can be on their way.
 
 use arrayvec::ArrayVec;
 
@@ -13,28 +13,28 @@ use crate::board::views::{OpenId, Ranking};
 use crate::index::{Announced, Burst, Id, KeyRoom, Leaf, Need, trickle};
 use crate::score::MAX_FIELDS;
 
-/// How many turns before a write each of its steps is taken. A run of lines takes two turns to arrive, and
-/// anything smaller takes one. Whole leaves come as late as they can, so that they stay in the innermost cache.
+/// How many turns before a write each of its steps is taken. Whole leaves come as late as they can, so that
+/// they stay in the cache.
 mod lead {
-    /// The name's bucket, unless the batch is shorter. Its slot comes halfway from there to the next.
+    /// The name's bucket, unless the batch is shorter. Its slot comes halfway from there to the next step.
     pub const BUCKET: usize = 24;
-    pub const BLOCKS: usize = 10;
-    pub const HOMES: usize = 9;
-    pub const LEAVES: usize = 8;
+    pub const BLOCKS: usize = 8;
+    pub const HOMES: usize = 7;
+    pub const LEAVES: usize = 6;
     /// Those of the views themselves, which aiming reads.
-    pub const MAIN_ROWS: usize = 7;
-    pub const COUNTS: usize = 6;
-    pub const AIM: usize = 5;
-    pub const CHOICE: usize = 3;
-    pub const NEW_ROWS: usize = 2;
+    pub const MAIN_ROWS: usize = 5;
+    /// Aiming ends its turn, so the branches that it finds are fetched in the next.
+    pub const AIM: usize = 4;
+    pub const CHOICE: usize = 2;
     pub const OTHER_ROWS: usize = 1;
 }
 
-/// So many runs of lines may wait for more than a turn.
-const LATE_RUNS: usize = 8;
-const MEMBERS: usize = lead::BUCKET.next_power_of_two();
+/// So many runs of lines may be left over from the turn before.
+const LATE_RUNS: usize = 4;
+const MEMBERS: usize = (lead::BUCKET + 1).next_power_of_two();
+const LEAVES: usize = lead::LEAVES.next_power_of_two();
 /// Room for the writes that have been aimed and not yet made. The caller keeps so many.
-pub const AIMED: usize = lead::AIM.next_power_of_two();
+pub const AIMED: usize = lead::AIM;
 
 /// What fetching has found out about a write.
 #[derive(Default)]
@@ -44,18 +44,19 @@ struct Aim {
     places: Places,
 }
 
-/// While [`Lookahead::advance`] starts another turn, the caller aims one write and makes another, where there are such.
+/// In each turn that [`Lookahead::advance`] begins, the caller makes one write and then aims a later one,
+/// where there are such.
 #[derive(Default)]
 pub struct Lookahead<'a> {
     len: usize,
     /// That of the first step.
     lead: usize,
-    /// The turn, which is `lead::BUCKET + 1` more than the index of its write.
+    /// `lead::BUCKET + 1` more than the index of the turn's write.
     turn: usize,
     members: [Announced<'a>; MEMBERS],
     aims: [Aim; AIMED],
     /// For each forest, the leaves of the next writes' members.
-    leaves: ArrayVec<[Leaf; AIMED], FORESTS>,
+    leaves: ArrayVec<[Leaf; LEAVES], FORESTS>,
     burst: Burst,
 }
 
@@ -72,60 +73,78 @@ impl<'a> Lookahead<'a> {
         Some((self.turn + lead).wrapping_sub(lead::BUCKET + 1)).filter(|&index| index < self.len)
     }
 
+    /// Begins a turn. False after the last.
     #[inline(always)]
-    fn id_ahead(&self, lead: usize) -> Option<Id> {
-        self.members[self.ahead(lead)? % MEMBERS].guess
+    pub fn advance(&mut self, editor: &Editor, member: impl Fn(usize) -> &'a [u8]) -> bool {
+        if self.turn == self.len + lead::BUCKET {
+            return false;
+        }
+        self.turn += 1;
+        if let Some(index) = self.ahead(self.lead) {
+            self.members[index % MEMBERS] = editor.board.members.names().announce(member(index), &mut self.burst);
+        }
+        self.fetch(editor);
+        true
     }
 
-    /// The write that [`Lookahead::aim`] must get in this turn.
+    /// The write to make in this turn.
+    #[inline(always)]
+    pub fn to_write(&self) -> Option<usize> {
+        self.ahead(0)
+    }
+
+    /// The one that [`Lookahead::aim`] must get after that.
     #[inline(always)]
     pub fn to_aim(&self) -> Option<usize> {
         self.ahead(lead::AIM)
     }
 
-    /// Takes the steps that need only a write's member. False after the last write.
-    #[inline(always)]
-    pub fn advance(&mut self, editor: &Editor, member: impl Fn(usize) -> &'a [u8]) -> bool {
-        self.turn += 1;
-        if let Some(index) = self.ahead(self.lead) {
-            let burst = &mut self.burst;
-            self.members[index % MEMBERS] = editor.board.members.names().announce(member(index), burst);
+    #[inline(never)]
+    fn fetch(&mut self, editor: &Editor) {
+        let (board, names) = (&*editor.board, editor.board.members.names());
+        trickle::keep(LATE_RUNS);
+        if let Some(fetcher) = board.fetcher() {
+            if let Some(index) = self.ahead((self.lead + lead::BLOCKS) / 2) {
+                names.prefetch_slot(&self.members[index % MEMBERS], &mut self.burst);
+            }
+            if let Some(index) = self.ahead(lead::BLOCKS) {
+                names.guess(&mut self.members[index % MEMBERS]);
+            }
+            if self.turn + lead::BLOCKS > lead::BUCKET {
+                self.fetch_rows(fetcher);
+            }
         }
-        if let Some(fetcher) = editor.board.fetcher() {
-            self.fetch_rows(editor, fetcher);
+        if let Some(index) = self.ahead(lead::CHOICE) {
+            board.choose_leaves(&mut self.aims[index % AIMED].places, Need::Soon, &mut self.burst);
         }
-        self.turn <= self.len + lead::BUCKET
+        if let Some(index) = self.ahead(lead::OTHER_ROWS) {
+            board.fetch_leaves(&self.aims[index % AIMED].places, &mut self.burst);
+        }
+        self.burst.touch(Need::Soon);
     }
 
-    #[inline(never)]
-    fn fetch_rows(&mut self, editor: &Editor, fetcher: Fetcher) {
-        let names = editor.board.members.names();
-        trickle::release();
-        if let Some(index) = self.ahead((self.lead + lead::BLOCKS) / 2) {
-            names.prefetch_slot(&self.members[index % MEMBERS], &mut self.burst);
-        }
-        if self.turn + lead::BLOCKS <= lead::BUCKET {
-            return;
-        }
-        if let Some(index) = self.ahead(lead::BLOCKS) {
-            names.guess(&mut self.members[index % MEMBERS]);
-        }
-        let [blocks, homes, leaves] = [lead::BLOCKS, lead::HOMES, lead::LEAVES].map(|lead| self.id_ahead(lead));
+    /// The steps from a member's id to its rows.
+    #[inline(always)]
+    fn fetch_rows(&mut self, fetcher: Fetcher) {
+        let id = |lead| -> Option<Id> { self.members[self.ahead(lead)? % MEMBERS].guess };
+        let (blocks, homes, leaves) = (id(lead::BLOCKS), id(lead::HOMES), id(lead::LEAVES));
         let (burst, turn, mut number) = (&mut self.burst, self.turn, 0);
         blocks.into_iter().for_each(|id| fetcher.blocks(id, burst));
         homes.into_iter().for_each(|id| fetcher.details(id, burst));
+        trickle::release();
         fetcher.each_forest(
             #[inline(always)]
             |rows, is_main| {
                 if self.leaves.len() == number {
+                    std::hint::cold_path();
                     self.leaves.push(Default::default());
                 }
-                let (found, at) = (&mut self.leaves[number], |lead: usize| (turn + lead) % AIMED);
+                let (found, at) = (&mut self.leaves[number], |lead: usize| (turn + lead) % LEAVES);
                 blocks.into_iter().for_each(|id| rows.prefetch_block(id, burst));
                 homes.into_iter().for_each(|id| rows.prefetch_home(id, burst));
                 found[at(lead::LEAVES)] = leaves.map(|id| rows.prefetch_leaf(id, burst)).unwrap_or_default();
                 rows.prefetch_parent(found[at(lead::MAIN_ROWS)], burst);
-                rows.prefetch_counts(found[at(lead::COUNTS)], burst);
+                rows.prefetch_counts(found[at(lead::AIM)], burst);
                 rows.prefetch_rows(found[at(if is_main { lead::MAIN_ROWS } else { lead::OTHER_ROWS })], burst);
                 number += 1;
             },
@@ -151,22 +170,10 @@ impl<'a> Lookahead<'a> {
             let seen = member.guess.and_then(|id| ranking.rows().peek(id, &mut old));
             aim.seen = if position == 0 { seen } else { aim.seen };
             if editor.guess_key(&write, (view, ranking), &old, &mut new).is_some() {
+                trickle::release();
                 board.approach_row(index, member.guess, &new, &mut aim.places, burst);
             }
         }
-    }
-
-    /// Takes the turn's last steps. Returns the index of the write to make now.
-    #[inline(never)]
-    pub fn fire(&mut self, editor: &Editor) -> Option<usize> {
-        let ([choice, rows], burst) = ([lead::CHOICE, lead::NEW_ROWS].map(|lead| self.ahead(lead)), &mut self.burst);
-        choice
-            .into_iter()
-            .for_each(|index| editor.board.choose_leaves(&mut self.aims[index % AIMED].places, Need::Soon, burst));
-        rows.into_iter().for_each(|index| editor.board.fetch_leaves(&self.aims[index % AIMED].places, burst));
-        trickle::keep(LATE_RUNS);
-        burst.touch(Need::Soon);
-        self.ahead(0)
     }
 
     /// The write at `index`, which must be made of what it was aimed with.

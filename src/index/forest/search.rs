@@ -48,6 +48,7 @@ impl Forest {
 
     #[inline(always)]
     pub(super) fn leaf_of(&self, id: Id) -> Option<u32> {
+        #[cold]
         #[inline(never)]
         fn in_only_leaf(forest: &Forest, id: Id) -> Option<u32> {
             (forest.tracked && forest.rows > 0 && forest.leaves.at(0).position_of(id).is_some()).then_some(0)
