@@ -7,7 +7,7 @@ use super::glob::Glob;
 use super::reader::Options;
 use super::remove::parse_removal;
 use super::request::Request;
-use crate::board::{Board, Clock, Editor, Join, Loader, Receipt, Result, Settings, ViewId, ViewName, Write};
+use crate::board::{Board, Clock, Editor, Join, Loader, Receipt, Result, Route, Settings, ViewId, ViewName, Write};
 use crate::calendar::{SECOND, parse_instant, print_instant};
 use crate::codec::{Record, digest, reload, replay, save};
 use crate::index::Announced;
@@ -62,8 +62,8 @@ fn run_line(editor: &mut Editor, verb: u8, args: &mut Args) -> Result<()> {
             request.parse_one(args, &settings, verb == b'i')?;
             let mut route = Route::default();
             editor.route(&request.view, request.at, &request.rules, &mut route)?;
-            let write = Write::new(&settings, member, &request.changes, &request.rules, &route);
-            editor.write(&write, &mut Receipt::default()).map(drop)
+            let mut write = Write::new(&settings, member, &request.changes, &request.rules, &route);
+            editor.write(&mut write, &mut Receipt::default()).map(drop)
         }
         b'I' | b'S' => {
             let members = request.parse_many(args, &settings, verb == b'I')?;

@@ -3,7 +3,7 @@
 //! Only about two dozen lines can be on their way at once. Some processors wait when there are more, and others
 //! drop the prefetch, so a write with several leaves cannot ask for them in one go. They queue here, and the
 //! steps of a write each [`release`] some. The addresses are only ever prefetched, never read, so one that is
-//! out of date costs a wasted fetch and no more.
+//! out of date, or that two threads have mixed up, costs a wasted fetch and no more.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

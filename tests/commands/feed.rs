@@ -244,7 +244,7 @@ fn events_that_were_fetched_ahead_see_what_the_events_before_them_did() {
         let bottom = db.ok("RANK.TOP fed 1 OFFSET 9990")[0][1].take();
         let pattern = patterns[round % patterns.len()].replace('$', &format!("m{}", 5_000 + round));
         let pattern = pattern.replace('+', &format!("new{round}")).replace('_', bottom.as_str().unwrap());
-        // Padding moves the pattern over the edges of the groups that are fetched together, and new members evict.
+        // Padding moves the pattern along the steps of fetching, and new members evict.
         let padding = (0..round % 8).map(|n| format!("INCR pad{round}-{n} 7000"));
         let events: Vec<_> = padding.chain(pattern.split(", ").map(str::to_owned)).collect();
         let report = db.ok(feed("fed", &events.iter().map(String::as_str).collect::<Vec<_>>()));
@@ -258,6 +258,31 @@ fn events_that_were_fetched_ahead_see_what_the_events_before_them_did() {
     assert!(items(&expected).len() > 9_990 && db.ok(rows("fed")) == expected);
     replica.wait_synced(&db.server);
     assert_eq!(replica.digest(), db.client.digest());
+}
+
+/// The ids, leaves and branches that were found for an event may all have been freed by its turn.
+#[test]
+fn a_batch_that_drains_a_large_board_does_what_single_commands_would() {
+    const MEMBERS: usize = 12_000;
+    let (mut db, mut random) = (Db::new(), fastrand::Rng::with_seed(1));
+    db.ok("RANK.CREATE fed FIELD a FIELD b GROUP city TIES SHARED TIEBREAK MEMBER MEMBERTTL 9000");
+    db.client.ok_all((0..MEMBERS).map(|n| format!("RANK.INCR fed m{n} {} {} IN city c{}", n / 300, n % 3, n / 200)));
+    db.ok("COPY fed single");
+    let mut events = Vec::new();
+    for member in 0..MEMBERS {
+        let near = (member + random.usize(..30)).saturating_sub(15);
+        let options = ["XX", "XX IN city c59", &format!("XX ID {}", random.u8(..4))][random.usize(..3)].to_owned();
+        events.extend([format!("REM m{member}"), format!("INCR m{near} {} 1 {options}", random.u8(..2))]);
+    }
+    while !events.is_empty() {
+        let len = [1, 2, 9, 25, 1_500][random.usize(..5)].min(events.len());
+        let batch: Vec<_> = events.drain(..len).collect();
+        let report = db.ok(feed("fed WITHREPLIES", &batch.iter().map(String::as_str).collect::<Vec<_>>()));
+        let replies =
+            db.client.ok_all(batch.iter().map(|event| format!("RANK.{}", event.replacen(' ', " single ", 1))));
+        assert!(*items(&report["replies"]) == replies, "with {} events left", events.len());
+    }
+    db.is("RANK.COUNT fed", "0");
 }
 
 #[test]

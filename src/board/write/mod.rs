@@ -2,6 +2,7 @@
 //!
 //! Each method checks its request whole, and only then commits effects, which cannot fail. Every increment
 //! and every set, alone or in a batch, goes the same way: `route`, `prefetch`, `plan` and `commit`.
+//! In a batch, `lookahead` spreads the steps of fetching over the writes before.
 
 mod alerts;
 mod amend;

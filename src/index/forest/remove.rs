@@ -66,6 +66,7 @@ impl Forest {
             let (entries, branch) = (self.entries(node), self.branch(parent));
             let (slot, (thin, merged)) = (self.slot(node), self.limits(node));
             let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
+            // Joining the next instead keeps a tie at the start of its leaf.
             let keeps_clean_start = || branch.is_clean(slot) && fits(slot + 1);
             if entries == 0 {
                 self.branch_mut(parent).remove(slot);
