@@ -71,7 +71,7 @@ impl Lines {
         let mut at = self.start;
         while at < self.end {
             need.fetch(at);
-            need.fetch(at.wrapping_add(LINE_BYTES).min(self.end));
+            need.fetch(at.wrapping_add(LINE_BYTES));
             at = at.wrapping_add(2 * LINE_BYTES);
         }
         need.fetch(self.end);

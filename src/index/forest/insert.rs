@@ -133,9 +133,10 @@ impl Forest {
         } else {
             room / 2
         };
-        // Between two ties the separator is clean.
-        let ends = tie_of(wanted).into_iter().filter(|&end| end == wanted || (room / 4..=room * 7 / 8).contains(&end));
-        self.split_leaf(leaf, ends.min_by_key(|end| end.abs_diff(wanted)).unwrap_or(wanted));
+        // Between two ties the separator is clean. Going back to one would move more rows, and after a
+        // snapshot each of those copies a block of homes.
+        let [from, to] = tie_of(wanted);
+        self.split_leaf(leaf, if from < wanted && to <= room * 7 / 8 { to } else { wanted });
     }
 
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.

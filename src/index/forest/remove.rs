@@ -66,13 +66,11 @@ impl Forest {
             let (entries, branch) = (self.entries(node), self.branch(parent));
             let (slot, (thin, merged)) = (self.slot(node), self.limits(node));
             let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
-            // Joining the next instead keeps a tie at the start of its leaf.
-            let keeps_clean_start = || branch.is_clean(slot) && fits(slot + 1);
             if entries == 0 {
                 self.branch_mut(parent).remove(slot);
                 self.adopt(parent, slot);
                 self.free(node);
-            } else if entries < thin && slot > 0 && fits(slot - 1) && !keeps_clean_start() {
+            } else if entries < thin && slot > 0 && fits(slot - 1) {
                 self.merge(parent, slot - 1);
             } else if entries < thin && fits(slot + 1) {
                 self.merge(parent, slot);
