@@ -18,8 +18,18 @@ pub enum Need {
 
 impl Need {
     #[inline(always)]
-    pub(super) fn fetch(self, address: *const u8) {
+    fn fetch(self, address: *const u8) {
         if self == Self::Now { prefetch_once(address) } else { prefetch(address) }
+    }
+
+    /// Two lines at a time, and so perhaps one too many.
+    #[inline(always)]
+    pub(super) fn fetch_lines(self, mut at: *const u8, end: *const u8) {
+        while at < end {
+            self.fetch(at);
+            self.fetch(at.wrapping_add(LINE_BYTES));
+            at = at.wrapping_add(2 * LINE_BYTES);
+        }
     }
 }
 
@@ -68,12 +78,7 @@ impl Lines {
 
     #[inline(always)]
     pub(super) fn fetch(self, need: Need) {
-        let mut at = self.start;
-        while at < self.end {
-            need.fetch(at);
-            need.fetch(at.wrapping_add(LINE_BYTES));
-            at = at.wrapping_add(2 * LINE_BYTES);
-        }
+        need.fetch_lines(self.start, self.end);
         need.fetch(self.end);
     }
 }

@@ -54,9 +54,10 @@ fn release_some() {
         let [start, end] = &RUNS[done % ROOM];
         let (from, end) = (start.load(Relaxed), end.load(Relaxed));
         let bytes = (end & !1).saturating_sub(from);
+        let [at, stop] = [from, from + bytes.min(budget)].map(std::ptr::without_provenance);
         match end & 1 {
-            0 => fetch(from, bytes.min(budget), Need::Soon),
-            _ => fetch(from, bytes.min(budget), Need::Now),
+            0 => Need::Soon.fetch_lines(at, stop),
+            _ => Need::Now.fetch_lines(at, stop),
         }
         if bytes > budget {
             start.store(from + budget, Relaxed);
@@ -68,15 +69,4 @@ fn release_some() {
         }
     }
     DONE.store(done, Relaxed);
-}
-
-/// Two lines at a time. One too many is the run's last, which is on its way already.
-#[inline(always)]
-fn fetch(from: usize, bytes: usize, need: Need) {
-    let (mut at, end) = (std::ptr::without_provenance::<u8>(from), std::ptr::without_provenance(from + bytes));
-    while at < end {
-        need.fetch(at);
-        need.fetch(at.wrapping_add(LINE_BYTES));
-        at = at.wrapping_add(2 * LINE_BYTES);
-    }
 }

@@ -214,16 +214,21 @@ impl Forest {
     }
 
     #[inline(always)]
+    fn hook(&self, node: Node) -> Hook {
+        match node.leaf() {
+            Some(leaf) => Hook::of_leaf(self.leaves.at(leaf)),
+            None => Hook::of_branch(self.branch(node.index())),
+        }
+    }
+
+    #[inline(always)]
     fn parent(&self, node: Node) -> Link {
-        Link::decode(match node.leaf() {
-            Some(leaf) => self.leaves.at(leaf).parent,
-            None => self.branch(node.index()).parent,
-        })
+        self.hook(node).link
     }
 
     /// Which child of its parent the node is.
     fn slot(&self, node: Node) -> usize {
-        usize::from(node.leaf().map_or_else(|| self.branch(node.index()).slot, |leaf| self.leaves.at(leaf).slot))
+        self.hook(node).slot
     }
 
     fn hang(&mut self, node: Node, link: Link, slot: usize) {
@@ -249,10 +254,7 @@ impl Forest {
 
     /// Adds `change` to the row count of everything above `node`.
     fn recount(&mut self, node: Node, change: i32) {
-        let hook = node
-            .leaf()
-            .map_or_else(|| Hook::of_branch(self.branch(node.index())), |leaf| Hook::of_leaf(self.leaves.at(leaf)));
-        if let Link::Root(tree) = self.recount_branches(hook, change) {
+        if let Link::Root(tree) = self.recount_branches(self.hook(node), change) {
             self.recount_tree(tree, change);
         }
     }

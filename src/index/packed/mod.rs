@@ -76,6 +76,11 @@ fn layouts(bytes: &[u8], columns: usize) -> &[Layout] {
     unsafe { std::slice::from_raw_parts(bytes[..columns * COLUMN_BYTES].as_ptr().cast(), columns) }
 }
 
+#[inline(always)]
+fn fits(column: &Layout, word: u64) -> bool {
+    word.wrapping_sub(word_at(column, 0)) <= mask_of(column[9])
+}
+
 /// In address order, so that a cell's spare bytes spill only onto what comes after it.
 ///
 /// # Safety
@@ -182,7 +187,7 @@ impl Packed {
         let (header_bytes, at, used) = (self.header_bytes(), self.row_offset(row), self.used_bytes());
         let (header, cells) = self.bytes.refit(used, used + SPARE_BYTES).split_at_mut(header_bytes);
         let columns = || header.as_chunks::<COLUMN_BYTES>().0[1..].iter().zip(key);
-        let fits = columns().all(|(column, word)| word.wrapping_sub(word_at(column, 0)) <= mask_of(column[9]));
+        let fits = columns().all(|(column, &word)| fits(column, word));
         for (column, word) in columns().filter(|_| fits) {
             let cell = &mut cells[at + usize::from(column[8])..][..8];
             let changed = word_at(cell, 0) & !mask_of(column[9]) | word.wrapping_sub(word_at(column, 0));
@@ -239,8 +244,7 @@ impl Packed {
     /// Replaces all rows.
     pub(super) fn pack(&mut self, words: &[u64], columns: usize) {
         let (mut header, mut stride) = ([[0; COLUMN_BYTES]; 1 + MAX_KEY_WORDS], 0);
-        let by_address = || std::iter::once(0).chain((1..columns).rev());
-        for index in by_address() {
+        for index in std::iter::once(0).chain((1..columns).rev()) {
             let values = words.chunks_exact(columns).map(|row| row[index]);
             let (low, high) = values.fold((u64::MAX, 0), |(l, h), v| (l.min(v), h.max(v)));
             let spread = high.saturating_sub(low);
@@ -257,7 +261,7 @@ impl Packed {
         let cells = &mut self.bytes.unshared()[header_bytes..];
         for (row, values) in words.chunks_exact(columns).enumerate() {
             let cells = &mut cells[row * usize::from(stride)..][..usize::from(stride) + SPARE_BYTES];
-            // SAFETY: just so.
+            // SAFETY: `cells` has a stride and the spare bytes.
             unsafe { write_row(header, cells, values[0], &values[1..]) };
         }
     }
@@ -265,7 +269,6 @@ impl Packed {
     /// Whether a row can be added without packing the others anew.
     #[inline(always)]
     pub(super) fn admits(&self, id: Id, key: &[u64]) -> bool {
-        let fits = |column: &Layout, word: u64| word.wrapping_sub(word_at(column, 0)) <= mask_of(column[9]);
         self.len > 0 && {
             let header = layouts(&self.bytes, key.len() + 1);
             fits(&header[0], id.into()) && (0..key.len()).all(|at| fits(&header[at + 1], key[at]))
