@@ -127,8 +127,9 @@ public final class Server implements AutoCloseable {
         call("CLIENT", "KILL", "TYPE", "replica");
     }
 
+    /** {@code SYNC} stays refused: a replica just denied {@code PSYNC} would join by it, and never confirm a write. */
     public void admitReplicas() {
-        call("ACL", "SETUSER", "default", "+@all");
+        call("ACL", "SETUSER", "default", "+psync");
     }
 
     /** Ends it at once, as a power cut would. */
