@@ -9,7 +9,10 @@ CARGO_TARGET_DIR ?= $(CURDIR)/target
 
 LIBRARY := librankboard.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
 RELEASE := $(abspath $(CARGO_TARGET_DIR))/release
-RANKBOARD_MODULE ?= $(RELEASE)/$(LIBRARY)
+TUNED := $(abspath $(CARGO_TARGET_DIR))/tuned/$(LIBRARY)
+# Beside one of these goals, every goal gets the tuned module.
+IS_TUNED := $(filter tuned bench bench-java dist,$(MAKECMDGOALS))
+RANKBOARD_MODULE ?= $(if $(IS_TUNED),$(TUNED),$(RELEASE)/$(LIBRARY))
 MVN := mvn --batch-mode --no-transfer-progress
 SHOP := examples/spring-shop
 # Redis 8 has the fastest sorted set, so it is the one to measure against where it can be had.
@@ -17,7 +20,7 @@ BENCH_SERVER = RANKBOARD_SERVER="$${RANKBOARD_SERVER:-$$(scripts/fetch-server.sh
 
 export CARGO_TARGET_DIR RANKBOARD_MODULE SOAK_SECONDS
 
-.PHONY: all help build rankctl java server jdk test-tools run cluster demo demo-riders
+.PHONY: all help build tuned rankctl java server jdk test-tools run cluster demo demo-riders
 .PHONY: test test-all test-server test-defrag test-valgrind test-sql test-browser test-java lint lint-java
 .PHONY: bench bench-serve bench-java soak dist install uninstall clean
 .NOTPARALLEL:
@@ -29,9 +32,17 @@ help: ## List the targets
 	@echo "RANKBOARD_SERVER=/path/to/valkey-server chooses the server program."
 
 # The packages build apart, so that rankctl's dependencies add no features to the module's.
-build: ## Build the module
+build: $(if $(IS_TUNED),$(TUNED)) ## Build the module
+ifeq ($(IS_TUNED),)
 	@scripts/require.sh cargo cc libclang
 	cargo build --release --locked -p rankboard
+endif
+
+tuned: build ## Build a faster module, guided by a profile; other goals use it, as in `make tuned install`
+
+$(TUNED): $(shell find src -name '*.rs') Cargo.toml Cargo.lock scripts/tune.sh scripts/training.awk
+	@scripts/require.sh cargo cc libclang server profdata
+	scripts/tune.sh $@
 
 rankctl: ## Build the command-line tool
 	@scripts/require.sh cargo cc

@@ -26,3 +26,18 @@ config_for() {
 
 # Succeeds if something listens on the loopback port $1.
 listening() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+
+llvm_version() { rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p'; }
+
+# Prints the llvm-profdata of rustc's own LLVM, as only that reads its counts: rustup's, Debian's or Homebrew's.
+find_profdata() {
+  local path
+  for path in "$(rustc --print target-libdir)"/../bin /usr/lib/llvm-"$(llvm_version)"/bin \
+    {/opt/homebrew,/usr/local}/opt/llvm@"$(llvm_version)"/bin; do
+    if [[ -x $path/llvm-profdata ]]; then
+      echo "$path/llvm-profdata"
+      return
+    fi
+  done
+  return 1
+}

@@ -22,6 +22,7 @@ present() {
       [[ -n ${LIBCLANG_PATH:-} ]] || xcode-select -p &>/dev/null ||
         any_exists /usr/lib/llvm*/lib/libclang.so* /usr/{,local/}lib{,64}/libclang.so*
       ;;
+    profdata) find_profdata >/dev/null ;;
     server) have "$server" && have redis-cli ;;
     mariadb) have mariadb-install-db && have mariadb ;;
     postgresql) have initdb || any_exists /usr/lib/postgresql/*/bin/initdb ;;
@@ -40,6 +41,7 @@ apt_packages() {
   case $1 in
     cc) echo build-essential ;;
     libclang) echo libclang-dev ;;
+    profdata) echo "llvm-$(llvm_version)" ;;
     server) echo redis-tools ;;
     mariadb) echo mariadb-server-core mariadb-client-core ;;
     python) echo python3 python3-venv ;;
@@ -53,6 +55,7 @@ apt_packages() {
 brew_packages() {
   case $1 in
     cc | libclang) echo llvm ;;
+    profdata) echo "llvm@$(llvm_version)" ;;
     server) echo redis ;;
     java) echo openjdk@17 maven ;;
     *) echo "$1" ;;
@@ -116,6 +119,7 @@ for tool in "$@"; do
   if [[ $tool == server && -n ${RANKBOARD_SERVER:-} ]] && ! have "$server"; then
     die "RANKBOARD_SERVER names $server, which is not a program."
   fi
+  if [[ $tool == profdata ]]; then echo "llvm-profdata is missing. This also gives it:  rustup component add llvm-tools"; fi
   missing+=("$tool")
 done
 
