@@ -6,12 +6,11 @@
 
 use arrayvec::ArrayVec;
 
+use super::plan::next_key;
 use super::prefetch::Places;
 use super::{Editor, FieldChange, Route, Rules, Write};
 use crate::board::fetch::{FORESTS, Fetcher};
-use crate::board::views::{OpenId, Ranking};
 use crate::index::{Announced, Burst, Id, KeyRoom, Leaf, Need, trickle};
-use crate::score::MAX_FIELDS;
 
 /// How many turns before a write each of its steps is taken. Whole leaves come as late as they can, so that
 /// they stay in the cache.
@@ -164,12 +163,16 @@ impl<'a> Lookahead<'a> {
         if changes.is_empty() || board.fetcher().is_none() {
             return;
         }
+        let time = route.at.unwrap_or(editor.stamp.max(editor.time) + 1);
         for (position, &view) in route.views.iter().enumerate() {
             let Some(index) = board.views.index_of(view) else { continue };
             let (ranking, mut old, mut new) = (&board.views.open()[index].ranking, KeyRoom::new(), KeyRoom::new());
             let seen = member.guess.and_then(|id| ranking.rows().peek(id, &mut old));
             aim.seen = if position == 0 { seen } else { aim.seen };
-            if editor.guess_key(&write, (view, ranking), &old, &mut new).is_some() {
+            // Caps and conditions are left out, as a guess need not be right.
+            let (old, times) = (seen.map(|_| &old[..]), (time, editor.instant_of(&write, view)));
+            let numbers = &mut ArrayVec::new();
+            if next_key(&write, changes, ranking.schema(), old, times, numbers, |word| new.push(word)).is_ok() {
                 trickle::release();
                 board.approach_row(index, member.guess, &new, &mut aim.places, burst);
             }
@@ -184,25 +187,5 @@ impl<'a> Lookahead<'a> {
     {
         let Aim { owner, seen, .. } = self.aims[index % AIMED];
         Write { member: self.members[index % MEMBERS], changes, rules, route, owner, seen }
-    }
-}
-
-impl Editor<'_> {
-    /// Spells what the write will make of the key `old`, which is empty for a new row. Caps and conditions are
-    /// left out, as a guess need not be right.
-    #[inline(always)]
-    fn guess_key(
-        &self,
-        write: &Write,
-        (view, ranking): (OpenId, &Ranking),
-        old: &[u64],
-        new: &mut KeyRoom,
-    ) -> Option<()> {
-        let (schema, instant, mut values) =
-            (ranking.schema(), self.instant_of(write, view), ArrayVec::<_, MAX_FIELDS>::new());
-        for (index, (change, field)) in write.changes.iter().zip(schema.fields()).enumerate() {
-            values.push(change.applied(field, if old.is_empty() { 0 } else { schema.value(old, index) }, instant)?);
-        }
-        schema.spell_key(&values, write.route.at.unwrap_or(self.stamp.max(self.time) + 1), |word| new.push(word))
     }
 }

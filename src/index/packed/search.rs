@@ -23,14 +23,9 @@ impl Packed {
         assert!(self.len > 0 && self.row_offset(self.len() - 1) + 4 <= cells.len());
         // SAFETY: the assertion covers the last row's cell, and so all before it.
         let cell = |at: *const u8| u32::from_le(unsafe { at.cast::<u32>().read_unaligned() });
-        let (mut from, mut at, eights) = (0, cells.as_ptr(), if mask < 0xFFFF { 0 } else { self.len() & !7 });
+        let (mut from, mut at, fours) = (0, cells.as_ptr(), if mask < 0xFFFF { 0 } else { self.len() & !3 });
         // Two bytes can be compared where they lie, and nearly always tell.
-        let lacks = |at: *const u8| (0..4).all(|row| cell(at.wrapping_add(row * stride)) as u16 != wanted as u16);
-        while from < eights && lacks(at) {
-            (from, at) = (from + 4, at.wrapping_add(4 * stride));
-            if !lacks(at) {
-                break;
-            }
+        while from < fours && (0..4).all(|row| cell(at.wrapping_add(row * stride)) as u16 != wanted as u16) {
             (from, at) = (from + 4, at.wrapping_add(4 * stride));
         }
         (from..self.len()).find(|&row| cell(cells.as_ptr().wrapping_add(row * stride)) & mask == wanted)
