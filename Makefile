@@ -8,10 +8,17 @@ SUITES ?= *
 CARGO_TARGET_DIR ?= $(CURDIR)/target
 
 LIBRARY := librankboard.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
-RELEASE := $(abspath $(CARGO_TARGET_DIR))/release
-TUNED := $(abspath $(CARGO_TARGET_DIR))/tuned/$(LIBRARY)
+# abspath would split a path that has spaces.
+TARGET := $(if $(filter /%,$(firstword $(CARGO_TARGET_DIR))),,$(CURDIR)/)$(CARGO_TARGET_DIR)
+RELEASE := $(TARGET)/release
+TUNED := $(TARGET)/tuned/$(LIBRARY)
 # Beside one of these goals, every goal gets the tuned module.
-IS_TUNED := $(filter tuned bench bench-java dist,$(MAKECMDGOALS))
+IS_TUNED := $(filter tuned bench dist,$(MAKECMDGOALS))
+# Under sudo there is usually no cargo, so what `make` built last is installed as it is.
+HAS_CARGO := $(shell command -v cargo)
+ifeq ($(HAS_CARGO),)
+RANKBOARD_MODULE ?= $(shell ls -t "$(RELEASE)/$(LIBRARY)" "$(TUNED)" 2>/dev/null | head -n 1)
+endif
 RANKBOARD_MODULE ?= $(if $(IS_TUNED),$(TUNED),$(RELEASE)/$(LIBRARY))
 MVN := mvn --batch-mode --no-transfer-progress
 SHOP := examples/spring-shop
@@ -32,17 +39,16 @@ help: ## List the targets
 	@echo "RANKBOARD_SERVER=/path/to/valkey-server chooses the server program."
 
 # The packages build apart, so that rankctl's dependencies add no features to the module's.
-build: $(if $(IS_TUNED),$(TUNED)) ## Build the module
+build: ## Build the module
 ifeq ($(IS_TUNED),)
 	@scripts/require.sh cargo cc libclang
 	cargo build --release --locked -p rankboard
+else
+	@scripts/require.sh cargo cc libclang server profdata
+	scripts/tune.sh
 endif
 
 tuned: build ## Build a faster module, guided by a profile; other goals use it, as in `make tuned install`
-
-$(TUNED): $(shell find src -name '*.rs') Cargo.toml Cargo.lock scripts/tune.sh scripts/training.awk
-	@scripts/require.sh cargo cc libclang server profdata
-	scripts/tune.sh $@
 
 rankctl: ## Build the command-line tool
 	@scripts/require.sh cargo cc
@@ -130,8 +136,7 @@ soak: server build ## Run the long tests and the fuzzers (SOAK_SECONDS=60 each)
 dist: all java ## Pack the module, rankctl, the jars, the Connect plugin and the docs into dist/
 	@scripts/package.sh dist
 
-# Under sudo there is usually no cargo, so what `make` built is installed as it is.
-install: $(if $(shell command -v cargo),all) ## Install (PREFIX=/usr/local, DESTDIR=)
+install: $(if $(HAS_CARGO),all) ## Install (PREFIX=/usr/local, DESTDIR=)
 	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/package.sh install
 
 uninstall: ## Remove what `make install` put in place

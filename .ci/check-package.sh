@@ -67,8 +67,8 @@ check_archive() {
 }
 
 check_installation() {
-  local where=(PREFIX="$work/prefix" DESTDIR="$work/staging")
-  env "${where[@]}" "$root/scripts/package.sh" install
+  make -s -C "$root" tuned install PREFIX="$work/prefix" DESTDIR="$work/staging"
+  cmp "${release%/release}/tuned/$library" "$work/staging$work/prefix/lib/$library"
   [[ ! -e $work/prefix ]] || die "The installation ignored DESTDIR."
   mv "$work/staging$work/prefix" "$work/prefix"
   mkdir "$work/data"

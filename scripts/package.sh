@@ -66,7 +66,8 @@ install_files() {
   install -m 755 "$release/rankctl" "$destination/bin"
   config_for "$prefix/lib/$library" >"$destination/share/rankboard/redis.conf"
   copy_papers "$destination/share/doc/rankboard"
-  echo "Installed under $destination. Add this line to your server's configuration:"
+  echo "Installed $module and rankctl under $destination."
+  echo "Add this line to your server's configuration:"
   echo "  loadmodule $prefix/lib/$library"
 }
 

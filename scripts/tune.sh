@@ -1,14 +1,26 @@
 #!/usr/bin/env bash
 # Builds the module with profile-guided optimisation: once with counters, which a private server fills by
-# running training.awk, and once more by those counts. `make tuned` calls it.
-#
-#   scripts/tune.sh OUTPUT
+# running training.awk, and once more by those counts. `make tuned` calls it. The library goes to tuned/ in the
+# build folder, and is made again only when something that goes into it has changed.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-output=${1:?Usage: $0 OUTPUT}
-built=${release%/release}/tuning/$library
+mkdir -p "${release%/release}/tuned"
+target=$(cd "${release%/release}" && pwd)
+built=$target/tuning/$library
+# Cargo cannot tell, as its folder has each of the two builds in turn.
+inputs=$({
+  rustc -vV && echo "${RUSTFLAGS:-}" && cd "$root"
+  find src Cargo.toml Cargo.lock scripts/{tune.sh,training.awk} -type f -exec cksum {} + | sort
+} | cksum)
+if [[ -f $target/tuned/$library && $(cat "$target/tuned/inputs" 2>/dev/null) == "$inputs" ]]; then
+  # `sudo make install` goes by which library was built last.
+  touch "$target/tuned/$library"
+  exit
+fi
+
+unset REDISCLI_AUTH
 # A socket's path must be short, so this is not in the build folder.
 work=$(mktemp -d)
 pid=
@@ -20,7 +32,8 @@ ask() { redis-cli -e -s "$work/socket" "$@"; }
 
 # redis-cli takes minutes to read so many replies, so errors are looked for in the server's counters.
 send() {
-  { echo 'CLIENT REPLY OFF' && awk -v part="$1" -f "$root/scripts/training.awk" && echo 'CLIENT REPLY ON'; } | ask --pipe
+  { echo 'CLIENT REPLY OFF' && awk -v part="$1" -f "$root/scripts/training.awk" && echo 'CLIENT REPLY ON'; } |
+    ask --pipe --pipe-timeout 1800
   if ask INFO errorstats rank | grep -E '^errorstat|^rank_(feed_errors|panics|refused_records):[1-9]' >&2; then
     die "The training's part '$1' met those errors."
   fi
@@ -28,8 +41,8 @@ send() {
 
 # Waits until the background has nothing more to do.
 settle() {
-  local before slices=
-  until [[ $slices == "${before-none}" ]]; do
+  local before=none slices=
+  until [[ $slices == "$before" ]]; do
     before=$slices
     sleep 0.5
     slices=$(ask INFO rank | grep '_slices:')
@@ -68,5 +81,5 @@ train >/dev/null
 "$(find_profdata)" merge -o "$work/counts.profdata" "$work/counts.profraw"
 # Code that the training misses is to stay quick, rather than be made small.
 compile -Cprofile-use="$work/counts.profdata" -Cllvm-args=-pgso=false
-mkdir -p "$(dirname "$output")"
-install -m 755 "$built" "$output"
+install -m 755 "$built" "$target/tuned/$library"
+echo "$inputs" >"$target/tuned/inputs"
