@@ -52,6 +52,7 @@ function write(board,    kind, line) {
   else if (kind < 8) batch(board)
   else if (kind < 28) print "RANK.REM", key[board], anyone(board)
   else if (kind < 32) print (pick(2) ? "RANK.HIDE" : "RANK.UNHIDE"), key[board], anyone(board)
+  else if (kind < 34) print "RANK.MREM", key[board], 2, anyone(board), anyone(board)
   else if (kind < 250 && has[board] ~ /set/) print "RANK.SET", key[board], anyone(board), values(board), (pick(2) ? "BEST" : "")
   else print (line = "RANK.INCR " key[board] " " event(board, pick(size[board])))
   if (line != "" && !pick(50)) print line
@@ -64,17 +65,28 @@ function read(board,    kind, options) {
   if (!pick(6)) options = options " JSON"
   if (kind < 2) print "RANK.COUNT", key[board], pick(100), 100 + pick(100), options
   else if (kind < 4) print "RANK.PLACE", key[board], values(board), options
-  if (!pick(8)) options = options (pick(2) ? " WITHMETA WITHTIME" : " WITHPERCENT WITHPOSITION")
+  if (!pick(6)) options = options (pick(2) ? " WITHMETA WITHTIME WITHPOSITION" : " WITHPERCENT WITHVERSION WITHTTL WITHGROUPS")
   if (kind < 50) print "RANK.GET", key[board], anyone(board), options
   else if (kind < 70) print "RANK.NEAR", key[board], anyone(board), 5, options
   else if (kind < 80) print "RANK.TOP", key[board], (pick(2) ? 10 : 100), options
   else if (kind < 88) print "RANK.TOP", key[board], 20, "OFFSET", pick(size[board]), options
   else if (kind < 91) print "RANK.PAGE", key[board], "OF", anyone(board), 25, options
   else if (kind < 94) print "RANK.AMONG", key[board], 3, anyone(board), anyone(board), anyone(board), options
-  else if (kind < 96) print "RANK.BYSCORE", key[board], pick(100), 100 + pick(100), "LIMIT 0 20", options
-  else if (kind < 97) print "RANK.SCAN", key[board], 0, "COUNT 100"
+  else if (kind < 95) print "RANK.BYSCORE", key[board], pick(100), 100 + pick(100), "LIMIT 0 20", options
+  else if (kind < 96) print "RANK.SAMPLE", key[board], 20, options
+  else if (kind < 97) print "RANK.SCAN", key[board], 0, "COUNT 100", options
   else if (kind < 99) print "RANK.TOPSHARDS 4 shard0 shard1 shard2 shard3 50"
   else print "RANK.NEARSHARDS 4 shard0 shard1 shard2 shard3", "s" pick(4000), 5
+}
+
+# What operators and their tools send now and then.
+function administer(board, run) {
+  print "RANK.INFO", key[board]
+  print "RANK.VIEWS", key[board]
+  print "RANK.HISTORY", key[board], anyone(board)
+  print "RANK.PURGE", key[board], anyone(board)
+  print "RANK.RENAME", key[board], anyone(board), "renamed" run
+  print "RANK.TOP clans 20 BY team"
 }
 
 function define(name, members, field_count, traits, definition) {
@@ -98,6 +110,7 @@ function play(    run, board, command) {
     board = 1 + (pick(4) ? pick(boards) : 0)
     if (run % 50 == 0) print "HELLO", 2 + pick(2)
     if (run % 150 == 0) print "RANK.SNAPSHOT", key[board], "run" run
+    if (run % 5 == 0) administer(board, run)
     for (command = 0; command < 400; command++) if (pick(4)) write(board); else read(board)
     for (command = 0; command < 10; command++) print "RANK.INCR league" pick(500), "s" pick(30), amount()
   }
