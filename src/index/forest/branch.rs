@@ -149,6 +149,17 @@ impl Branch {
         self.clean_bits() >> slot & 1 == 1
     }
 
+    /// The last child up to `slot` whose separator is clean, or else the first.
+    #[inline(always)]
+    pub(super) fn last_clean(&self, slot: usize) -> usize {
+        (self.clean_bits() & u64::MAX >> (63 - slot) | 1).ilog2() as usize
+    }
+
+    /// Whether the child is the first of several leaves that a tie runs through.
+    pub(super) fn opens_long_tie(&self, slot: usize) -> bool {
+        self.is_lowest && self.is_clean(slot) && slot + 1 < self.len() && !self.is_clean(slot + 1)
+    }
+
     /// Compares as many words of a child's separator as `words` has.
     #[inline(always)]
     pub(super) fn compare(&self, slot: usize, words: &[u64]) -> Ordering {
@@ -166,6 +177,13 @@ impl Branch {
     #[inline(always)]
     pub(super) fn last_up_to(&self, words: &[u64]) -> usize {
         self.last_where(words, |separator, own| separator <= own)
+    }
+
+    /// The same, but put right where a single separator has the first word, as is common with several fields.
+    #[inline(always)]
+    pub(super) fn likely_slot(&self, words: &[u64]) -> usize {
+        let slot = self.last_up_to(words);
+        slot - usize::from(words.len() > 1 && slot > 0 && self.compare(slot, words).is_gt())
     }
 
     /// The same for a separator that is below them. The true one may come later.

@@ -19,7 +19,7 @@ pub struct Leaf(Option<NonZeroU32>);
 /// and its rows.
 #[derive(Clone, Copy)]
 pub struct Place {
-    node: Node,
+    pub(super) node: Node,
     /// The key's first words, which nearly always tell the leaf.
     words: [u64; 2],
     len: u8,
@@ -99,7 +99,7 @@ impl Forest {
                 branch.search_lines(probe.words.len(), |lines| burst.run(lines));
                 break;
             }
-            node = branch.child(branch.last_up_to(probe.words));
+            node = branch.child(branch.likely_slot(probe.words));
         }
         let len = probe.words.len().min(2);
         Place { node, words: [probe.words[0], probe.words[len - 1]], len: len as u8 }
@@ -111,7 +111,7 @@ impl Forest {
         let Some(upper) = self.upper.as_ref().filter(|_| place.node.is_branch()) else { return };
         let Some(branch) = upper.branches.get(place.node.index()).filter(|branch| branch.is_lowest) else { return };
         let words = &place.words[..usize::from(place.len).min(self.width())];
-        place.node = branch.child(branch.last_up_to(words));
+        place.node = branch.child(branch.likely_slot(words));
         self.leaves.prefetch(place.node.index(), burst);
     }
 

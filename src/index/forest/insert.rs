@@ -133,16 +133,31 @@ impl Forest {
         } else {
             room / 2
         };
-        // Between two ties the separator is clean. Going back to one would move more rows, and after a
-        // snapshot each of those copies a block of homes.
-        let [from, to] = tie_of(wanted);
-        self.split_leaf(leaf, if from < wanted && to <= room * 7 / 8 { to } else { wanted });
+        // Between two ties the separator is clean. The end of the tie is preferred, as that moves fewer rows,
+        // and after a snapshot each of those copies a block of homes.
+        let keep = match tie_of(wanted) {
+            [from, to] if from < wanted && to <= room * 7 / 8 => to,
+            [0, _] => wanted,
+            [from, _] => from,
+        };
+        self.split_leaf(leaf, keep);
+    }
+
+    /// How many of these rows to build a leaf of. A tie is divided only if it begins the leaf.
+    fn rows_to_build(&self, words: &[u64]) -> usize {
+        let (columns, full) = (self.width() + 1, self.built_rows());
+        let tie = |row: usize| words[row * columns + 1..].iter().take(self.width().max(2) - 1);
+        match words.len() / columns {
+            rows if rows <= full => rows,
+            _ => (1..=full).rfind(|&row| tie(row - 1).ne(tie(row))).unwrap_or(full),
+        }
     }
 
     /// Adds rows, given as `read` gives them, that belong after all of the tree's, in order.
-    pub fn append(&mut self, tree: u32, words: &[u64]) {
+    pub fn append(&mut self, tree: u32, mut rest: &[u64]) {
         let columns = self.width() + 1;
-        for words in words.chunks(self.built_rows() * columns) {
+        while !rest.is_empty() {
+            let words = rest.split_off(..self.rows_to_build(rest) * columns).expect("whole rows");
             let leaf = match self.len(tree).checked_sub(1) {
                 None => self.plant(tree),
                 Some(last) => {

@@ -65,7 +65,11 @@ impl Forest {
         while let Link::Branch(parent) = self.parent(node) {
             let (entries, branch) = (self.entries(node), self.branch(parent));
             let (slot, (thin, merged)) = (self.slot(node), self.limits(node));
-            let fits = |other: usize| other < branch.len() && entries + self.entries(branch.child(other)) <= merged;
+            let fits = |other: usize| {
+                other < branch.len()
+                    && !branch.opens_long_tie(slot.max(other))
+                    && entries + self.entries(branch.child(other)) <= merged
+            };
             if entries == 0 {
                 self.branch_mut(parent).remove(slot);
                 self.adopt(parent, slot);

@@ -176,10 +176,15 @@ impl Forest {
         let (leaf_start, row) = (spot.index - spot.row, probe.row_in(rows));
         let (0, Hook { link: Link::Branch(index), slot }) = (row, Hook::of_leaf(rows)) else { return leaf_start + row };
         let branch = self.branch(index);
+        let (branch_start, clean) = (leaf_start - branch.rows_before(slot) as usize, branch.last_clean(slot));
+        if clean > 0 && self.opens_tie(branch, clean, probe) && (clean == slot || branch.compare(clean, words).is_eq())
+        {
+            return branch_start + branch.rows_before(clean) as usize;
+        }
         match self.choose_child(branch, probe) {
             0 => self.count_before(spot.tree, probe),
             first if first == slot => leaf_start,
-            first => leaf_start - branch.rows_before(slot) as usize + self.count_from(branch, first, probe),
+            first => branch_start + self.count_from(branch, first, probe),
         }
     }
 

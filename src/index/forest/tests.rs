@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::index::Heap;
+use crate::index::{Burst, Heap};
 
 const MEMBERS: usize = 12_000;
 
@@ -165,6 +165,53 @@ fn tied_scores_with_rising_times_pack_tightly() {
     assert!(per_row < 14.0, "{per_row}");
     let estimate = forest.weigh(128) / 100_000.0;
     assert!((estimate / per_row - 1.0).abs() < 0.05, "{estimate} for {per_row}");
+}
+
+/// Two fields and a time, after each member has been written a few times. `visit` sees each key before it is set.
+fn churned(scores: [u64; 2], mut visit: impl FnMut(&Forest, &[u64])) -> Forest {
+    let (mut random, mut forest) = (Rng::with_seed(3), Forest::tracked(3));
+    for time in 1..150_000 {
+        let (id, words) = (random.u32(..30_000), [random.u64(..scores[0]), random.u64(..scores[1]), time]);
+        forest.locate(id).into_iter().for_each(|spot| forest.remove(spot));
+        visit(&forest, &words);
+        forest.insert(0, id, Probe { words: &words, tie: Tie::Last });
+    }
+    forest
+}
+
+#[test]
+fn a_tie_that_spans_leaves_mostly_begins_one() {
+    for scores in [[20, 3], [40, 5], [300, 2]] {
+        let (forest, mut words, mut loaded) = (churned(scores, |_, _| {}), vec![], Forest::tracked(3));
+        words.resize(forest.len(0) * 4, 0);
+        forest.read(0, 0, &mut words);
+        loaded.append(0, &words);
+        for forest in [forest, loaded] {
+            let reads_another_leaf = |&index: &usize| {
+                let spot = forest.spot_at(0, index);
+                let first = forest.spot_at(0, forest.count_before_tie(spot, &forest.key(spot)[..2]));
+                first.leaf != spot.leaf && first.row > 0
+            };
+            let costly = (0..forest.len(0)).filter(reads_another_leaf).count();
+            assert!(costly < forest.len(0) / 10, "{costly} of {} for {scores:?}", forest.len(0));
+            let per_row = forest.weigh(usize::MAX) / forest.len(0) as f64;
+            assert!(per_row < 14.0, "{per_row} for {scores:?}");
+        }
+    }
+}
+
+#[test]
+fn fetching_ahead_finds_the_leaf_of_a_key_with_two_fields() {
+    for scores in [[30, 1_000], [600, 1_000]] {
+        churned(scores, |forest, words| {
+            let burst = &mut Burst::default();
+            let mut place = forest.approach(0, words, burst);
+            forest.choose_leaf(&mut place, burst);
+            if let Err(Some(spot)) = forest.seek(0, words) {
+                assert_eq!(place.node.leaf(), Some(spot.leaf), "{words:?}");
+            }
+        });
+    }
 }
 
 #[test]
