@@ -101,7 +101,7 @@ impl Board {
     pub fn expect(&self, member: &mut Announced) {
         if let Some(fetcher) = self.fetcher() {
             self.members.names().guess(member);
-            let mut burst = Burst::default();
+            let mut burst = Burst::alone();
             member.guess.into_iter().for_each(|id| fetcher.homes(id, &mut burst));
             burst.fire(Need::Soon);
         }

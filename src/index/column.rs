@@ -59,6 +59,17 @@ impl<T: Cell> Block<T> {
         }
     }
 
+    #[inline(always)]
+    fn cell_near(&self, offset: usize) -> *const u8 {
+        match self {
+            Self::Dense { cells, .. } => cells.as_ptr().wrapping_add(offset).cast(),
+            Self::Sparse { len, cells } => {
+                std::hint::cold_path();
+                cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS).cast()
+            }
+        }
+    }
+
     #[inline(never)]
     fn replace(&mut self, offset: usize, value: T) -> T {
         match self {
@@ -240,25 +251,18 @@ impl<T: Cell> Column<T> {
 
     #[inline(always)]
     pub fn prefetch(&self, id: Id, burst: &mut Burst) {
-        self.cell_near(id).into_iter().for_each(|cell| burst.line(cell));
+        let (block, offset) = split(id);
+        if let Some(block) = self.blocks.get(block) {
+            burst.line(block.cell_near(offset));
+            burst.came_from(block);
+        }
     }
 
     /// As `prefetch`, at once.
     #[inline(always)]
     pub fn fetch(&self, id: Id) {
-        self.cell_near(id).into_iter().for_each(prefetch_once);
-    }
-
-    #[inline(always)]
-    fn cell_near(&self, id: Id) -> Option<*const u8> {
         let (block, offset) = split(id);
-        Some(match self.blocks.get(block)? {
-            Block::Dense { cells, .. } => cells.as_ptr().wrapping_add(offset).cast(),
-            Block::Sparse { len, cells } => {
-                std::hint::cold_path();
-                cells.as_ptr().wrapping_add(offset * usize::from(*len) / BLOCK_IDS).cast()
-            }
-        })
+        self.blocks.get(block).into_iter().for_each(|block| prefetch_once(block.cell_near(offset)));
     }
 
     /// As `set`, but quicker for an id that has a value and gets another.

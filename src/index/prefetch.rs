@@ -63,6 +63,15 @@ pub(super) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Fetches the lines around an entry of a table, for the sake of later lookups. On a busy machine a line leaves the
+/// cache within milliseconds, and each of a large table's lines is not used that often by itself.
+#[inline(always)]
+pub(super) fn keep_warm<T>(entry: *const T) {
+    const LINES: usize = 8;
+    let start = entry.map_addr(|at| at & !(LINES * LINE_BYTES - 1));
+    (0..LINES).for_each(|line| prefetch(start.wrapping_byte_add(line * LINE_BYTES)));
+}
+
 /// Some bytes in a row that are to be fetched.
 #[derive(Clone, Copy)]
 pub(super) struct Lines {
@@ -92,9 +101,24 @@ impl Lines {
 pub struct Burst {
     lines: ArrayVec<*const u8, 128>,
     runs: ArrayVec<Lines, 64>,
+    is_alone: bool,
 }
 
 impl Burst {
+    /// For a command about one member, which has no others to fetch for while it waits for a table's entry.
+    #[inline(always)]
+    pub fn alone() -> Self {
+        Self { is_alone: true, ..Self::default() }
+    }
+
+    /// Notes the entry of a table that an address came from.
+    #[inline(always)]
+    pub(super) fn came_from<T>(&self, entry: &T) {
+        if self.is_alone {
+            keep_warm(entry);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn line<T>(&mut self, address: *const T) {
         if self.lines.try_push(address.cast()).is_err() {

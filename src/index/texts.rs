@@ -209,6 +209,7 @@ impl Texts {
         if let Some(block) = self.blocks.get(block) {
             let cell = block.bytes.as_ptr().wrapping_add(block.start_of(slot));
             [cell, cell.wrapping_add(block.stride.into())].into_iter().for_each(|end| burst.line(end));
+            burst.came_from(block);
         }
     }
 

@@ -38,7 +38,7 @@ impl Editor<'_> {
     /// and replicas takes about as long as its new places take to arrive, so the two take turns.
     #[inline(always)]
     pub(super) fn record_alone(&mut self, write: &Write, id: Option<Id>, plan: &Plan, reaches_back: bool) {
-        let (mut places, burst) = (Places::new(), &mut Burst::default());
+        let (mut places, burst) = (Places::new(), &mut Burst::alone());
         self.board.approach_moves(id, &plan.moves, &mut places, burst);
         burst.fire(Need::Soon);
         self.log.record_plan(write, plan);

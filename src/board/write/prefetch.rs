@@ -96,7 +96,7 @@ impl Editor<'_> {
     /// For a write that is alone: the member's rows and its entries, side by side.
     #[inline(never)]
     pub(super) fn fetch_one(&self, write: &mut Write) {
-        let (board, mut places, burst) = (&*self.board, Places::new(), &mut Burst::default());
+        let (board, mut places, burst) = (&*self.board, Places::new(), &mut Burst::alone());
         trickle::keep(0);
         let row = board.fetcher().and_then(|fetcher| {
             board.members.names().guess(&mut write.member);

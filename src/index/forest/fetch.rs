@@ -59,7 +59,10 @@ impl Forest {
 
     #[inline(always)]
     pub fn prefetch_rows(&self, leaf: Leaf, burst: &mut Burst) {
-        self.entry(leaf).into_iter().for_each(|entry| burst.run(entry.lines()));
+        if let Some(entry) = self.entry(leaf) {
+            burst.run(entry.lines());
+            burst.came_from(entry);
+        }
     }
 
     /// The entry of the branch above.
@@ -97,6 +100,7 @@ impl Forest {
             let branch = self.branch(node.index());
             if branch.is_lowest {
                 branch.search_lines(probe.words.len(), |lines| burst.run(lines));
+                burst.came_from(branch);
                 break;
             }
             node = branch.child(branch.likely_slot(probe.words));
@@ -121,6 +125,7 @@ impl Forest {
         let leaf = Some(place.node).filter(|&node| node != Node::NONE).and_then(Node::leaf);
         if let Some(leaf) = leaf.and_then(|leaf| self.leaves.get(leaf)) {
             burst.run(leaf.lines());
+            burst.came_from(leaf);
         }
     }
 }

@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::{Bucket, Lookup, bucket_of, home};
-use crate::index::{prefetch, prefetch_once};
+use crate::index::{keep_warm, prefetch_once};
 
 /// An index with fewer buckets stays in the cache.
 const MIN_BUCKETS: u32 = 64;
@@ -23,11 +23,12 @@ static LAST_BUCKET: AtomicU32 = AtomicU32::new(0);
 pub(in crate::index) fn prefetch_slot(hash: u64) {
     let last_bucket = LAST_BUCKET.load(Relaxed);
     if last_bucket != 0 {
-        let (noted, bucket) = &BUCKETS[bucket_of(hash, last_bucket) as usize % BUCKETS.len()];
-        let noted = noted.load(Relaxed);
+        let entry = &BUCKETS[bucket_of(hash, last_bucket) as usize % BUCKETS.len()];
+        let (noted, bucket) = (entry.0.load(Relaxed), entry.1.load(Relaxed));
         let slots = std::ptr::without_provenance::<u32>((noted % (1 << ADDRESS_BITS)) as usize);
         prefetch_once(slots.wrapping_add(home(hash, (noted >> ADDRESS_BITS) as usize)));
-        prefetch(std::ptr::without_provenance::<Bucket>(bucket.load(Relaxed)));
+        keep_warm(std::ptr::without_provenance::<Bucket>(bucket));
+        keep_warm(entry);
     }
 }
 
