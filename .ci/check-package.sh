@@ -68,7 +68,7 @@ check_archive() {
 
 check_installation() {
   make -s -C "$root" tuned install PREFIX="$work/prefix" DESTDIR="$work/staging"
-  cmp "${release%/release}/tuned/$library" "$work/staging$work/prefix/lib/$library"
+  cmp "$target/tuned/$library" "$work/staging$work/prefix/lib/$library"
   [[ ! -e $work/prefix ]] || die "The installation ignored DESTDIR."
   mv "$work/staging$work/prefix" "$work/prefix"
   mkdir "$work/data"
@@ -82,7 +82,7 @@ check_installation() {
 
 check_clone() {
   # The checkout's build folder is shared, so that only our own crates are compiled again.
-  export CARGO_TARGET_DIR=${release%/release}
+  export CARGO_TARGET_DIR=$target
   git clone -q "file://$root" "$work/clone"
   cd "$work"
   cargo install --locked --git "file://$work/clone" --root "$work/cargo" rankctl

@@ -2,7 +2,8 @@
 # Paths and helpers for the other scripts, which source this file.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-release=${CARGO_TARGET_DIR:-$root/target}/release
+target=${CARGO_TARGET_DIR:-$root/target}
+release=$target/release
 library=librankboard.so
 if [[ $(uname -s) == Darwin ]]; then library=librankboard.dylib; fi
 module=${RANKBOARD_MODULE:-$release/$library}

@@ -6,8 +6,8 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-mkdir -p "${release%/release}/tuned"
-target=$(cd "${release%/release}" && pwd)
+mkdir -p "$target/tuned"
+target=$(cd "$target" && pwd)
 built=$target/tuning/$library
 # Cargo cannot tell, as its folder has each of the two builds in turn.
 inputs=$({
