@@ -2,7 +2,7 @@
 
 use super::heap::Item;
 use super::paged::Paged;
-use super::{Burst, Copies, Heap, Id, Mover, Shared, heap_fields, prefetch_once};
+use super::{Burst, Copies, Heap, Id, Mover, Shared, WARM_LINES, heap_fields, prefetch_once};
 
 /// Ids in a block: a full one of 4-byte values, with its reference count, is 2 KiB.
 const BLOCK_IDS: usize = 510;
@@ -254,7 +254,7 @@ impl<T: Cell> Column<T> {
         let (block, offset) = split(id);
         if let Some(block) = self.blocks.get(block) {
             burst.line(block.cell_near(offset));
-            burst.came_from(block);
+            burst.came_from(block, WARM_LINES);
         }
     }
 

@@ -25,7 +25,7 @@ pub(crate) use heap::heap_fields;
 pub use heap::{Heap, Mover, size_class};
 pub use names::{Announced, Names, Sought};
 pub use prefetch::{Burst, Need};
-use prefetch::{keep_warm, prefetch, prefetch_once};
+use prefetch::{WARM_LINES, keep_warm, prefetch, prefetch_once};
 pub use reclaim::{discard, drain, freeing_in_place};
 pub use shared::Shared;
 

@@ -7,6 +7,8 @@ use arrayvec::ArrayVec;
 use super::trickle;
 
 pub(super) const LINE_BYTES: usize = 64;
+/// Enough for [`keep_warm`] to keep a table of some tens of kilobytes.
+pub(super) const WARM_LINES: usize = 8;
 
 /// When fetched rows will be read. Those for now need not displace anything from the outer caches, but those
 /// of a batch would not all stay in the innermost.
@@ -66,10 +68,9 @@ pub(super) fn prefetch<T>(address: *const T) {
 /// Fetches the lines around an entry of a table, for the sake of later lookups. On a busy machine a line leaves the
 /// cache within milliseconds, and each of a large table's lines is not used that often by itself.
 #[inline(always)]
-pub(super) fn keep_warm<T>(entry: *const T) {
-    const LINES: usize = 8;
-    let start = entry.map_addr(|at| at & !(LINES * LINE_BYTES - 1));
-    (0..LINES).for_each(|line| prefetch(start.wrapping_byte_add(line * LINE_BYTES)));
+pub(super) fn keep_warm<T>(entry: *const T, lines: usize) {
+    let start = entry.map_addr(|at| at - at % (lines * LINE_BYTES));
+    (0..lines).for_each(|line| prefetch(start.wrapping_byte_add(line * LINE_BYTES)));
 }
 
 /// Some bytes in a row that are to be fetched.
@@ -113,9 +114,9 @@ impl Burst {
 
     /// Notes the entry of a table that an address came from.
     #[inline(always)]
-    pub(super) fn came_from<T>(&self, entry: &T) {
+    pub(super) fn came_from<T>(&self, entry: &T, lines: usize) {
         if self.is_alone {
-            keep_warm(entry);
+            keep_warm(entry, lines);
         }
     }
 

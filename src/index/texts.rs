@@ -4,7 +4,7 @@
 //! text. Blocks are large so that the table of them stays in the cache, and a name is then one miss away.
 
 use super::paged::Paged;
-use super::{Burst, Column, Id, Shared, heap_fields, prefetch};
+use super::{Burst, Column, Id, Shared, WARM_LINES, heap_fields, prefetch};
 
 /// Ids in a word of a block's map. The nine bits above count the cells before them.
 const WORD_IDS: usize = 55;
@@ -209,7 +209,7 @@ impl Texts {
         if let Some(block) = self.blocks.get(block) {
             let cell = block.bytes.as_ptr().wrapping_add(block.start_of(slot));
             [cell, cell.wrapping_add(block.stride.into())].into_iter().for_each(|end| burst.line(end));
-            burst.came_from(block);
+            burst.came_from(block, WARM_LINES);
         }
     }
 

@@ -20,7 +20,7 @@ use super::timeline::Guard;
 use super::views::{Frozen, OpenView, STEP_ROWS, ViewId};
 use crate::index::freeing_in_place;
 
-/// An effect ends at so many rows, which fill twenty leaves, or so many bytes.
+/// An effect ends at so many rows, which fill about ten leaves, or so many bytes.
 const BATCH_ROWS: usize = 960;
 const BATCH_BYTES: usize = 64 << 10;
 

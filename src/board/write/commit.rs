@@ -37,7 +37,7 @@ impl Editor<'_> {
     /// Records the plan of a write that is alone, and unless more may follow, sends it on. Telling watchers
     /// and replicas takes about as long as its new places take to arrive, so the two take turns.
     #[inline(always)]
-    pub(super) fn record_alone(&mut self, write: &Write, id: Option<Id>, plan: &Plan, reaches_back: bool) {
+    pub(super) fn record_alone(&mut self, write: &Write, id: Option<Id>, plan: &mut Plan, reaches_back: bool) {
         let (mut places, burst) = (Places::new(), &mut Burst::alone());
         self.board.approach_moves(id, &plan.moves, &mut places, burst);
         burst.fire(Need::Soon);
@@ -55,6 +55,7 @@ impl Editor<'_> {
         }
         self.board.fetch_leaves(&places, burst);
         burst.fire(Need::Now);
+        self.board.head_for(&places, &mut plan.moves);
         if is_last {
             self.log.close();
             trickle::release();

@@ -165,7 +165,7 @@ impl<'a> Editor<'a> {
             self.open_views_of(&plan.moves);
             reaches_back |= !write.rules.groups.is_empty() && self.pin_for(write, &plan);
             match turn {
-                Turn::Alone => self.record_alone(write, id, &plan, reaches_back),
+                Turn::Alone => self.record_alone(write, id, &mut plan, reaches_back),
                 Turn::Answered | Turn::Silent => self.log.record_plan(write, &plan),
             }
         }

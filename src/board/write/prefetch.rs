@@ -63,6 +63,16 @@ impl Board {
         }
     }
 
+    /// Tells each row that is to move which leaf was found for it.
+    #[inline(always)]
+    pub(super) fn head_for(&self, places: &Places, moves: &mut Moves) {
+        for &(site, place) in places {
+            let Site::Rows(index, 0) = site else { continue };
+            let at = moves.views.iter().position(|&view| view == self.views.open()[index as usize].id);
+            at.and_then(|at| moves.old[at].as_mut()).into_iter().for_each(|old| old.head_for(place));
+        }
+    }
+
     /// Where the member's IDs and allowances lie.
     #[inline(always)]
     pub(super) fn approach_entries(&self, write: &Write, places: &mut Places, burst: &mut Burst) {

@@ -7,9 +7,12 @@ use std::num::NonZeroU32;
 
 use super::branch::Branch;
 use super::node::{Hook, Link, Node};
-use super::{Forest, Probe, Tie};
+use super::{Forest, Probe, Spot, Tie};
 use crate::index::packed::Packed;
-use crate::index::{Burst, Id};
+use crate::index::{Burst, Id, WARM_LINES};
+
+/// The table of leaves is the largest.
+const WARM_LEAF_LINES: usize = 2 * WARM_LINES;
 
 /// The leaf that an id had when it was looked for. The default is none.
 #[derive(Clone, Copy, Default)]
@@ -19,10 +22,19 @@ pub struct Leaf(Option<NonZeroU32>);
 /// and its rows.
 #[derive(Clone, Copy)]
 pub struct Place {
+    tree: u32,
     pub(super) node: Node,
     /// The key's first words, which nearly always tell the leaf.
     words: [u64; 2],
     len: u8,
+}
+
+impl Spot {
+    /// Spares the row's move a search. The place must be of the spot's forest, which has not changed since.
+    #[inline(always)]
+    pub fn head_for(&mut self, place: Place) {
+        self.next = if place.tree == self.tree { place.node } else { Node::NONE };
+    }
 }
 
 /// The way from an id to its row, in the order of the steps.
@@ -61,7 +73,7 @@ impl Forest {
     pub fn prefetch_rows(&self, leaf: Leaf, burst: &mut Burst) {
         if let Some(entry) = self.entry(leaf) {
             burst.run(entry.lines());
-            burst.came_from(entry);
+            burst.came_from(entry, WARM_LEAF_LINES);
         }
     }
 
@@ -100,13 +112,13 @@ impl Forest {
             let branch = self.branch(node.index());
             if branch.is_lowest {
                 branch.search_lines(probe.words.len(), |lines| burst.run(lines));
-                burst.came_from(branch);
+                burst.came_from(branch, WARM_LINES);
                 break;
             }
             node = branch.child(branch.likely_slot(probe.words));
         }
         let len = probe.words.len().min(2);
-        Place { node, words: [probe.words[0], probe.words[len - 1]], len: len as u8 }
+        Place { tree, node, words: [probe.words[0], probe.words[len - 1]], len: len as u8 }
     }
 
     /// The second.
@@ -122,10 +134,9 @@ impl Forest {
     /// The third.
     #[inline(always)]
     pub fn fetch_leaf(&self, place: Place, burst: &mut Burst) {
-        let leaf = Some(place.node).filter(|&node| node != Node::NONE).and_then(Node::leaf);
-        if let Some(leaf) = leaf.and_then(|leaf| self.leaves.get(leaf)) {
+        if let Some(leaf) = place.node.known_leaf().and_then(|leaf| self.leaves.get(leaf)) {
             burst.run(leaf.lines());
-            burst.came_from(leaf);
+            burst.came_from(leaf, WARM_LEAF_LINES);
         }
     }
 }

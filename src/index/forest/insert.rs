@@ -1,7 +1,7 @@
 //! Adding rows, and splitting the nodes that fill up.
 
 use super::branch::{Branch, Child, Separator};
-use super::node::{Link, Node, Root};
+use super::node::{Hook, Link, Node, Root};
 use super::{BRANCH_CHILDREN, Forest, Probe, Spot, Tie};
 use crate::index::packed::Packed;
 use crate::index::{Id, trickle};
@@ -19,7 +19,8 @@ impl Forest {
             self.plant(tree);
         }
         self.recount_tree(tree, 1);
-        self.put_in(tree, id, probe, None)
+        let place = self.enter_from_root(tree, self.simplify(probe));
+        self.put_in(tree, place, id, probe, None)
     }
 
     /// Moves `id`'s row from `spot` to `probe` in the same tree of a tracked forest.
@@ -29,9 +30,12 @@ impl Forest {
         if rows.surrounds(probe.words[0]) && rows.admits(id, probe.words) {
             return self.move_in_leaf(spot, id, probe);
         }
-        let (is_thin, from) = self.take_out(spot);
-        self.recount_branches(from, -1);
-        let new = self.put_in(spot.tree, id, probe, Some(spot.leaf));
+        let ((is_thin, from), simple) = (self.take_out(spot), self.simplify(probe));
+        let place = self.cross_to_next(spot, from, simple).unwrap_or_else(|| {
+            self.recount_branches(from, -1);
+            self.enter_from_root(spot.tree, simple)
+        });
+        let new = self.put_in(spot.tree, place, id, probe, Some(spot.leaf));
         if is_thin && self.rebalance(Node::of_leaf(spot.leaf)) { self.spot_at(new.tree, new.index) } else { new }
     }
 
@@ -43,13 +47,13 @@ impl Forest {
         trickle::release();
         self.note_key(probe.words);
         self.leaves.edit(spot.leaf).shift(spot.row, row, id, probe.words);
-        Spot { index: spot.index - spot.row + row, row, ..spot }
+        Spot::new(spot.tree, spot.index - spot.row + row, spot.leaf, row)
     }
 
-    /// Adds a row that its tree has counted, and that has just left the leaf `from`, if any.
+    /// Counts one more row on the way to the probe's leaf. Returns that leaf, and the rows before it.
     #[inline(always)]
-    fn put_in(&mut self, tree: u32, id: Id, whole: Probe, from: Option<u32>) -> Spot {
-        let (probe, mut node, mut before) = (self.simplify(whole), self.root(tree).node, 0);
+    fn enter_from_root(&mut self, tree: u32, probe: Probe) -> (u32, usize) {
+        let (mut node, mut before) = (self.root(tree).node, 0);
         while node.is_branch() {
             let branch = self.branch_mut(node.index());
             let (child, rows) = match probe.slot_in(branch) {
@@ -58,16 +62,45 @@ impl Forest {
             };
             (node, before) = (child, before + rows as usize);
         }
-        let leaf = node.index();
+        (node.index(), before)
+    }
+
+    /// The same without a search, if the spot's next leaf proves right. The count moves over from the spot's
+    /// own leaf, and nothing changes above the branch where their ways meet.
+    #[inline(always)]
+    fn cross_to_next(&mut self, spot: Spot, mut from: Hook, probe: Probe) -> Option<(u32, usize)> {
+        let leaf = spot.next.known_leaf()?;
+        let (mut to, mut before) = (Hook::of_leaf(self.leaves.at(leaf)), spot.index - spot.row);
+        if !matches!(to.link, Link::Branch(index) if probe.is_within(self.branch(index), to.slot)) {
+            return None;
+        }
+        while let (Link::Branch(old), Link::Branch(new)) = (from.link, to.link) {
+            let branch = self.branch_mut(old);
+            before -= branch.rows_before(from.slot) as usize;
+            branch.recount(from.slot, -1);
+            from = Hook::of_branch(branch);
+            let branch = self.branch_mut(new);
+            before += branch.enter(to.slot).1 as usize;
+            to = Hook::of_branch(branch);
+            if old == new {
+                break;
+            }
+        }
+        Some((leaf, before))
+    }
+
+    /// Adds a row that has been counted, and that has just left the leaf `from`, if any.
+    #[inline(always)]
+    fn put_in(&mut self, tree: u32, (leaf, before): (u32, usize), id: Id, probe: Probe, from: Option<u32>) -> Spot {
         match (self.homes_mut(), from) {
             (Some(homes), None) => _ = homes.set(id, leaf + 1),
             (Some(homes), Some(from)) if from != leaf => homes.update(id, leaf + 1),
             _ => {}
         }
-        let row = probe.row_in(self.leaves.at(leaf));
+        let row = self.simplify(probe).row_in(self.leaves.at(leaf));
         trickle::release();
-        let spot = Spot { tree, index: before + row, leaf, row };
-        if self.put_at(leaf, row, id, whole.words) { self.spot_at(tree, spot.index) } else { spot }
+        let spot = Spot::new(tree, before + row, leaf, row);
+        if self.put_at(leaf, row, id, probe.words) { self.spot_at(tree, spot.index) } else { spot }
     }
 
     #[inline(never)]
@@ -133,23 +166,23 @@ impl Forest {
         } else {
             room / 2
         };
-        // Between two ties the separator is clean. The end of the tie is preferred, as that moves fewer rows,
-        // and after a snapshot each of those copies a block of homes.
+        // Between two ties the separator is clean. Going back to one moves at most half the rows, since after a
+        // snapshot each of those copies a block of homes.
         let keep = match tie_of(wanted) {
             [from, to] if from < wanted && to <= room * 7 / 8 => to,
-            [0, _] => wanted,
-            [from, _] => from,
+            [from, _] if from >= room / 2 && self.width() > 1 => from,
+            _ => wanted,
         };
         self.split_leaf(leaf, keep);
     }
 
-    /// How many of these rows to build a leaf of. A tie is divided only if it begins the leaf.
+    /// How many of these rows to build the next leaf of. It ends between two ties, unless that leaves it thin.
     fn rows_to_build(&self, words: &[u64]) -> usize {
         let (columns, full) = (self.width() + 1, self.built_rows());
-        let tie = |row: usize| words[row * columns + 1..].iter().take(self.width().max(2) - 1);
+        let tie = |row: usize| words[row * columns + 1..].iter().take(self.width() - 1);
         match words.len() / columns {
             rows if rows <= full => rows,
-            _ => (1..=full).rfind(|&row| tie(row - 1).ne(tie(row))).unwrap_or(full),
+            _ => (self.leaf_rows() / 4..=full).rfind(|&row| tie(row - 1).ne(tie(row))).unwrap_or(full),
         }
     }
 

@@ -97,6 +97,15 @@ pub struct Spot {
     pub index: usize,
     leaf: u32,
     row: usize,
+    /// The leaf of the same tree to which the row will probably move, if fetching ahead has found one.
+    next: Node,
+}
+
+impl Spot {
+    #[inline(always)]
+    fn new(tree: u32, index: usize, leaf: u32, row: usize) -> Self {
+        Self { tree, index, leaf, row, next: Node::NONE }
+    }
 }
 
 /// All that leads to the leaves.

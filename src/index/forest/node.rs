@@ -37,6 +37,12 @@ impl Node {
     pub(super) fn leaf(self) -> Option<u32> {
         (self.0 & 1 == 0).then(|| self.index())
     }
+
+    /// The same for one that may be `NONE`.
+    #[inline(always)]
+    pub(super) fn known_leaf(self) -> Option<u32> {
+        Some(self).filter(|&node| node != Self::NONE)?.leaf()
+    }
 }
 
 /// What is above a node.

@@ -6,7 +6,8 @@ use super::{BRANCH_CHILDREN, Forest, Spot};
 use crate::index::{discard, trickle};
 
 impl Forest {
-    /// A node that is less than a third full joins a neighbour, if an eighth is then still free.
+    /// A node that is less than a third full joins a neighbour, if an eighth is then still free and no
+    /// long tie loses the start of its leaf.
     #[inline(always)]
     fn limits(&self, node: Node) -> (usize, usize) {
         let room = if node.is_branch() { BRANCH_CHILDREN + 1 } else { self.leaf_rows() };

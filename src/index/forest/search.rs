@@ -25,8 +25,22 @@ impl Probe<'_> {
     #[inline(always)]
     pub(super) fn slot_in(&self, branch: &Branch) -> Result<usize, usize> {
         let slot = branch.last_up_to(self.words);
-        let order = if slot == 0 { Ordering::Less } else { branch.compare(slot, self.words) };
-        if order.is_lt() || (order.is_eq() && matches!(self.tie, Tie::Last)) { Ok(slot) } else { Err(slot) }
+        if slot == 0 || self.is_past(branch, slot) { Ok(slot) } else { Err(slot) }
+    }
+
+    /// Whether the separators on both sides of a child show that it lies there.
+    #[inline(always)]
+    pub(super) fn is_within(&self, branch: &Branch, slot: usize) -> bool {
+        slot > 0
+            && slot + 1 < branch.len()
+            && self.is_past(branch, slot)
+            && branch.compare(slot + 1, self.words).is_gt()
+    }
+
+    #[inline(always)]
+    fn is_past(&self, branch: &Branch, slot: usize) -> bool {
+        let order = branch.compare(slot, self.words);
+        order.is_lt() || (order.is_eq() && matches!(self.tie, Tie::Last))
     }
 }
 
@@ -105,7 +119,7 @@ impl Forest {
             Some(row) if row < rows.len() && rows.id(row) == id => row,
             _ => rows.position_of(id).expect("a row in its home leaf"),
         };
-        Some(Spot { tree, index: before + row, leaf, row })
+        Some(Spot::new(tree, before + row, leaf, row))
     }
 
     /// The tree that holds `id`, found without reading its leaf.
@@ -134,7 +148,7 @@ impl Forest {
         let (mut node, mut rest) = (self.root(tree).node, index as u32);
         loop {
             if let Some(leaf) = node.leaf() {
-                return Spot { tree, index, leaf, row: rest as usize };
+                return Spot::new(tree, index, leaf, rest as usize);
             }
             let branch = self.branch(node.index());
             branch.link_lines().fetch(Need::Soon);
@@ -160,7 +174,7 @@ impl Forest {
         let probe = Probe { words, tie: Tie::First };
         let leaf = (self.len(tree) > 0).then(|| self.descend(tree, probe)).ok_or(None)?;
         let (rows, row) = (self.leaves.at(leaf), probe.row_in(self.leaves.at(leaf)));
-        let spot = Spot { tree, index: self.rows_before(Hook::of_leaf(rows)).0 + row, leaf, row };
+        let spot = Spot::new(tree, self.rows_before(Hook::of_leaf(rows)).0 + row, leaf, row);
         match row < rows.len() {
             true if rows.compare(row, words).is_eq() => Ok(spot),
             // Past its leaf's end, it can only be the first of the next.

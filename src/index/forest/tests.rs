@@ -31,7 +31,18 @@ impl Pair {
         };
         let probe = Probe { words: &key, tie: Tie::Name(names, id) };
         let spot = match spot {
-            Some(spot) => self.forest.relocate_row(spot, id, probe),
+            Some(mut spot) => {
+                // No leaf, the right one, a neighbour's or any other must all lead to the same row.
+                let near = self.list.partition_point(|row| row.0 < key).saturating_sub(id as usize % 3 * 40);
+                let other = |index: usize| self.list.get(index).map_or(&key, |row| &row.0);
+                let (sought, burst) = ([&key, &key, other(near), other(id as usize)], &mut Burst::default());
+                if let Some(words) = sought.get((id as usize + spot.index) % 5) {
+                    let mut place = self.forest.approach(1, words, burst);
+                    self.forest.choose_leaf(&mut place, burst);
+                    spot.head_for(place);
+                }
+                self.forest.relocate_row(spot, id, probe)
+            }
             None => self.forest.insert(1, id, probe),
         };
         assert_eq!((self.list.binary_search(&(key.clone(), id)), self.forest.id(spot)), (Err(spot.index), id));
@@ -167,12 +178,18 @@ fn tied_scores_with_rising_times_pack_tightly() {
     assert!((estimate / per_row - 1.0).abs() < 0.05, "{estimate} for {per_row}");
 }
 
-/// Two fields and a time, after each member has been written a few times. `visit` sees each key before it is set.
-fn churned(scores: [u64; 2], mut visit: impl FnMut(&Forest, &[u64])) -> Forest {
+/// Two fields and a time. Most scores start just above `lowest`, and then rise a little. `visit` sees each key
+/// before it is set.
+fn churned(lowest: f64, mut visit: impl FnMut(&Forest, &[u64])) -> Forest {
     let (mut random, mut forest) = (Rng::with_seed(3), Forest::tracked(3));
     for time in 1..150_000 {
-        let (id, words) = (random.u32(..30_000), [random.u64(..scores[0]), random.u64(..scores[1]), time]);
+        let id = random.u32(..60_000);
+        let (old, gain) = match forest.locate(id) {
+            Some(spot) => (forest.key(spot), random.u64(1..=6)),
+            None => ([u64::MAX; 2][..].into(), (lowest / (1.0 - random.f64())) as u64),
+        };
         forest.locate(id).into_iter().for_each(|spot| forest.remove(spot));
+        let words = [old[0] - gain, old[1] - gain % 7, time];
         visit(&forest, &words);
         forest.insert(0, id, Probe { words: &words, tie: Tie::Last });
     }
@@ -181,29 +198,39 @@ fn churned(scores: [u64; 2], mut visit: impl FnMut(&Forest, &[u64])) -> Forest {
 
 #[test]
 fn a_tie_that_spans_leaves_mostly_begins_one() {
-    for scores in [[20, 3], [40, 5], [300, 2]] {
-        let (forest, mut words, mut loaded) = (churned(scores, |_, _| {}), vec![], Forest::tracked(3));
-        words.resize(forest.len(0) * 4, 0);
-        forest.read(0, 0, &mut words);
-        loaded.append(0, &words);
-        for forest in [forest, loaded] {
-            let reads_another_leaf = |&index: &usize| {
-                let spot = forest.spot_at(0, index);
-                let first = forest.spot_at(0, forest.count_before_tie(spot, &forest.key(spot)[..2]));
-                first.leaf != spot.leaf && first.row > 0
-            };
-            let costly = (0..forest.len(0)).filter(reads_another_leaf).count();
-            assert!(costly < forest.len(0) / 10, "{costly} of {} for {scores:?}", forest.len(0));
-            let per_row = forest.weigh(usize::MAX) / forest.len(0) as f64;
-            assert!(per_row < 14.0, "{per_row} for {scores:?}");
+    let (forest, mut loaded) = (churned(60.0, |_, _| {}), Forest::tracked(3));
+    let mut words = vec![0; forest.len(0) * 4];
+    forest.read(0, 0, &mut words);
+    words.chunks(960 * 4).for_each(|rows| loaded.append(0, rows));
+    for forest in [forest, loaded] {
+        let reads_another_leaf = |&index: &usize| {
+            let spot = forest.spot_at(0, index);
+            let first = forest.spot_at(0, forest.count_before_tie(spot, &forest.key(spot)[..2]));
+            first.leaf != spot.leaf && first.row > 0
+        };
+        let share = (0..forest.len(0)).filter(reads_another_leaf).count() as f64 / forest.len(0) as f64;
+        let per_row = forest.weigh(usize::MAX) / forest.len(0) as f64;
+        assert!(share < 0.14 && per_row < 15.0, "{share}, {per_row}");
+    }
+}
+
+#[test]
+fn a_split_for_a_ties_sake_moves_at_most_half_a_leaf() {
+    for leaders in 1..LEAF_ROWS {
+        let mut forest = Forest::tracked(2);
+        for id in 0..LEAF_ROWS {
+            let words = [if id < leaders { id as u64 } else { 1_000 }, 1 + id as u64];
+            forest.insert(0, id as Id, Probe { words: &words, tie: Tie::Last });
         }
+        let kept = forest.leaves.at(0).len();
+        assert_eq!(kept, if (64..112).contains(&leaders) { leaders } else { 112 }, "{leaders}");
     }
 }
 
 #[test]
 fn fetching_ahead_finds_the_leaf_of_a_key_with_two_fields() {
-    for scores in [[30, 1_000], [600, 1_000]] {
-        churned(scores, |forest, words| {
+    for lowest in [60.0, 600.0] {
+        churned(lowest, |forest, words| {
             let burst = &mut Burst::default();
             let mut place = forest.approach(0, words, burst);
             forest.choose_leaf(&mut place, burst);

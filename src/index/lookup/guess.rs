@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::{Bucket, Lookup, bucket_of, home};
-use crate::index::{keep_warm, prefetch_once};
+use crate::index::{WARM_LINES, keep_warm, prefetch_once};
 
 /// An index with fewer buckets stays in the cache.
 const MIN_BUCKETS: u32 = 64;
@@ -27,8 +27,8 @@ pub(in crate::index) fn prefetch_slot(hash: u64) {
         let (noted, bucket) = (entry.0.load(Relaxed), entry.1.load(Relaxed));
         let slots = std::ptr::without_provenance::<u32>((noted % (1 << ADDRESS_BITS)) as usize);
         prefetch_once(slots.wrapping_add(home(hash, (noted >> ADDRESS_BITS) as usize)));
-        keep_warm(std::ptr::without_provenance::<Bucket>(bucket));
-        keep_warm(entry);
+        keep_warm(std::ptr::without_provenance::<Bucket>(bucket), WARM_LINES);
+        keep_warm(entry, WARM_LINES);
     }
 }
 
