@@ -1,7 +1,8 @@
 //! Fetching rows, and the places of keys, ahead.
 //!
 //! Each step here starts one cache miss of a chain, so that other chains, or other work, can share the wait.
-//! The forest may change between two steps, which then only fetch in vain.
+//! The forest may change between two steps, which then only fetch in vain. But such a place must not go to
+//! [`Spot::head_for`].
 
 use std::num::NonZeroU32;
 

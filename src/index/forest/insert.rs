@@ -83,10 +83,10 @@ impl Forest {
             before += branch.enter(to.slot).1 as usize;
             to = Hook::of_branch(branch);
             if old == new {
-                break;
+                return Some((leaf, before));
             }
         }
-        Some((leaf, before))
+        unreachable!("the next leaf is in another tree")
     }
 
     /// Adds a row that has been counted, and that has just left the leaf `from`, if any.
@@ -176,7 +176,7 @@ impl Forest {
         self.split_leaf(leaf, keep);
     }
 
-    /// How many of these rows to build the next leaf of. It ends between two ties, unless that leaves it thin.
+    /// How many of these rows to build the next leaf of. It ends between two ties if it is then a quarter full.
     fn rows_to_build(&self, words: &[u64]) -> usize {
         let (columns, full) = (self.width() + 1, self.built_rows());
         let tie = |row: usize| words[row * columns + 1..].iter().take(self.width() - 1);

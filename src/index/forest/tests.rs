@@ -215,7 +215,7 @@ fn a_tie_that_spans_leaves_mostly_begins_one() {
 }
 
 #[test]
-fn a_split_for_a_ties_sake_moves_at_most_half_a_leaf() {
+fn a_split_goes_back_to_a_ties_start_by_at_most_half_a_leaf() {
     for leaders in 1..LEAF_ROWS {
         let mut forest = Forest::tracked(2);
         for id in 0..LEAF_ROWS {
